@@ -1,0 +1,31 @@
+/* The table of GPU architectures: everything that differs between them is a field here. */
+#ifndef WARPMETER_ARCH_ARCH_H
+#define WARPMETER_ARCH_ARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WARP_SIZE 32
+
+typedef struct {
+    unsigned sm; /* 90 for compute capability 9.0 */
+    const char *family;
+    bool rewritable; /* the opcode table and the probes cover it */
+
+    /* Occupancy. */
+    unsigned max_warps_per_sm;
+    unsigned register_step;     /* registers are given to a thread in multiples of this */
+    unsigned schedulers_per_sm; /* each has its own share of the register file */
+    unsigned shared_step;       /* bytes */
+    uint16_t shared_carveouts_kb[12]; /* the sizes that shared memory can take, ascending */
+
+    /* Encodings. */
+    unsigned uniform_registers; /* usable ones; 0 where there are none */
+    bool split_branch_offset;   /* a branch keeps the low byte of its offset in bits 16-23 */
+} Arch;
+
+/* NULL if the table has no such row. */
+const Arch *arch_find(unsigned sm);
+
+#endif

@@ -1,0 +1,28 @@
+/* What the CLI tells its agents. The CLI makes a private folder that holds the encoded settings
+ * and its listening Unix stream socket, and names the folder in the environment. */
+#ifndef WARPMETER_WIRE_SETTINGS_H
+#define WARPMETER_WIRE_SETTINGS_H
+
+#include "base/buffer.h"
+#include "base/status.h"
+#include "wire/tally.h"
+
+#define WIRE_SESSION_VARIABLE "WARPMETER_SESSION"
+#define WIRE_SETTINGS_FILE "settings"
+#define WIRE_SOCKET_FILE "events"
+#define WIRE_MAX_PATTERNS 64
+
+typedef struct {
+    TallySet tallies;
+    uint64_t skip_launches; /* among those that pass the other filters, in each process */
+    uint64_t max_launches;  /* UINT64_MAX for no limit */
+    /* The strings are borrowed: after settings_decode, from the encoded bytes. */
+    const char *kernels[WIRE_MAX_PATTERNS]; /* NAME or regex:RE; none selects every kernel */
+    const char *skipped_libraries[WIRE_MAX_PATTERNS]; /* globs */
+    uint32_t kernel_count, skipped_library_count;
+} Settings;
+
+void settings_encode(const Settings *settings, Buffer *encoded);
+bool settings_decode(Span encoded, Settings *settings, Status *status);
+
+#endif
