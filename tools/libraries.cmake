@@ -1,0 +1,51 @@
+# Third-party libraries, as imported targets. Static archives come first, so that what is built
+# needs only glibc and the driver to run.
+
+include(CheckCSourceCompiles)
+
+# Whether an archive's code is position-independent enough to go into the agent.
+function(check_fits_shared_object archive symbol result)
+    set(CMAKE_REQUIRED_QUIET ON)
+    set(CMAKE_REQUIRED_FLAGS -fPIC)
+    set(CMAKE_REQUIRED_LIBRARIES -shared -Wl,--exclude-libs,ALL -Wl,-z,text ${archive})
+    check_c_source_compiles("void ${symbol}(void); void use(void) { ${symbol}(); }" ${result})
+endfunction()
+
+# import_library(NAME HEADER [SYMBOL]): with SYMBOL, the library is one that the agent links.
+function(import_library name header)
+    find_path(${name}_INCLUDE ${header})
+    find_library(${name}_ARCHIVE lib${name}.a)
+    set(library ${${name}_ARCHIVE})
+    if(library AND ARGN)
+        check_fits_shared_object(${library} ${ARGN} ${name}_ARCHIVE_IS_PIC)
+        if(NOT ${name}_ARCHIVE_IS_PIC)
+            set(library "")
+        endif()
+    endif()
+    if(NOT library)
+        find_library(${name}_SHARED lib${name}.so)
+        set(library ${${name}_SHARED})
+    endif()
+    if(NOT library OR NOT ${name}_INCLUDE)
+        message(FATAL_ERROR "${header} or lib${name} is missing; `make` installs both.")
+    endif()
+    add_library(${name} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(${name} PROPERTIES
+        IMPORTED_LOCATION ${library} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE})
+endfunction()
+
+import_library(zstd zstd.h ZSTD_decompress)
+import_library(lz4 lz4.h LZ4_decompress_safe)
+import_library(sqlite3 sqlite3.h)
+set_target_properties(sqlite3 PROPERTIES INTERFACE_LINK_LIBRARIES "m;${CMAKE_DL_LIBS}")
+
+# libsupc++.a, for __cxa_demangle, sits in a private folder of GCC's.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libsupc++.a
+    OUTPUT_VARIABLE supcxx_guess OUTPUT_STRIP_TRAILING_WHITESPACE)
+get_filename_component(supcxx_folder "${supcxx_guess}" DIRECTORY)
+find_library(supcxx_ARCHIVE libsupc++.a HINTS ${supcxx_folder})
+if(NOT supcxx_ARCHIVE)
+    message(FATAL_ERROR "libsupc++.a is missing; `make` installs it.")
+endif()
+add_library(supc++ STATIC IMPORTED GLOBAL)
+set_target_properties(supc++ PROPERTIES IMPORTED_LOCATION ${supcxx_ARCHIVE})
