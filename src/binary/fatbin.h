@@ -1,4 +1,4 @@
-/* Fatbin containers, and finding GPU code in files and in memory. Views borrow the caller's bytes. */
+/* Fatbin containers, and finding GPU code in files and memory. Views borrow the caller's bytes. */
 #ifndef WARPMETER_BINARY_FATBIN_H
 #define WARPMETER_BINARY_FATBIN_H
 
@@ -36,13 +36,16 @@ typedef struct {
     bool exact_chip; /* an "a" target, such as sm_90a */
     Span payload;
     uint64_t unpacked_size;
+    bool family_only; /* an "f" target, such as sm_100f */
+    bool finalizable; /* a cubin from which the driver can make code for a sibling chip */
 } CodeEntry;
 
 /* Appends a CodeEntry for each piece of code in a fatbin container, a bare cubin or PTX text. */
 bool image_list_entries(Span image, Buffer *entries, Status *status);
 
 /* Appends a Span for each image in a file: the containers in the .nv_fatbin section of a program,
- * library or object file, or the file itself if it is an image. */
+ * library (shared or static) or object file, or the file itself if it is an image. Host code that
+ * holds no GPU code is no failure. */
 bool image_list_in_file(Span file, Buffer *images, Status *status);
 
 /* Appends a Span for each container in the bytes of an .nv_fatbin section. */
