@@ -1,0 +1,90 @@
+/* The few types and constants of the CUDA driver's public ABI that warpmeter uses, declared here
+ * so that building needs no toolkit. */
+#ifndef WARPMETER_CUDA_TYPES_H
+#define WARPMETER_CUDA_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int CUresult;
+typedef int CUdevice;
+typedef uint64_t CUdeviceptr;
+typedef struct CUctx_st *CUcontext;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUlib_st *CUlibrary;
+typedef struct CUfunc_st *CUfunction;
+typedef struct CUkern_st *CUkernel;
+typedef struct CUstream_st *CUstream;
+typedef struct CUlinkState_st *CUlinkState;
+typedef struct CUgraphExec_st *CUgraphExec;
+
+typedef struct {
+    unsigned grid[3], block[3];
+    unsigned shared_bytes;
+    CUstream stream;
+    void *attributes;
+    unsigned attribute_count;
+} CUlaunchConfig;
+
+enum {
+    CUDA_SUCCESS = 0,
+    CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_NOT_INITIALIZED = 3,
+    CUDA_ERROR_NOT_READY = 600,
+    CUDA_ERROR_NOT_SUPPORTED = 801,
+};
+
+enum {
+    CU_DEVICE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
+    CU_DEVICE_COMPUTE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_COMPUTE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81,
+    CU_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR = 82,
+    CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR = 106,
+    CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK = 111,
+};
+
+enum {
+    CU_FUNC_MAX_THREADS_PER_BLOCK = 0,
+    CU_FUNC_SHARED_SIZE_BYTES = 1,
+    CU_FUNC_LOCAL_SIZE_BYTES = 3,
+    CU_FUNC_NUM_REGS = 4,
+    CU_FUNC_BINARY_VERSION = 6,
+    CU_FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+    CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT = 9,
+    CU_FUNC_REQUIRED_CLUSTER_WIDTH = 11,
+    CU_FUNC_REQUIRED_CLUSTER_HEIGHT = 12,
+    CU_FUNC_REQUIRED_CLUSTER_DEPTH = 13,
+    CU_FUNC_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
+    CU_FUNC_CLUSTER_SCHEDULING_POLICY_PREFERENCE = 15,
+};
+
+enum {
+    CU_JIT_MAX_REGISTERS = 0,
+    CU_JIT_THREADS_PER_BLOCK = 1,
+    CU_JIT_OPTIMIZATION_LEVEL = 7,
+    CU_JIT_TARGET = 9,
+    CU_JIT_GENERATE_DEBUG_INFO = 11,
+    CU_JIT_CACHE_MODE = 14,
+    CU_JIT_MIN_CTA_PER_SM = 31,
+    CU_JIT_MAX_THREADS_PER_BLOCK = 32,
+    CU_JIT_OVERRIDE_DIRECTIVE_VALUES = 33,
+};
+
+enum {
+    CU_JIT_INPUT_PTX = 1,
+    CU_JIT_INPUT_FATBINARY = 2,
+    CU_MEMHOSTREGISTER_DEVICEMAP = 2,
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    CU_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
+    CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+};
+
+/* Keys of a launch's `extra` list. */
+enum { CU_LAUNCH_PARAM_END, CU_LAUNCH_PARAM_BUFFER_POINTER, CU_LAUNCH_PARAM_BUFFER_SIZE };
+
+#define CU_STREAM_LEGACY ((CUstream)0x1)
+#define CU_STREAM_PER_THREAD ((CUstream)0x2)
+
+#endif
