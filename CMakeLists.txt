@@ -13,6 +13,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
 
 include_directories(src)
 add_compile_definitions(_GNU_SOURCE WARPMETER_VERSION="${PROJECT_VERSION}")
@@ -62,6 +63,8 @@ if(agent_sources)
         LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:-z,defs)
     set_target_properties(warpmeter-agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
 endif()
+
+add_subdirectory(examples)
 
 if(WARPMETER_TESTS)
     enable_testing()

@@ -3,6 +3,12 @@
 
 include(CheckCSourceCompiles)
 
+# Look where the compiler looks, which is how tools/with-deps offers what it has unpacked.
+string(REPLACE ":" ";" added_includes "$ENV{C_INCLUDE_PATH}")
+string(REPLACE ":" ";" added_libraries "$ENV{LIBRARY_PATH}")
+list(APPEND CMAKE_INCLUDE_PATH ${added_includes} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
+list(APPEND CMAKE_LIBRARY_PATH ${added_libraries} ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+
 # Whether an archive's code is position-independent enough to go into the agent.
 function(check_fits_shared_object archive symbol result)
     set(CMAKE_REQUIRED_QUIET ON)
@@ -39,11 +45,8 @@ import_library(lz4 lz4.h LZ4_decompress_safe)
 import_library(sqlite3 sqlite3.h)
 set_target_properties(sqlite3 PROPERTIES INTERFACE_LINK_LIBRARIES "m;${CMAKE_DL_LIBS}")
 
-# libsupc++.a, for __cxa_demangle, sits in a private folder of GCC's.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libsupc++.a
-    OUTPUT_VARIABLE supcxx_guess OUTPUT_STRIP_TRAILING_WHITESPACE)
-get_filename_component(supcxx_folder "${supcxx_guess}" DIRECTORY)
-find_library(supcxx_ARCHIVE libsupc++.a HINTS ${supcxx_folder})
+# For __cxa_demangle.
+find_library(supcxx_ARCHIVE libsupc++.a)
 if(NOT supcxx_ARCHIVE)
     message(FATAL_ERROR "libsupc++.a is missing; `make` installs it.")
 endif()

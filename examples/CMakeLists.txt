@@ -1,0 +1,5 @@
+set(ptx ${CMAKE_CURRENT_SOURCE_DIR}/kernels.ptx)
+add_executable(demo demo.c)
+target_compile_definitions(demo PRIVATE KERNELS_PTX="${ptx}")
+target_link_libraries(demo PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(demo.c PROPERTIES OBJECT_DEPENDS ${ptx})
