@@ -1,0 +1,29 @@
+/* Reading a command line. */
+#ifndef WARPMETER_CLI_ARGUMENTS_H
+#define WARPMETER_CLI_ARGUMENTS_H
+
+#include "cli/command.h"
+#include "metrics/selection.h"
+#include "wire/settings.h"
+
+/* `words` follow the command's name, end with NULL and are borrowed. Clear in either case. */
+bool arguments_parse(Arguments *arguments, const Command *command, char **words, Status *status);
+void arguments_clear(Arguments *arguments);
+
+char *const *arguments_operands(const Arguments *arguments);
+size_t arguments_operand_count(const Arguments *arguments);
+
+/* The value given last ("" for an option that takes none), or NULL. */
+const char *arguments_value(const Arguments *arguments, OptionId id);
+
+/* These leave the result as it is if the option was not given. */
+bool arguments_number(const Arguments *arguments, OptionId id, uint64_t *number, Status *status);
+/* The index of the value among those, separated by |, that the option's help shows. */
+bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Status *status);
+/* Takes every --metrics, and adds their text to `list` unless that is NULL. */
+bool arguments_metrics(const Arguments *arguments, MetricSelection *selection, Buffer *list,
+                       Status *status);
+/* Takes every -k and --skip-library. */
+bool arguments_filters(const Arguments *arguments, Settings *settings, Status *status);
+
+#endif

@@ -1,0 +1,68 @@
+/* A subcommand: its options, from which both parsing and help derive, and what it does. */
+#ifndef WARPMETER_CLI_COMMAND_H
+#define WARPMETER_CLI_COMMAND_H
+
+#include "base/buffer.h"
+#include "base/status.h"
+
+enum {
+    EXIT_BAD_INPUT = 2,
+    /* Of commands that run a program, whose own codes must stay apart from ours. */
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+typedef enum {
+    OPTION_HELP,
+    OPTION_METRICS,
+    OPTION_OUTPUT,
+    OPTION_FORCE,
+    OPTION_KERNEL,
+    OPTION_SKIP,
+    OPTION_COUNT,
+    OPTION_SKIP_LIBRARY,
+    OPTION_DRY_RUN,
+    OPTION_FORMAT,
+    OPTION_BY,
+    OPTION_TOP,
+    OPTION_WIDTH,
+    OPTION_SM,
+    OPTION_REWRITE,
+    OPTION_OUT,
+} OptionId;
+
+typedef struct {
+    OptionId id;
+    char letter;       /* or 0 */
+    const char *name;  /* without its dashes; NULL ends a list */
+    const char *value; /* what help calls its value; NULL if it takes none */
+    const char *help;
+} Option;
+
+typedef struct {
+    const Option *option;
+    const char *value;
+} GivenOption;
+
+typedef struct {
+    Buffer options;  /* GivenOption, in order */
+    Buffer operands; /* char *, then NULL */
+} Arguments;
+
+typedef struct {
+    const char *command, *purpose; /* NULL ends a list */
+} Example;
+
+typedef struct {
+    const char *name, *summary, *usage, *description;
+    const Option *options;
+    const Example *examples;
+    bool runs_program; /* so its options end at the first operand */
+    /* Returns the exit code. If it sets a message, that is printed as the cause. */
+    int (*run)(const Arguments *arguments, Status *status);
+} Command;
+
+extern const Command count_command, report_command, metrics_command, inspect_command;
+
+#endif

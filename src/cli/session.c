@@ -1,0 +1,150 @@
+#include "cli/session.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "os/host.h"
+#include "store/stream.h"
+
+#define AGENT_NAME "libwarpmeter-agent.so"
+/* How long processes that outlive the program get to finish. A daemon never would. */
+#define GRACE_MS 2000
+
+bool session_find_agent(char path[PATH_SIZE], Status *status) {
+    char own[PATH_SIZE], expected[PATH_SIZE];
+    if (!host_executable_path(own))
+        return status_fail(status, "cannot find warpmeter's own folder; is /proc mounted?");
+    path_format(expected, "%.*s../lib/" AGENT_NAME, (int)(path_base_name(own) - own), own);
+    return path_resolve(expected, path) ||
+           status_fail(status,
+                       "the agent is missing: '%.300s'; keep warpmeter's bin and lib folders "
+                       "together, or build it again",
+                       expected);
+}
+
+static void note_failure(Session *session, const Status *status) {
+    if (!session->failure.message[0])
+        session->failure = *status;
+}
+
+static void *on_opened(void *context) {
+    return event_stream_open(((Session *)context)->recorder);
+}
+
+static void on_received(void *context, void *stream, Span bytes) {
+    Status status;
+    if (!event_stream_feed(stream, bytes, &status))
+        note_failure(context, &status);
+}
+
+static void on_closed(void *context, void *stream, bool by_peer) {
+    (void)context;
+    event_stream_close(stream, by_peer ? "ended abruptly" : "outlived the program");
+}
+
+static bool set_variables(Session *session, const char *agent, Status *status) {
+    /* LD_PRELOAD splits at spaces and colons and expands $, and has no way to quote them. */
+    char link[PATH_SIZE];
+    if (strpbrk(agent, " :$")) {
+        path_format(link, "%s/" AGENT_NAME, session->folder);
+        if (!file_link(agent, link, status))
+            return false;
+        agent = link;
+    }
+    const char *preload = getenv("LD_PRELOAD"), *sanitizer = getenv("ASAN_OPTIONS");
+    text_add(&session->preload, agent);
+    if (preload && *preload)
+        text_format(&session->preload, ":%s", preload);
+    session->variables[0] = (Variable){"LD_PRELOAD", text_string(&session->preload)};
+    session->variables[1] = (Variable){WIRE_SESSION_VARIABLE, session->folder};
+    session->variable_count = 2;
+    /* AddressSanitizer refuses to start behind a preloaded library unless it is told to. */
+    if (sanitizer) {
+        text_format(&session->sanitizer_options, "verify_asan_link_order=0:%s", sanitizer);
+        session->variables[session->variable_count++] =
+            (Variable){"ASAN_OPTIONS", text_string(&session->sanitizer_options)};
+    }
+    return !(session->preload.failed || session->sanitizer_options.failed) ||
+           status_no_memory(status);
+}
+
+static bool write_settings(const Session *session, const Settings *settings, Status *status) {
+    char path[PATH_SIZE];
+    path_format(path, "%s/" WIRE_SETTINGS_FILE, session->folder);
+    Buffer encoded = {0};
+    settings_encode(settings, &encoded);
+    bool written =
+        encoded.failed ? status_no_memory(status) : file_write(path, buffer_span(&encoded), status);
+    buffer_clear(&encoded);
+    return written;
+}
+
+bool session_open(Session *session, const Settings *settings, Status *status) {
+    *session = (Session){0};
+    char agent[PATH_SIZE], socket_path[PATH_SIZE];
+    if (!session_find_agent(agent, status) || !folder_create_private(session->folder, status))
+        return false;
+    path_format(socket_path, "%s/" WIRE_SOCKET_FILE, session->folder);
+    return write_settings(session, settings, status) && set_variables(session, agent, status) &&
+           listener_open(&session->listener, socket_path,
+                         (ListenerCalls){session, on_opened, on_received, on_closed}, status);
+}
+
+static bool all_finished(const Session *session) {
+    const Buffer *connections = &session->listener.connections;
+    for (size_t i = 0; i < BUFFER_COUNT(connections, void *); i++)
+        if (!event_stream_finished(BUFFER_ITEMS(connections, void *)[i]))
+            return false;
+    return true;
+}
+
+/* After a failure nobody is left blocked on a socket: they are all closed. */
+static bool serve(Session *session, Child *child, int timeout_ms, bool *active) {
+    Status status;
+    bool served = listener_serve(&session->listener, child->events, timeout_ms, active, &status);
+    if (!served) {
+        note_failure(session, &status);
+        recorder_mark_partial(session->recorder, status.message);
+        listener_close(&session->listener);
+    }
+    child_poll(child);
+    return served;
+}
+
+static void drain(Session *session, Child *child) {
+    uint64_t deadline = host_clock_ms() + GRACE_MS;
+    for (bool active = true, late = false; !late && (active || !all_finished(session));) {
+        uint64_t now = host_clock_ms();
+        late = now >= deadline;
+        if (!serve(session, child, late || all_finished(session) ? 0 : (int)(deadline - now),
+                   &active))
+            return;
+    }
+}
+
+bool session_record(Session *session, Child *child, Recorder *recorder, Status *status) {
+    session->recorder = recorder;
+    bool listening = true, active;
+    while (listening && !child->ended)
+        listening = serve(session, child, -1, &active);
+    child_wait(child);
+    if (child->exit_signal) {
+        Status reason;
+        status_set(&reason, "the program was ended by signal %d (%s)", child->exit_signal,
+                   strsignal(child->exit_signal));
+        recorder_mark_partial(recorder, reason.message);
+    }
+    if (listening)
+        drain(session, child);
+    listener_close(&session->listener);
+    return !session->failure.message[0] || status_fail(status, "%s", session->failure.message);
+}
+
+void session_close(Session *session) {
+    listener_close(&session->listener);
+    if (session->folder[0])
+        folder_remove(session->folder);
+    session->folder[0] = 0;
+    buffer_clear(&session->preload);
+    buffer_clear(&session->sanitizer_options);
+}

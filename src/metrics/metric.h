@@ -1,0 +1,71 @@
+/* The metrics: what each is called, and how it follows from a launch's counts and shape. */
+#ifndef WARPMETER_METRICS_METRIC_H
+#define WARPMETER_METRICS_METRIC_H
+
+#include "base/text.h"
+#include "wire/tally.h"
+
+/* A quantity is a Tally or one of these, which need no probe. All add up over launches. */
+enum {
+    QUANTITY_BLOCKS = TALLY_COUNT,
+    QUANTITY_WARPS,
+    QUANTITY_THREADS,
+    QUANTITY_RESIDENT_WARPS, /* that fit on an SM at once */
+    QUANTITY_WARP_SLOTS,     /* that an SM has */
+    QUANTITY_COUNT
+};
+
+/* All zero is the sum of no launches. */
+typedef struct {
+    WideCount values[QUANTITY_COUNT];
+    bool missing[QUANTITY_COUNT];
+} Quantities;
+
+typedef struct {
+    unsigned quantity;
+    int weight; /* 0 ends a list */
+} MetricTerm;
+
+typedef enum {
+    UNIT_COUNT,   /* the sum of the terms */
+    UNIT_RATIO,   /* that, over the divisor */
+    UNIT_PERCENT, /* 100 times that */
+} MetricUnit;
+
+#define METRIC_MAX_TERMS 5
+
+typedef struct {
+    const char *name; /* nvprof's, where it has one */
+    const char *group, *description;
+    /* Nsight Compute's, separated by spaces. Globs, for a metric that is unavailable. */
+    const char *other_names;
+    const char *unavailable; /* why; NULL for an exact metric */
+    MetricUnit unit;
+    MetricTerm terms[METRIC_MAX_TERMS + 1], divisor;
+    unsigned ratio_scale; /* what 100% reads under another name that ends in .ratio */
+    bool full_when_idle;  /* 100% if the divisor is 0, where others have no value */
+    bool headline;        /* in the table that is shown when no metric is named */
+} Metric;
+
+extern const Metric metric_table[];
+extern const size_t metric_table_size;
+
+typedef struct {
+    bool known;
+    WideCount count; /* for UNIT_COUNT */
+    double fraction; /* for the others: never scaled to a percentage */
+} MetricValue;
+
+const char *metric_kind(const Metric *metric);
+const char *metric_unit_name(MetricUnit unit);
+TallySet metric_tallies(const Metric *metric);
+MetricValue metric_evaluate(const Metric *metric, const Quantities *quantities);
+
+/* Steps through a metric's other names; `*cursor` starts at `other_names`. */
+#define METRIC_NAME_SIZE 128
+bool metric_next_name(const char **cursor, char name[METRIC_NAME_SIZE]);
+
+void quantities_set_shape(Quantities *quantities, const uint32_t grid[3], const uint32_t block[3]);
+void quantities_add(Quantities *sum, const Quantities *more);
+
+#endif

@@ -1,0 +1,107 @@
+#include "metrics/selection.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+MetricChoice metric_choice(const Metric *metric) {
+    MetricChoice choice = {
+        .metric = metric, .unit = metric->unit, .scale = metric->unit == UNIT_PERCENT ? 100 : 1};
+    snprintf(choice.name, sizeof choice.name, "%s", metric->name);
+    return choice;
+}
+
+/* A sum over SMs equals the sum over their quarters, and Nsight Compute has both spellings. */
+static bool is_sum_over_sms(const char *name, const char *other) {
+    return strncmp(name, "sm__", 4) == 0 && strncmp(other, "smsp__", 6) == 0 &&
+           text_equal(name + 4, other + 6) && strstr(name, ".sum");
+}
+
+static bool answers_to(const Metric *metric, const char *name) {
+    char other[METRIC_NAME_SIZE];
+    for (const char *cursor = metric->other_names; metric_next_name(&cursor, other);)
+        if (fnmatch(other, name, 0) == 0 || is_sum_over_sms(name, other))
+            return true;
+    return text_equal(metric->name, name);
+}
+
+static bool refuse_unknown(const char *name, Status *status) {
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < metric_table_size; i++) {
+        const Metric *metric = &metric_table[i];
+        char other[METRIC_NAME_SIZE];
+        suggestion_offer(&suggestion, metric->name);
+        for (const char *cursor = metric->other_names; metric_next_name(&cursor, other);)
+            if (!strchr(other, '*'))
+                suggestion_offer(&suggestion, other);
+    }
+    if (suggestion.best[0])
+        return status_fail(status,
+                           "unknown metric '%s'; did you mean '%s'? 'warpmeter metrics' lists them",
+                           name, suggestion.best);
+    return status_fail(status, "unknown metric '%s'; 'warpmeter metrics' lists them", name);
+}
+
+bool metric_choice_find(const char *name, MetricChoice *choice, Status *status) {
+    for (size_t i = 0; i < metric_table_size; i++) {
+        const Metric *metric = &metric_table[i];
+        if (!answers_to(metric, name))
+            continue;
+        if (metric->unavailable)
+            return status_fail(status,
+                               "the metric '%s' is unavailable: %s. 'warpmeter metrics' lists "
+                               "those that can be counted",
+                               name, metric->unavailable);
+        *choice = metric_choice(metric);
+        choice->named = true;
+        snprintf(choice->name, sizeof choice->name, "%s", name);
+        if (metric->ratio_scale && strstr(name, ".ratio")) {
+            choice->unit = UNIT_RATIO;
+            choice->scale = metric->ratio_scale;
+        }
+        return true;
+    }
+    return refuse_unknown(name, status);
+}
+
+void selection_add(MetricSelection *selection, MetricChoice choice) {
+    for (size_t i = 0; i < selection_count(selection); i++)
+        if (text_equal(selection_at(selection, i)->name, choice.name))
+            return;
+    buffer_append(&selection->choices, &choice, sizeof choice);
+}
+
+bool selection_add_list(MetricSelection *selection, const char *list, Status *status) {
+    static const char separators[] = ", \t\n";
+    list += strspn(list, separators);
+    if (!*list)
+        return status_fail(status, "the list of metrics is empty; give names such as "
+                                   "inst_executed,flop_count_sp, or all");
+    while (*list) {
+        char name[METRIC_NAME_SIZE];
+        size_t length = strcspn(list, separators);
+        snprintf(name, sizeof name, "%.*s", (int)length, list);
+        list += length + strspn(list + length, separators);
+        MetricChoice choice;
+        if (text_equal(name, "all")) {
+            for (size_t i = 0; i < metric_table_size; i++)
+                if (!metric_table[i].unavailable)
+                    selection_add(selection, metric_choice(&metric_table[i]));
+        } else if (metric_choice_find(name, &choice, status)) {
+            selection_add(selection, choice);
+        } else {
+            return false;
+        }
+    }
+    return !selection->choices.failed || status_no_memory(status);
+}
+
+TallySet selection_tallies(const MetricSelection *selection) {
+    TallySet tallies = 0;
+    for (size_t i = 0; i < selection_count(selection); i++)
+        tallies |= metric_tallies(selection_at(selection, i)->metric);
+    return tallies;
+}
+
+void selection_clear(MetricSelection *selection) {
+    buffer_clear(&selection->choices);
+}

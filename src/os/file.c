@@ -1,0 +1,155 @@
+#include "os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A socket's whole path must fit in 108 bytes. */
+#define MAX_PRIVATE_PARENT 72
+
+PathKind path_kind(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return lstat(path, &facts) == 0 ? PATH_OTHER : PATH_ABSENT;
+    return S_ISREG(facts.st_mode) ? PATH_FILE : S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_OTHER;
+}
+
+bool path_same_file(const char *left, const char *right) {
+    struct stat one, other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+const char *path_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_format(char path[PATH_SIZE], const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(path, PATH_SIZE, format, arguments);
+    va_end(arguments);
+    errno = ENAMETOOLONG;
+    return length >= 0 && length < PATH_SIZE;
+}
+
+bool path_resolve(const char *path, char resolved[PATH_SIZE]) {
+    char *real = realpath(path, NULL);
+    bool found = real && path_format(resolved, "%s", real);
+    free(real);
+    return found;
+}
+
+static bool fail(Status *status, const char *action, const char *path) {
+    return status_fail(status, "cannot %s '%.300s': %s", action, path, strerror(errno));
+}
+
+bool file_map(const char *path, Span *contents, Status *status) {
+    *contents = (Span){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return fail(status, "read", path);
+    struct stat facts;
+    bool mapped = (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode)) ||
+                  status_fail(status, "'%s' is not a regular file", path);
+    if (mapped && facts.st_size) {
+        void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+        mapped = data != MAP_FAILED || fail(status, "read", path);
+        if (mapped)
+            *contents = (Span){data, (size_t)facts.st_size};
+    }
+    close(file);
+    return mapped;
+}
+
+void file_unmap(Span contents) {
+    if (contents.size)
+        munmap((void *)contents.data, contents.size);
+}
+
+bool file_write(const char *path, Span contents, Status *status) {
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return fail(status, "create", path);
+    bool written = !contents.size || fwrite(contents.data, contents.size, 1, file) == 1;
+    return (fclose(file) == 0 && written) || fail(status, "write", path);
+}
+
+bool file_link(const char *target, const char *link_path, Status *status) {
+    return symlink(target, link_path) == 0 || fail(status, "create", link_path);
+}
+
+void file_remove(const char *path) {
+    unlink(path);
+}
+
+bool file_create_draft(const char *path, char draft[PATH_SIZE], Status *status) {
+    int folder_length = (int)(path_base_name(path) - path);
+    /* Not mkstemp: the file must get the permissions of any other that the user creates. */
+    for (unsigned attempt = 0;; attempt++) {
+        if (!path_format(draft, "%.*s.warpmeter-%d-%u.tmp", folder_length, path, getpid(), attempt))
+            break;
+        int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file >= 0) {
+            close(file);
+            return true;
+        }
+        if (errno != EEXIST)
+            break;
+    }
+    draft[0] = 0;
+    return fail(status, "create", path);
+}
+
+MoveResult file_move(const char *from, const char *to, bool replace, Status *status) {
+    if (!replace && link(from, to) == 0) {
+        unlink(from);
+        return MOVE_DONE;
+    }
+    /* Some file systems have no hard links. */
+    if (!replace && path_kind(to) != PATH_ABSENT)
+        return MOVE_NAME_TAKEN;
+    return rename(from, to) == 0 || fail(status, "create", to) ? MOVE_DONE : MOVE_FAILED;
+}
+
+bool folder_create(const char *path, Status *status) {
+    char parent[PATH_SIZE];
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
+        if (path_format(parent, "%.*s", (int)(slash - path), path))
+            mkdir(parent, 0777);
+    return mkdir(path, 0777) == 0 || (errno == EEXIST && path_kind(path) == PATH_FOLDER) ||
+           fail(status, "create the folder", path);
+}
+
+bool folder_create_private(char path[PATH_SIZE], Status *status) {
+    const char *parents[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(parents); i++) {
+        const char *parent = parents[i];
+        if (parent && parent[0] == '/' && strlen(parent) <= MAX_PRIVATE_PARENT &&
+            !strpbrk(parent, " :$") && path_format(path, "%s/warpmeter-XXXXXX", parent) &&
+            mkdtemp(path))
+            return true;
+    }
+    path[0] = 0;
+    return status_fail(status,
+                       "cannot create a temporary folder: %s; set TMPDIR to a writable folder "
+                       "with a short path",
+                       strerror(errno));
+}
+
+void folder_remove(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+}

@@ -1,0 +1,165 @@
+/* The report as CSV. A figure that is unknown is an empty field. */
+#include "report/profile.h"
+#include "report/values.h"
+
+#define KERNEL_COLUMNS "kernel,demangled,library"
+
+static void add_text(Buffer *csv, const char *text) {
+    if (*text)
+        csv_add_string(csv, text);
+    text_add(csv, ",");
+}
+
+static void add_count(Buffer *csv, WideCount count) {
+    text_add_count(csv, count);
+    text_add(csv, ",");
+}
+
+static void add_number(Buffer *csv, uint32_t number) {
+    if (number != WIRE_NONE)
+        text_add_count(csv, number);
+    text_add(csv, ",");
+}
+
+static void add_kernel(Buffer *csv, const StoredKernel *kernel) {
+    add_text(csv, kernel->name);
+    add_text(csv, kernel->demangled);
+    add_text(csv, kernel->library);
+}
+
+/* The last column says of what kind the row's figures are. */
+static void end_row(Buffer *csv, const char *kind, FILE *out) {
+    text_add(csv, kind);
+    text_add(csv, "\n");
+    text_flush(csv, out);
+}
+
+static void end_metric_heading(Buffer *csv, const Report *report, FILE *out) {
+    for (size_t i = 0; i < selection_count(&report->metrics); i++)
+        text_format(csv, "%s,", selection_at(&report->metrics, i)->name);
+    end_row(csv, "kind", out);
+}
+
+static void add_metrics(Buffer *csv, const Report *report, const Quantities *quantities) {
+    for (size_t i = 0; i < selection_count(&report->metrics); i++) {
+        const MetricChoice *choice = selection_at(&report->metrics, i);
+        MetricValue value = metric_evaluate(choice->metric, quantities);
+        if (value.known)
+            value_add_plain(csv, choice, value);
+        text_add(csv, ",");
+    }
+}
+
+static void write_launches(Buffer *csv, const Report *report, FILE *out) {
+    text_add(csv, "recording,launch," KERNEL_COLUMNS ",pid,device,stream,status,skipped,grid_x,"
+                  "grid_y,grid_z,block_x,block_y,block_z,registers,static_shared_bytes,"
+                  "dynamic_shared_bytes,occupancy,limiter,");
+    end_metric_heading(csv, report, out);
+    for (LaunchCursor cursor = {.report = report}; !ferror(out) && report_next_launch(&cursor);) {
+        const StoredLaunch *launch = &cursor.launch;
+        const StoredSetup *setup = launch->setup;
+        add_count(csv, cursor.recording);
+        add_count(csv, launch->id);
+        add_kernel(csv, setup->kernel);
+        add_number(csv, setup->process->pid);
+        add_number(csv, setup->kernel->device ? setup->kernel->device->ordinal : WIRE_NONE);
+        add_count(csv, setup->stream);
+        add_text(csv, launch->outcome->status);
+        add_text(csv, launch->outcome->reason);
+        for (int axis = 0; axis < 3; axis++)
+            add_number(csv, setup->grid[axis]);
+        for (int axis = 0; axis < 3; axis++)
+            add_number(csv, setup->block[axis]);
+        add_number(csv, setup->kernel->registers);
+        add_number(csv, setup->kernel->static_shared_bytes);
+        add_number(csv, setup->dynamic_shared_bytes);
+        double occupancy;
+        if (setup_occupancy(setup, &occupancy))
+            text_format(csv, "%.15g", 100 * occupancy);
+        text_add(csv, ",");
+        add_text(csv, setup->limiter);
+        Quantities quantities;
+        launch_quantities(launch, &quantities);
+        add_metrics(csv, report, &quantities);
+        end_row(csv, launch->counts ? "exact" : "", out);
+    }
+}
+
+static void end_counts_row(Buffer *csv, InstructionCounts counts, FILE *out) {
+    for (int i = 0; i < INSTRUCTION_TALLIES; i++) {
+        if (counts.known & TALLY_BIT(i))
+            text_add_count(csv, counts.values[i]);
+        text_add(csv, ",");
+    }
+    end_row(csv, "exact", out);
+}
+
+static void write_kernel(Buffer *csv, const Report *report, const KernelSum *kernel, FILE *out) {
+    add_kernel(csv, kernel->setup->kernel);
+    add_count(csv, kernel->launches);
+    add_metrics(csv, report, &kernel->totals);
+    end_row(csv, "exact", out);
+}
+
+static void write_opcodes(Buffer *csv, const Report *report, const KernelSum *kernel, FILE *out) {
+    Histogram histogram = {0};
+    histogram_add_kernel(&histogram, report, kernel);
+    csv->failed |= histogram.opcodes.failed;
+    for (size_t i = 0; i < BUFFER_COUNT(&histogram.opcodes, OpcodeSum); i++) {
+        const OpcodeSum *sum = &BUFFER_ITEMS(&histogram.opcodes, OpcodeSum)[i];
+        add_kernel(csv, kernel->setup->kernel);
+        add_text(csv, sum->opcode);
+        end_counts_row(csv, histogram_counts(&histogram, sum), out);
+    }
+    histogram_clear(&histogram);
+}
+
+static void write_instructions(Buffer *csv, const Report *report, const KernelSum *kernel,
+                               FILE *out) {
+    Profile profile = {0};
+    for (size_t position = 0; profile_next_of_kernel(&profile, report, kernel, &position);)
+        for (size_t i = 0; i < profile_size(&profile); i++) {
+            const ListedInstruction *instruction = profile_instruction(&profile, i);
+            add_kernel(csv, kernel->setup->kernel);
+            add_count(csv, profile.recording - report->request.recordings);
+            add_count(csv, profile.code);
+            add_text(csv, instruction->function);
+            add_count(csv, instruction->offset);
+            add_text(csv, profile_opcode(&profile, instruction));
+            end_counts_row(csv, profile_counts(&profile, instruction), out);
+        }
+}
+
+static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
+    ReportRows rows = report->request.rows;
+    if (rows == ROWS_KERNEL) {
+        text_add(csv, KERNEL_COLUMNS ",launches,");
+        end_metric_heading(csv, report, out);
+    } else {
+        text_add(csv, KERNEL_COLUMNS ",");
+        text_add(csv, rows == ROWS_OPCODE ? "opcode," : "recording,code,function,address,opcode,");
+        for (int i = 0; i < INSTRUCTION_TALLIES; i++)
+            text_format(csv, "%s,", instruction_count_names[i]);
+        end_row(csv, "kind", out);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&report->kernels, KernelSum); i++) {
+        const KernelSum *kernel = &BUFFER_ITEMS(&report->kernels, KernelSum)[i];
+        if (rows == ROWS_KERNEL)
+            write_kernel(csv, report, kernel, out);
+        else if (rows == ROWS_OPCODE)
+            write_opcodes(csv, report, kernel, out);
+        else
+            write_instructions(csv, report, kernel, out);
+    }
+}
+
+bool report_write_csv(const Report *report, FILE *out, Status *status) {
+    Buffer csv = {0};
+    if (report->request.rows == ROWS_LAUNCH)
+        write_launches(&csv, report, out);
+    else
+        write_by_kernel(&csv, report, out);
+    bool enough_memory = !csv.failed;
+    buffer_clear(&csv);
+    return report_check(report, enough_memory, status);
+}

@@ -1,0 +1,150 @@
+/* The report for a terminal: what ran, one of the sections, and what was not counted. */
+#include <inttypes.h>
+
+#include "report/sections.h"
+
+#define MAX_COMMAND_LINES 3
+
+static void say(const Page *page, Tone tone, size_t indent, Buffer *text) {
+    page_paragraph(page, tone, indent, text_string(text));
+    text->size = 0;
+}
+
+static void add_launches(Buffer *text, uint64_t launches) {
+    text_add_grouped_count(text, launches);
+    text_add(text, plural(launches, " launch", " launches"));
+}
+
+size_t section_kernel_count(const Report *report) {
+    size_t count = BUFFER_COUNT(&report->kernels, KernelSum), top = report->request.top;
+    return top && top < count ? top : count;
+}
+
+void section_kernel_heading(const Report *report, const Page *page, size_t rank,
+                            uint64_t launches) {
+    Buffer text = {0}, tail = {0};
+    text_format(&text, "%zu  ", rank + 1);
+    text_add(&tail, ": ");
+    add_launches(&tail, launches);
+    size_t taken = text.size + tail.size;
+    label_kernel(&text, BUFFER_ITEMS(&report->kernels, KernelSum)[rank].setup->kernel->name,
+                 page->width > taken + 20 ? page->width - taken : 20);
+    text_add(&text, text_string(&tail));
+    fputc('\n', page->out);
+    say(page, TONE_HEADING, 0, &text);
+    buffer_clear(&text);
+    buffer_clear(&tail);
+}
+
+static void add_devices(Buffer *text, const Recording *recording) {
+    const StoredDevice *devices = BUFFER_ITEMS(&recording->devices, StoredDevice);
+    for (size_t i = 0; i < BUFFER_COUNT(&recording->devices, StoredDevice); i++) {
+        bool repeated = false;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            repeated = repeated || text_equal(devices[earlier].name, devices[i].name);
+        if (!repeated)
+            text_format(text, "%s%s (sm_%u)", i ? ", " : " on ", devices[i].name, devices[i].sm);
+    }
+}
+
+static void write_run(const Report *report, const Recording *recording, const Page *page,
+                      Buffer *text) {
+    const StoredRun *run = &recording->run;
+    if (report->request.recording_count > 1)
+        text_format(text, "%s: ", recording->path);
+    size_t size = text_prefix_size(run->command, MAX_COMMAND_LINES * page->width);
+    text_format(text, "%.*s%s", (int)size, run->command, run->command[size] ? "..." : "");
+    add_devices(text, recording);
+    size_t processes = BUFFER_COUNT(&recording->processes, StoredProcess);
+    if (processes > 1)
+        text_format(text, ", %zu processes", processes);
+    if (run->exit_code != WIRE_NONE && run->exit_code)
+        text_format(text, ", exit code %u", run->exit_code);
+    say(page, TONE_HEADING, 0, text);
+    if (*run->partial) {
+        text_format(text, "The recording is partial, so launches may be missing: %s.",
+                    run->partial);
+        say(page, TONE_WARNING, 0, text);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&recording->notices, const char *); i++) {
+        text_format(text, "Note: %s", BUFFER_ITEMS(&recording->notices, const char *)[i]);
+        say(page, TONE_WARNING, 0, text);
+    }
+}
+
+static void write_overview(const Report *report, const Page *page, Buffer *text) {
+    size_t kernels = BUFFER_COUNT(&report->kernels, KernelSum);
+    if (!report->launches) {
+        page_paragraph(page, TONE_PLAIN, 0, "No launch to report.");
+        return;
+    }
+    text_add(text, "Counted ");
+    if (report->counted != report->launches) {
+        text_add_grouped_count(text, report->counted);
+        text_add(text, " of ");
+    }
+    add_launches(text, report->launches);
+    if (report->counted)
+        text_format(text, ", of %zu %s. Figures are exact%s", kernels,
+                    plural(kernels, "kernel", "kernels"),
+                    report->request.rows == ROWS_LAUNCH || report->counted == kernels
+                        ? ""
+                        : ", summed over launches");
+    text_add(text, ".");
+    say(page, TONE_PLAIN, 0, text);
+}
+
+static void write_reason(const ReasonSum *reason, const Page *page, Buffer *text) {
+    add_launches(text, reason->launches);
+    text_format(text, ": %s", reason->outcome->reason);
+    say(page, TONE_PLAIN, 2, text);
+    size_t named = 0;
+    for (; named < reason->kernel_count && named < COUNT_OF(reason->kernels); named++) {
+        label_kernel(text, reason->kernels[named], page->width > 24 ? page->width - 4 : 20);
+        say(page, TONE_FAINT, 4, text);
+    }
+    if (named < reason->kernel_count) {
+        text_format(text, "and %zu more (--by launch lists all)", reason->kernel_count - named);
+        say(page, TONE_FAINT, 4, text);
+    }
+}
+
+static void write_omissions(const Report *report, const Page *page, Buffer *text) {
+    size_t hidden = BUFFER_COUNT(&report->kernels, KernelSum) - section_kernel_count(report);
+    if (hidden && report->request.rows != ROWS_LAUNCH) {
+        text_format(text, "%zu more %s not shown; --top 0 shows all.", hidden,
+                    plural(hidden, "kernel is", "kernels are"));
+        fputc('\n', page->out);
+        say(page, TONE_PLAIN, 0, text);
+    }
+    if (report->reasons.size) {
+        fputc('\n', page->out);
+        page_paragraph(page, TONE_WARNING, 0, "Not counted, and so in none of the figures:");
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&report->reasons, ReasonSum); i++)
+        write_reason(&BUFFER_ITEMS(&report->reasons, ReasonSum)[i], page, text);
+    if (report->filtered) {
+        add_launches(text, report->filtered);
+        text_format(text, " %s left out by the run's filters.",
+                    plural(report->filtered, "was", "were"));
+        fputc('\n', page->out);
+        say(page, TONE_PLAIN, 0, text);
+    }
+}
+
+bool report_write_table(const Report *report, const Page *page, Status *status) {
+    static bool (*const sections[])(const Report *,
+                                    const Page *) = {[ROWS_KERNEL] = section_metrics_by_kernel,
+                                                     [ROWS_LAUNCH] = section_metrics_by_launch,
+                                                     [ROWS_OPCODE] = section_opcodes,
+                                                     [ROWS_INSTRUCTION] = section_instructions};
+    Buffer text = {0};
+    for (size_t i = 0; i < report->request.recording_count; i++)
+        write_run(report, &report->request.recordings[i], page, &text);
+    write_overview(report, page, &text);
+    bool enough_memory = sections[report->request.rows](report, page);
+    write_omissions(report, page, &text);
+    enough_memory = enough_memory && !text.failed;
+    buffer_clear(&text);
+    return report_check(report, enough_memory, status);
+}

@@ -1,0 +1,29 @@
+/* How names and figures are written in each format. */
+#ifndef WARPMETER_REPORT_VALUES_H
+#define WARPMETER_REPORT_VALUES_H
+
+#include <stdio.h>
+
+#include "metrics/selection.h"
+
+/* Valid for any bytes: those that are not UTF-8 become U+FFFD. */
+void json_add_string(Buffer *json, const char *text);
+/* "" and NULL are null. */
+void json_add_optional_string(Buffer *json, const char *text);
+/* WIRE_NONE is null. */
+void json_add_optional_number(Buffer *json, uint32_t number);
+
+/* Quoted, and with an apostrophe before what a spreadsheet would take for a formula. */
+void csv_add_string(Buffer *csv, const char *text);
+
+/* A known value as a bare number, for JSON and CSV. */
+void value_add_plain(Buffer *text, const MetricChoice *choice, MetricValue value);
+/* For people; "-" if it is unknown. */
+void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue value);
+/* Never rounds to 0% or 100% what is neither. */
+void value_add_percent(Buffer *text, double fraction);
+
+/* Writes the text and empties it. */
+void text_flush(Buffer *text, FILE *out);
+
+#endif

@@ -1,0 +1,91 @@
+#include "store/database.h"
+
+#include "base/text.h"
+
+void database_fail(Database *database, const char *message) {
+    if (!database->failed)
+        status_set(&database->error, "%s", message);
+    database->failed = true;
+}
+
+static void check(Database *database, int result) {
+    if (result != SQLITE_OK && result != SQLITE_DONE && result != SQLITE_ROW)
+        database_fail(database, sqlite3_errmsg(database->handle));
+}
+
+void database_open(Database *database, const char *path, bool writable) {
+    *database = (Database){0};
+    /* SQLite gives a meaning of its own to names that start with "file:" or ":". */
+    Buffer plain = {0};
+    text_format(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    /* No locks: a recording has one writer, then never changes, and cluster file systems often
+     * refuse them. */
+    int access = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    check(database, sqlite3_open_v2(text_string(&plain), &database->handle,
+                                    access | SQLITE_OPEN_NOMUTEX, "unix-none"));
+    buffer_clear(&plain);
+}
+
+void database_close(Database *database) {
+    if (!database->handle)
+        return;
+    for (sqlite3_stmt *statement; (statement = sqlite3_next_stmt(database->handle, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(database->handle);
+    database->handle = NULL;
+}
+
+void database_run(Database *database, const char *sql) {
+    if (!database->failed)
+        check(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
+}
+
+sqlite3_stmt *database_prepare(Database *database, const char *sql) {
+    sqlite3_stmt *statement = NULL;
+    if (!database->failed)
+        check(database, sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
+    return statement;
+}
+
+bool database_step(Database *database, sqlite3_stmt *statement) {
+    if (database->failed)
+        return false;
+    int result = sqlite3_step(statement);
+    check(database, result);
+    return result == SQLITE_ROW;
+}
+
+void database_seek(sqlite3_stmt *statement, int64_t key) {
+    if (!statement)
+        return;
+    sqlite3_reset(statement);
+    sqlite3_bind_int64(statement, 1, key);
+}
+
+void database_write(Database *database, sqlite3_stmt *statement, const SqlValue *values,
+                    size_t count) {
+    for (size_t i = 0; i < count && !database->failed; i++) {
+        int parameter = (int)i + 1;
+        if (!values[i].known)
+            check(database, sqlite3_bind_null(statement, parameter));
+        else if (values[i].text)
+            check(database,
+                  sqlite3_bind_text(statement, parameter, values[i].text, -1, SQLITE_STATIC));
+        else
+            check(database, sqlite3_bind_int64(statement, parameter, values[i].number));
+    }
+    database_step(database, statement);
+    sqlite3_reset(statement);
+}
+
+uint32_t column_optional(sqlite3_stmt *row, int column) {
+    if (sqlite3_column_type(row, column) != SQLITE_INTEGER)
+        return WIRE_NONE;
+    int64_t number = sqlite3_column_int64(row, column);
+    return number < 0 || number > WIRE_NONE ? WIRE_NONE : (uint32_t)number;
+}
+
+const char *column_text(sqlite3_stmt *row, int column) {
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? text : "";
+}

@@ -1,0 +1,65 @@
+/* SQLite with a sticky error, so that a run of statements needs one check at its end. */
+#ifndef WARPMETER_STORE_DATABASE_H
+#define WARPMETER_STORE_DATABASE_H
+
+#include <sqlite3.h>
+
+#include "base/span.h"
+#include "base/status.h"
+#include "wire/events.h"
+
+typedef struct {
+    sqlite3 *handle;
+    bool failed;
+    Status error; /* the first one */
+} Database;
+
+typedef struct {
+    bool known;
+    int64_t number;
+    const char *text;
+} SqlValue;
+
+void database_open(Database *database, const char *path, bool writable);
+/* Finalises every statement too. */
+void database_close(Database *database);
+void database_fail(Database *database, const char *message);
+void database_run(Database *database, const char *sql);
+/* NULL after a failure, which the functions below accept. */
+sqlite3_stmt *database_prepare(Database *database, const char *sql);
+/* Whether there is another row. */
+bool database_step(Database *database, sqlite3_stmt *statement);
+/* Starts a query afresh, with `key` as its parameter. */
+void database_seek(sqlite3_stmt *statement, int64_t key);
+void database_write(Database *database, sqlite3_stmt *statement, const SqlValue *values,
+                    size_t count);
+
+#define DATABASE_WRITE(database, statement, ...)                                                   \
+    do {                                                                                           \
+        const SqlValue row_[] = {__VA_ARGS__};                                                     \
+        database_write(database, statement, row_, COUNT_OF(row_));                                 \
+    } while (0)
+
+static inline SqlValue sql_number(int64_t number) {
+    return (SqlValue){.known = true, .number = number};
+}
+
+static inline SqlValue sql_number_if(bool known, int64_t number) {
+    return (SqlValue){.known = known, .number = number};
+}
+
+/* WIRE_NONE is NULL. */
+static inline SqlValue sql_optional(uint32_t number) {
+    return sql_number_if(number != WIRE_NONE, number);
+}
+
+/* NULL and "" are NULL. */
+static inline SqlValue sql_text(const char *text) {
+    return (SqlValue){.known = text && *text, .text = text};
+}
+
+/* The inverses of those two. */
+uint32_t column_optional(sqlite3_stmt *row, int column);
+const char *column_text(sqlite3_stmt *row, int column);
+
+#endif

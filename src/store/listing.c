@@ -1,0 +1,95 @@
+#include "store/listing.h"
+
+/* Reads the next number of the JSON that the writer made, whose punctuation says nothing more. */
+static bool next_number(const char **cursor, uint64_t *number) {
+    const char *at = *cursor;
+    while (*at && strchr("[]{}\":, ", *at))
+        at++;
+    *cursor = at;
+    for (*number = 0; *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, *at - '0', number))
+            return false;
+    bool found = at != *cursor;
+    *cursor = at;
+    return found;
+}
+
+static bool read_stretch(Listing *listing, const Recording *recording, sqlite3_stmt *row,
+                         const Buffer *functions, uint32_t stride) {
+    uint32_t function = column_optional(row, 0);
+    if (function >= BUFFER_COUNT(functions, const char *))
+        return false;
+    ListedInstruction instruction = {.function = BUFFER_ITEMS(functions, const char *)[function],
+                                     .offset = column_optional(row, 1)};
+    for (int i = 0; i < INSTRUCTION_TALLIES; i++) {
+        instruction.slots[i] = column_optional(row, 2 + i);
+        if (instruction.slots[i] != WIRE_NONE && instruction.slots[i] >= listing->slot_count)
+            return false;
+    }
+    const char *cursor = column_text(row, 5);
+    for (uint64_t opcode; next_number(&cursor, &opcode); instruction.offset += stride) {
+        if (opcode >= BUFFER_COUNT(&recording->opcodes, const char *))
+            return false;
+        instruction.opcode = (uint32_t)opcode;
+        buffer_append(&listing->instructions, &instruction, sizeof instruction);
+    }
+    return !*cursor;
+}
+
+static sqlite3_stmt *query(Database *database, const char *sql, uint32_t code) {
+    sqlite3_stmt *rows = database_prepare(database, sql);
+    database_seek(rows, code);
+    return rows;
+}
+
+bool listing_read(Listing *listing, Recording *recording, uint32_t code) {
+    *listing = (Listing){0};
+    Database *database = &recording->database;
+    sqlite3_stmt *row =
+        query(database, "SELECT slot_count, stride FROM wm_code WHERE id = ?", code);
+    bool valid = database_step(database, row);
+    uint32_t stride = valid ? column_optional(row, 1) : 0;
+    listing->slot_count = valid ? column_optional(row, 0) : 0;
+    valid = valid && listing->slot_count <= WIRE_MAX_FRAME / sizeof(uint64_t);
+    sqlite3_finalize(row);
+
+    Buffer functions = {0};
+    row = query(database, "SELECT name FROM wm_function WHERE code = ? ORDER BY position", code);
+    while (database_step(database, row))
+        BUFFER_PUSH(&functions, const char *, recording_keep_text(recording, column_text(row, 0)));
+    sqlite3_finalize(row);
+
+    row = query(database,
+                "SELECT function, start, warps_slot, threads_slot, threads_on_slot, opcodes "
+                "FROM wm_stretch WHERE code = ? ORDER BY position",
+                code);
+    while (valid && database_step(database, row))
+        valid = read_stretch(listing, recording, row, &functions, stride);
+    sqlite3_finalize(row);
+    if (functions.failed || listing->instructions.failed)
+        database_fail(database, "out of memory");
+    if (!valid)
+        database_fail(database, "a kernel's instructions are invalid");
+    buffer_clear(&functions);
+    return !database->failed;
+}
+
+bool listing_add_slots(const Listing *listing, Recording *recording, uint32_t counts,
+                       uint64_t times, WideCount *sums) {
+    database_seek(recording->slots, counts);
+    bool valid = database_step(&recording->database, recording->slots);
+    const char *cursor = valid ? column_text(recording->slots, 0) : "";
+    for (uint64_t slot, value; valid && next_number(&cursor, &slot);) {
+        valid = slot < listing->slot_count && next_number(&cursor, &value);
+        if (valid)
+            sums[slot] += (WideCount)value * times;
+    }
+    if (!valid || *cursor)
+        database_fail(&recording->database, "a launch's counts are invalid");
+    return !recording->database.failed;
+}
+
+void listing_clear(Listing *listing) {
+    buffer_clear(&listing->instructions);
+}

@@ -1,0 +1,275 @@
+#include "store/reader.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "store/schema.h"
+
+#define CACHED_COUNTS 4096
+
+/* Offsets in an SQLite file's header. */
+enum {
+    HEADER_PAGE_SIZE = 16,
+    HEADER_PAGE_COUNT = 28,
+    HEADER_USER_VERSION = 60,
+    HEADER_APPLICATION_ID = 68,
+    HEADER_SIZE = 100,
+};
+
+static uint32_t big_endian(const uint8_t *bytes) {
+    return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+/* SQLite would take an empty file for an empty database, and notice a cut only halfway through. */
+static bool check_header(const char *path, Status *status) {
+    static const char magic[] = "SQLite format 3";
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return status_fail(status, "cannot read '%s': %s", path, strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return status_fail(status, "'%s' is not a regular file; give a recording (.wm)", path);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return status_fail(status, "cannot read '%s': %s", path, strerror(errno));
+    uint8_t header[HEADER_SIZE] = {0};
+    size_t size = fread(header, 1, sizeof header, file);
+    fclose(file);
+    if (memcmp(header, magic, sizeof magic) != 0 ||
+        (size == sizeof header &&
+         big_endian(header + HEADER_APPLICATION_ID) != RECORDING_APPLICATION_ID))
+        return status_fail(status,
+                           "'%s' is not a warpmeter recording; 'warpmeter count -o FILE PROGRAM' "
+                           "makes one",
+                           path);
+    uint32_t version = big_endian(header + HEADER_USER_VERSION);
+    if (version > RECORDING_VERSION)
+        return status_fail(status,
+                           "'%s' has format version %u, and this warpmeter reads up to %d; use a "
+                           "newer warpmeter",
+                           path, version, RECORDING_VERSION);
+    uint64_t page_size = big_endian(header + HEADER_PAGE_SIZE) >> 16;
+    uint64_t needed = (page_size == 1 ? 65536 : page_size) * big_endian(header + HEADER_PAGE_COUNT);
+    if (size < sizeof header || (uint64_t)facts.st_size < needed)
+        return status_fail(status, "'%s' is cut short; copy or record it again", path);
+    return true;
+}
+
+const char *recording_keep_text(Recording *recording, const char *text) {
+    if (!*text)
+        return "";
+    char *copy = strdup(text);
+    buffer_append(&recording->strings, &copy, sizeof copy);
+    if (copy && !recording->strings.failed)
+        return copy;
+    free(copy);
+    database_fail(&recording->database, "out of memory");
+    return "";
+}
+
+static const char *keep(Recording *recording, sqlite3_stmt *row, int column) {
+    return recording_keep_text(recording, column_text(row, column));
+}
+
+static const void *referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id) {
+    if (id < rows->size / size)
+        return rows->data + id * size;
+    database_fail(&recording->database, "a row refers to one that is missing");
+    return NULL;
+}
+
+#define REFERRED(recording, rows, Type, id)                                                        \
+    ((const Type *)referred(recording, &(recording)->rows, sizeof(Type), id))
+
+static void read_text(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(const char **)item = keep(recording, row, 1);
+}
+
+static void read_process(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredProcess *)item = (StoredProcess){keep(recording, row, 1), column_optional(row, 2),
+                                             column_optional(row, 3), sqlite3_column_int(row, 4)};
+}
+
+static void read_device(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredDevice *)item =
+        (StoredDevice){keep(recording, row, 1), column_optional(row, 2), column_optional(row, 3),
+                       column_optional(row, 4), column_optional(row, 5)};
+}
+
+static void read_kernel(Recording *recording, sqlite3_stmt *row, void *item) {
+    uint32_t device = column_optional(row, 4);
+    *(StoredKernel *)item = (StoredKernel){
+        .id = column_optional(row, 0),
+        .name = keep(recording, row, 1),
+        .demangled = keep(recording, row, 2),
+        .library = keep(recording, row, 3),
+        .device = device == WIRE_NONE ? NULL : REFERRED(recording, devices, StoredDevice, device),
+        .registers = column_optional(row, 5),
+        .static_shared_bytes = column_optional(row, 6),
+        .local_bytes = column_optional(row, 7)};
+}
+
+static void read_setup(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredSetup *)item = (StoredSetup){
+        .id = column_optional(row, 0),
+        .process = REFERRED(recording, processes, StoredProcess, column_optional(row, 1)),
+        .kernel = REFERRED(recording, kernels, StoredKernel, column_optional(row, 2)),
+        .stream = (uint64_t)sqlite3_column_int64(row, 3),
+        .grid = {column_optional(row, 4), column_optional(row, 5), column_optional(row, 6)},
+        .block = {column_optional(row, 7), column_optional(row, 8), column_optional(row, 9)},
+        .dynamic_shared_bytes = column_optional(row, 10),
+        .blocks_per_sm = column_optional(row, 11),
+        .warps_per_sm = column_optional(row, 12),
+        .limiter = keep(recording, row, 13)};
+}
+
+static void read_outcome(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredOutcome *)item = (StoredOutcome){keep(recording, row, 1), keep(recording, row, 2)};
+}
+
+static void read_table(Recording *recording, Buffer *rows, size_t size,
+                       void (*read_row)(Recording *, sqlite3_stmt *, void *), const char *sql) {
+    Database *database = &recording->database;
+    sqlite3_stmt *row = database_prepare(database, sql);
+    for (int64_t id = 0; database_step(database, row); id++) {
+        void *item = buffer_extend(rows, size);
+        if (!item)
+            database_fail(database, "out of memory");
+        else if (sqlite3_column_int64(row, 0) != id)
+            database_fail(database, "a row is missing");
+        else
+            read_row(recording, row, item);
+    }
+}
+
+static void read_tables(Recording *recording) {
+    Database *database = &recording->database;
+    sqlite3_stmt *run =
+        database_prepare(database, "SELECT mode, warpmeter_version, command, host, started_at, "
+                                   "metrics, partial, exit_code, exit_signal FROM wm_run");
+    if (database_step(database, run))
+        recording->run =
+            (StoredRun){keep(recording, run, 0), keep(recording, run, 1), keep(recording, run, 2),
+                        keep(recording, run, 3), keep(recording, run, 4), keep(recording, run, 5),
+                        keep(recording, run, 6), column_optional(run, 7), column_optional(run, 8)};
+    else
+        database_fail(database, "it holds no run");
+    read_table(recording, &recording->notices, sizeof(char *), read_text,
+               "SELECT id, text FROM wm_notice ORDER BY id");
+    read_table(recording, &recording->opcodes, sizeof(char *), read_text,
+               "SELECT id, name FROM wm_opcode ORDER BY id");
+    read_table(recording, &recording->processes, sizeof(StoredProcess), read_process,
+               "SELECT id, program, pid, driver_version, init_result FROM wm_process ORDER BY id");
+    read_table(recording, &recording->devices, sizeof(StoredDevice), read_device,
+               "SELECT id, name, ordinal, sm, sm_count, max_threads_per_sm FROM wm_device "
+               "ORDER BY id");
+    read_table(recording, &recording->kernels, sizeof(StoredKernel), read_kernel,
+               "SELECT id, name, demangled, library, device, registers, static_shared_bytes, "
+               "local_bytes FROM wm_kernel ORDER BY id");
+    read_table(recording, &recording->setups, sizeof(StoredSetup), read_setup,
+               "SELECT id, process, kernel, stream, grid_x, grid_y, grid_z, block_x, block_y, "
+               "block_z, dynamic_shared_bytes, blocks_per_sm, warps_per_sm, limiter FROM wm_setup "
+               "ORDER BY id");
+    read_table(recording, &recording->outcomes, sizeof(StoredOutcome), read_outcome,
+               "SELECT id, status, reason FROM wm_outcome ORDER BY id");
+}
+
+/* By name, since other versions of warpmeter have other tallies. Column 0 stands for none. */
+static void find_tally_columns(Recording *recording) {
+    for (int column = 1; column < sqlite3_column_count(recording->counts); column++) {
+        const char *name = sqlite3_column_name(recording->counts, column);
+        for (int tally = 0; name && tally < TALLY_COUNT; tally++)
+            if (text_equal(name, tally_name(tally)))
+                recording->tally_columns[tally] = column;
+    }
+}
+
+bool recording_open(Recording *recording, const char *path, Status *status) {
+    *recording = (Recording){.path = path};
+    if (!check_header(path, status))
+        return false;
+    recording->cache = calloc(CACHED_COUNTS, sizeof *recording->cache);
+    if (!recording->cache)
+        return status_no_memory(status);
+    for (size_t i = 0; i < CACHED_COUNTS; i++)
+        recording->cache[i].id = WIRE_NONE;
+    Database *database = &recording->database;
+    database_open(database, path, false);
+#ifdef SQLITE_DBCONFIG_ENABLE_VIEW
+    /* Only tables are read, and a view under a table's name could run for ever. */
+    if (!database->failed)
+        sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+#endif
+    database_run(database, "BEGIN");
+    read_tables(recording);
+    recording->launches = database_prepare(
+        database, "SELECT id, setup, outcome, counts, duration_ns FROM wm_launch ORDER BY id");
+    recording->counts = database_prepare(database, "SELECT code, * FROM wm_counts WHERE id = ?");
+    recording->slots = database_prepare(database, "SELECT slots FROM wm_counts WHERE id = ?");
+    find_tally_columns(recording);
+    return recording_check(recording, status);
+}
+
+void recording_close(Recording *recording) {
+    database_close(&recording->database);
+    for (size_t i = 0; i < BUFFER_COUNT(&recording->strings, char *); i++)
+        free(BUFFER_ITEMS(&recording->strings, char *)[i]);
+    Buffer *buffers[] = {&recording->strings,   &recording->notices, &recording->opcodes,
+                         &recording->processes, &recording->devices, &recording->kernels,
+                         &recording->setups,    &recording->outcomes};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_clear(buffers[i]);
+    free(recording->cache);
+    *recording = (Recording){0};
+}
+
+static const StoredCounts *read_counts(Recording *recording, uint32_t id) {
+    StoredCounts *counts = &recording->cache[id % CACHED_COUNTS];
+    if (counts->id == id)
+        return counts;
+    sqlite3_stmt *row = recording->counts;
+    database_seek(row, id);
+    if (!database_step(&recording->database, row)) {
+        database_fail(&recording->database, "a launch's counts are missing");
+        return NULL;
+    }
+    *counts = (StoredCounts){.id = id, .code = column_optional(row, 0)};
+    for (int tally = 0; tally < TALLY_COUNT; tally++) {
+        int column = recording->tally_columns[tally];
+        if (!column || sqlite3_column_type(row, column) != SQLITE_INTEGER)
+            continue;
+        int64_t value = sqlite3_column_int64(row, column);
+        if (value < 0)
+            database_fail(&recording->database, "a count is negative");
+        counts->known |= TALLY_BIT(tally);
+        counts->tallies[tally] = (uint64_t)value;
+    }
+    return counts;
+}
+
+void recording_rewind(Recording *recording) {
+    sqlite3_reset(recording->launches);
+}
+
+bool recording_next_launch(Recording *recording, StoredLaunch *launch) {
+    sqlite3_stmt *row = recording->launches;
+    if (!database_step(&recording->database, row))
+        return false;
+    uint32_t counts = column_optional(row, 3);
+    bool timed = sqlite3_column_type(row, 4) == SQLITE_INTEGER;
+    *launch = (StoredLaunch){
+        .id = (uint64_t)sqlite3_column_int64(row, 0),
+        .setup = REFERRED(recording, setups, StoredSetup, column_optional(row, 1)),
+        .outcome = REFERRED(recording, outcomes, StoredOutcome, column_optional(row, 2)),
+        .counts = counts == WIRE_NONE ? NULL : read_counts(recording, counts),
+        .duration_ns = timed ? sqlite3_column_int64(row, 4) : -1};
+    return !recording->database.failed;
+}
+
+bool recording_check(const Recording *recording, Status *status) {
+    return !recording->database.failed ||
+           status_fail(status, "'%s' is damaged (%s); copy or record it again", recording->path,
+                       recording->database.error.message);
+}

@@ -1,0 +1,89 @@
+/* Reads a recording: the small tables at once, launches one by one. Every reference between rows
+ * is checked. A number that is unknown is WIRE_NONE, and a text that is unknown is "". */
+#ifndef WARPMETER_STORE_READER_H
+#define WARPMETER_STORE_READER_H
+
+#include "base/buffer.h"
+#include "store/database.h"
+
+typedef struct {
+    const char *mode, *version, *command, *host, *started_at, *metrics;
+    const char *partial; /* why launches may be missing */
+    uint32_t exit_code, exit_signal;
+} StoredRun;
+
+typedef struct {
+    const char *program;
+    uint32_t pid, driver_version;
+    int init_result;
+} StoredProcess;
+
+typedef struct {
+    const char *name;
+    uint32_t ordinal, sm, sm_count, max_threads_per_sm;
+} StoredDevice;
+
+typedef struct {
+    uint32_t id;
+    const char *name, *demangled, *library;
+    const StoredDevice *device; /* or NULL */
+    uint32_t registers, static_shared_bytes, local_bytes;
+} StoredKernel;
+
+typedef struct {
+    uint32_t id;
+    const StoredProcess *process;
+    const StoredKernel *kernel;
+    uint64_t stream;
+    uint32_t grid[3], block[3], dynamic_shared_bytes, blocks_per_sm, warps_per_sm;
+    const char *limiter;
+} StoredSetup;
+
+typedef struct {
+    const char *status; /* counted, filtered, skipped, graph or lost */
+    const char *reason;
+} StoredOutcome;
+
+typedef struct {
+    uint32_t id, code;
+    TallySet known;
+    uint64_t tallies[TALLY_COUNT];
+} StoredCounts;
+
+typedef struct {
+    uint64_t id;
+    const StoredSetup *setup;
+    const StoredOutcome *outcome;
+    const StoredCounts *counts; /* NULL if not counted; valid until the next launch */
+    int64_t duration_ns;        /* negative if unknown */
+} StoredLaunch;
+
+typedef struct {
+    const char *path; /* borrowed */
+    StoredRun run;
+    /* Arrays by id: of strings for notices and opcodes, and of the types above for the others. */
+    Buffer notices, opcodes, processes, devices, kernels, setups, outcomes;
+
+    /* Private to the store. */
+    Database database;
+    Buffer strings;
+    sqlite3_stmt *launches, *counts, *slots;
+    int tally_columns[TALLY_COUNT];
+    StoredCounts *cache;
+} Recording;
+
+/* Refuses a file that is foreign, cut short or of a newer format. Close it in either case. */
+bool recording_open(Recording *recording, const char *path, Status *status);
+void recording_close(Recording *recording);
+
+/* Launches come in launch order. After the last, or an error, ask recording_check. */
+void recording_rewind(Recording *recording);
+bool recording_next_launch(Recording *recording, StoredLaunch *launch);
+
+/* Whether all reading so far went well. */
+bool recording_check(const Recording *recording, Status *status);
+
+/* A copy that lives as long as the recording. */
+const char *recording_keep_text(Recording *recording, const char *text);
+
+#endif

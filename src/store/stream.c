@@ -1,0 +1,323 @@
+#include "store/stream.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/intern.h"
+
+typedef struct {
+    uint32_t id, code; /* in the recording; the code is WIRE_NONE until it is announced */
+    TallyRule rule;
+} Kernel;
+
+typedef struct {
+    uint64_t launch;
+    LaunchRow row;
+    uint32_t kernel; /* index among the stream's */
+    bool ended;
+} Waiting;
+
+struct EventStream {
+    Recorder *recorder;
+    Buffer unread;
+    bool greeted, finished, broken;
+    uint32_t pid, process;
+    uint64_t latest_time_ns;
+    Interner device_ids, kernel_ids; /* from the agent's ids to indexes in the next two */
+    Buffer devices, kernels;         /* uint32_t ids in the recording; Kernel */
+    Buffer waiting;                  /* Waiting, sorted by launch */
+    size_t ended_count;
+};
+
+/* Reads an event's struct, and points `strings` at the `count` that follow it. */
+static bool unpack(Span payload, void *event, size_t size, const char **strings, size_t count,
+                   Status *status) {
+    if (!span_read(payload, 0, event, size))
+        return status_fail(status, "an event is cut short");
+    for (size_t i = 0; i < count; i++) {
+        strings[i] = span_string(payload, size);
+        if (!strings[i])
+            return status_fail(status, "an event's text is cut short");
+        size += strlen(strings[i]) + 1;
+    }
+    return size == payload.size || status_fail(status, "an event is longer than its contents");
+}
+
+static bool announce(Interner *ids, uint32_t id, const char *what, Status *status) {
+    uint32_t index = 0;
+    bool added = false;
+    if (!interner_add(ids, KEY_OF(id), &index, &added))
+        return status_no_memory(status);
+    return added || status_fail(status, "%s %u was announced twice", what, id);
+}
+
+static bool look_up(const Interner *ids, uint32_t id, const char *what, uint32_t *index,
+                    Status *status) {
+    return interner_find(ids, KEY_OF(id), index) ||
+           status_fail(status, "%s %u was never announced", what, id);
+}
+
+static Kernel *kernel_at(EventStream *stream, uint32_t index) {
+    return &BUFFER_ITEMS(&stream->kernels, Kernel)[index];
+}
+
+static bool on_hello(EventStream *stream, Span payload, Status *status) {
+    WireHello hello;
+    const char *program;
+    if (span_read(payload, 0, &hello.version, sizeof hello.version) &&
+        hello.version != WIRE_VERSION)
+        return status_fail(status, "the agent and the command come from different builds");
+    if (!unpack(payload, &hello, sizeof hello, &program, 1, status))
+        return false;
+    stream->greeted = true;
+    stream->pid = hello.pid;
+    stream->process = recorder_add_process(stream->recorder, &hello, program);
+    return true;
+}
+
+static bool on_device(EventStream *stream, Span payload, Status *status) {
+    WireDevice device;
+    const char *name;
+    if (!unpack(payload, &device, sizeof device, &name, 1, status) ||
+        !announce(&stream->device_ids, device.ordinal, "device", status))
+        return false;
+    BUFFER_PUSH(&stream->devices, uint32_t, recorder_add_device(stream->recorder, &device, name));
+    return !stream->devices.failed || status_no_memory(status);
+}
+
+static bool on_kernel(EventStream *stream, Span payload, Status *status) {
+    WireKernel kernel;
+    const char *strings[2];
+    if (!unpack(payload, &kernel, sizeof kernel, strings, 2, status) ||
+        !announce(&stream->kernel_ids, kernel.kernel, "kernel", status))
+        return false;
+    if (kernel.device != WIRE_NONE) {
+        uint32_t index;
+        if (!look_up(&stream->device_ids, kernel.device, "device", &index, status))
+            return false;
+        kernel.device = BUFFER_ITEMS(&stream->devices, uint32_t)[index];
+    }
+    uint32_t id = recorder_add_kernel(stream->recorder, &kernel, strings[0], strings[1]);
+    BUFFER_PUSH(&stream->kernels, Kernel, .id = id, .code = WIRE_NONE);
+    return !stream->kernels.failed || status_no_memory(status);
+}
+
+static bool on_code(EventStream *stream, Span payload, Status *status) {
+    CodeEvent code;
+    uint32_t index;
+    if (!code_event_parse(payload, &code, status) ||
+        !look_up(&stream->kernel_ids, code.header.kernel, "kernel", &index, status))
+        return false;
+    Kernel *kernel = kernel_at(stream, index);
+    if (kernel->code != WIRE_NONE)
+        return status_fail(status, "the code of kernel %u was sent twice", code.header.kernel);
+    kernel->code = recorder_add_code(stream->recorder, &code);
+    return tally_rule_init(&kernel->rule, &code) || status_no_memory(status);
+}
+
+/* The place of `launch` among those that wait, or the place that it would take. */
+static size_t waiting_place(const EventStream *stream, uint64_t launch, bool *found) {
+    const Waiting *waiting = BUFFER_ITEMS(&stream->waiting, Waiting);
+    size_t count = BUFFER_COUNT(&stream->waiting, Waiting), low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (waiting[middle].launch < launch)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *found = low < count && waiting[low].launch == launch;
+    return low;
+}
+
+static void drop_ended(EventStream *stream) {
+    Waiting *waiting = BUFFER_ITEMS(&stream->waiting, Waiting);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++)
+        if (!waiting[i].ended)
+            waiting[kept++] = waiting[i];
+    stream->waiting.size = kept * sizeof *waiting;
+    stream->ended_count = 0;
+}
+
+static bool on_launch(EventStream *stream, Span payload, Status *status) {
+    static const char *const statuses[] = {
+        [WIRE_NOT_SELECTED] = "filtered", [WIRE_SKIPPED] = "skipped", [WIRE_GRAPH] = "graph"};
+    WireLaunch launch;
+    const char *reason;
+    uint32_t kernel;
+    if (!unpack(payload, &launch, sizeof launch, &reason, 1, status) ||
+        !look_up(&stream->kernel_ids, launch.kernel, "kernel", &kernel, status))
+        return false;
+    if (launch.outcome >= COUNT_OF(statuses))
+        return status_fail(status, "a launch has the unknown outcome %u", launch.outcome);
+    if (stream->ended_count > BUFFER_COUNT(&stream->waiting, Waiting) / 2)
+        drop_ended(stream);
+    bool found;
+    size_t place = waiting_place(stream, launch.launch, &found);
+    if (found)
+        return status_fail(status, "launch %" PRIu64 " was announced twice", launch.launch);
+
+    /* Sorting by time must not reorder one process's launches. */
+    if (launch.host_time_ns < stream->latest_time_ns)
+        launch.host_time_ns = stream->latest_time_ns;
+    stream->latest_time_ns = launch.host_time_ns;
+    launch.kernel = kernel_at(stream, kernel)->id;
+    LaunchRow row = recorder_begin_launch(stream->recorder, stream->process, &launch);
+    if (launch.outcome != WIRE_COUNTED) {
+        recorder_end_uncounted(stream->recorder, row, statuses[launch.outcome], reason);
+        return true;
+    }
+    size_t later = BUFFER_COUNT(&stream->waiting, Waiting) - place;
+    if (!buffer_extend(&stream->waiting, sizeof(Waiting)))
+        return status_no_memory(status);
+    Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[place];
+    memmove(waiting + 1, waiting, later * sizeof *waiting);
+    *waiting = (Waiting){.launch = launch.launch, .row = row, .kernel = kernel};
+    return true;
+}
+
+static Waiting *find_waiting(EventStream *stream, uint64_t launch, Status *status) {
+    bool found;
+    size_t place = waiting_place(stream, launch, &found);
+    if (found && !BUFFER_ITEMS(&stream->waiting, Waiting)[place].ended)
+        return &BUFFER_ITEMS(&stream->waiting, Waiting)[place];
+    status_set(status, "launch %" PRIu64 " expects no counts", launch);
+    return NULL;
+}
+
+static bool on_counts(EventStream *stream, Span payload, Status *status) {
+    WireCounts counts;
+    if (!span_read(payload, 0, &counts, sizeof counts))
+        return status_fail(status, "an event is cut short");
+    Waiting *waiting = find_waiting(stream, counts.launch, status);
+    if (!waiting)
+        return false;
+    const Kernel *kernel = kernel_at(stream, waiting->kernel);
+    Span slots = {payload.data + sizeof counts, payload.size - sizeof counts};
+    if (kernel->code == WIRE_NONE)
+        return status_fail(status, "counts came before their kernel's code");
+    if (slots.size != kernel->rule.slot_count * sizeof(uint64_t))
+        return status_fail(status, "%zu bytes of counts came for %u slots", slots.size,
+                           kernel->rule.slot_count);
+    recorder_end_counted(stream->recorder, waiting->row, kernel->code, &kernel->rule, slots);
+    waiting->ended = true;
+    stream->ended_count++;
+    return true;
+}
+
+static bool on_lost(EventStream *stream, Span payload, Status *status) {
+    WireLost lost;
+    const char *reason;
+    if (!unpack(payload, &lost, sizeof lost, &reason, 1, status))
+        return false;
+    Waiting *waiting = find_waiting(stream, lost.launch, status);
+    if (!waiting)
+        return false;
+    recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason);
+    waiting->ended = true;
+    stream->ended_count++;
+    return true;
+}
+
+static bool on_notice(EventStream *stream, Span payload, Status *status) {
+    const char *text;
+    if (!unpack(payload, &text, 0, &text, 1, status))
+        return false;
+    recorder_add_notice(stream->recorder, text);
+    return true;
+}
+
+static bool on_event(EventStream *stream, uint32_t event, Span payload, Status *status) {
+    if (stream->greeted == (event == WIRE_HELLO))
+        return status_fail(status, "the greeting must come first, and once");
+    switch (event) {
+    case WIRE_HELLO:
+        return on_hello(stream, payload, status);
+    case WIRE_DEVICE:
+        return on_device(stream, payload, status);
+    case WIRE_KERNEL:
+        return on_kernel(stream, payload, status);
+    case WIRE_CODE:
+        return on_code(stream, payload, status);
+    case WIRE_LAUNCH:
+        return on_launch(stream, payload, status);
+    case WIRE_COUNTS:
+        return on_counts(stream, payload, status);
+    case WIRE_LOST:
+        return on_lost(stream, payload, status);
+    case WIRE_NOTICE:
+        return on_notice(stream, payload, status);
+    case WIRE_GOODBYE:
+        stream->finished = true;
+        return true;
+    default:
+        return status_fail(status, "event %u is unknown", event);
+    }
+}
+
+EventStream *event_stream_open(Recorder *recorder) {
+    EventStream *stream = calloc(1, sizeof *stream);
+    if (stream)
+        stream->recorder = recorder;
+    return stream;
+}
+
+static bool read_frames(EventStream *stream, Status *status) {
+    if (stream->unread.failed)
+        return status_no_memory(status);
+    Span unread = buffer_span(&stream->unread), payload;
+    size_t at = 0;
+    for (WireFrame frame; span_read(unread, at, &frame, sizeof frame);
+         at += sizeof frame + frame.size) {
+        if (frame.size > WIRE_MAX_FRAME)
+            return status_fail(status, "a frame claims %u bytes", frame.size);
+        if (!span_slice(unread, at + sizeof frame, frame.size, &payload))
+            break;
+        if (!on_event(stream, frame.event, payload, status))
+            return false;
+    }
+    if (at)
+        memmove(stream->unread.data, unread.data + at, unread.size - at);
+    stream->unread.size -= at;
+    return true;
+}
+
+bool event_stream_feed(EventStream *stream, Span bytes, Status *status) {
+    if (stream->broken)
+        return true;
+    buffer_append(&stream->unread, bytes.data, bytes.size);
+    if (read_frames(stream, status))
+        return true;
+    stream->broken = true;
+    status_set(status, "an agent sent an invalid event (%s)", status->message);
+    recorder_mark_partial(stream->recorder, status->message);
+    return false;
+}
+
+bool event_stream_finished(const EventStream *stream) {
+    return stream->finished;
+}
+
+void event_stream_close(EventStream *stream, const char *fate) {
+    drop_ended(stream);
+    Status reason;
+    status_set(&reason, "its counts had not arrived when the process %s",
+               stream->broken ? "sent an invalid event" : fate);
+    for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++)
+        recorder_end_uncounted(stream->recorder, BUFFER_ITEMS(&stream->waiting, Waiting)[i].row,
+                               "lost", reason.message);
+    if (stream->greeted && (!stream->finished || stream->waiting.size || stream->unread.size)) {
+        status_set(&reason, "process %u %s", stream->pid, fate);
+        recorder_mark_partial(stream->recorder, reason.message);
+    }
+    for (uint32_t i = 0; i < BUFFER_COUNT(&stream->kernels, Kernel); i++)
+        tally_rule_clear(&kernel_at(stream, i)->rule);
+    interner_clear(&stream->device_ids);
+    interner_clear(&stream->kernel_ids);
+    buffer_clear(&stream->devices);
+    buffer_clear(&stream->kernels);
+    buffer_clear(&stream->waiting);
+    buffer_clear(&stream->unread);
+    free(stream);
+}

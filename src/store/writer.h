@@ -1,0 +1,61 @@
+/* Writes a recording. Rows that repeat are stored once, and each `add` returns its row's id.
+ * A failure sticks, and recorder_close reports it. */
+#ifndef WARPMETER_STORE_WRITER_H
+#define WARPMETER_STORE_WRITER_H
+
+#include "store/code.h"
+
+typedef struct Recorder Recorder;
+
+typedef struct {
+    const char *mode, *command, *host;
+    const char *metrics; /* as the user listed them, or NULL */
+    const char *views;   /* SQL that adds the views which need the metric table */
+} RunStart;
+
+typedef struct {
+    int exit_code, exit_signal; /* the signal is 0 if the program exited by itself */
+} RunEnd;
+
+typedef struct {
+    bool known;
+    uint32_t blocks_per_sm, warps_per_sm;
+    char limiter[48];
+} StoredOccupancy;
+
+/* The store knows no architecture, so its user supplies this. */
+typedef StoredOccupancy (*OccupancyRule)(const WireDevice *device, const WireKernel *kernel,
+                                         const WireLaunch *launch);
+
+/* A launch whose outcome may still be open. */
+typedef struct {
+    int64_t id, host_time_ns;
+    uint32_t setup;
+} LaunchRow;
+
+/* The file must be empty or absent. It is readable only after recorder_close. */
+Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occupancy,
+                        Status *status);
+bool recorder_close(Recorder *recorder, RunEnd end, Status *status);
+
+/* Reasons add up, as far as there is room. */
+void recorder_mark_partial(Recorder *recorder, const char *reason);
+void recorder_fail(Recorder *recorder, const char *message);
+uint64_t recorder_launch_count(const Recorder *recorder);
+
+void recorder_add_notice(Recorder *recorder, const char *text);
+uint32_t recorder_add_process(Recorder *recorder, const WireHello *hello, const char *program);
+uint32_t recorder_add_device(Recorder *recorder, const WireDevice *device, const char *name);
+/* Here and below, `device` and `kernel` fields hold the recording's ids, not the connection's. */
+uint32_t recorder_add_kernel(Recorder *recorder, const WireKernel *kernel, const char *name,
+                             const char *library);
+uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code);
+
+LaunchRow recorder_begin_launch(Recorder *recorder, uint32_t process, const WireLaunch *launch);
+/* One of these two ends each launch. */
+void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,
+                            const char *reason);
+void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
+                          const TallyRule *rule, Span slots);
+
+#endif
