@@ -1,0 +1,40 @@
+"""Nsight Compute's figures for the test programs, kept in expected/ as one table a program."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+
+import nsight
+from programs import HERE
+
+Table = dict[str, nsight.Launches]  # By case.
+
+FOLDER = HERE / "expected"
+
+
+def path_of(program: str) -> Path:
+    return FOLDER / f"{program}.csv"
+
+
+def load(program: str, compiler: str) -> Table:
+    """Empty if the figures are for another compiler's code."""
+    path = path_of(program)
+    lines = path.read_text().splitlines() if path.exists() else []
+    table: Table = {}
+    if f"# nvcc {compiler}" in lines:
+        for row in csv.DictReader(line for line in lines if not line.startswith("#")):
+            figures = {name: nsight.number(row[name]) for name in nsight.METRICS}
+            table.setdefault(row["case"], []).append((row["kernel"], figures))
+    return table
+
+
+def save(program: str, table: Table, compiler: str, ncu: str, gpu: str) -> None:
+    with path_of(program).open("w") as file:
+        file.write("# Made by run.py --refresh-oracle; nsight.py names each column's metric.\n")
+        file.write(f"# nvcc {compiler}\n# ncu {ncu}\n# {gpu}\n")
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["case", "kernel", *nsight.METRICS])
+        for case, launches in table.items():
+            for kernel, figures in launches:
+                writer.writerow([case, kernel, *(figures[name] for name in nsight.METRICS)])

@@ -1,0 +1,169 @@
+"""Runs the tests that need a GPU. WARPMETER_BUILD names the build folder.
+
+A wrong count is shown as "metric counted (counted - expected)".
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+from pathlib import Path
+
+import features
+import framework_checks
+import nsight
+import oracle
+import programs
+from counting import Profiler
+from device import find_gpu
+from programs import PROGRAMS, Program, find_tool
+from results import Results
+from sandbox import Sandbox
+from suite import Batch
+
+Selection = dict[Program, list[str]]
+
+# These take seconds, so each gets a process of its own, and more time.
+LONG_CASES = "beyond_32_bits_*"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="PATTERN", help="a glob for PROGRAM, CASE or PROGRAM:CASE")
+    add("-x", "--exclude", action="append", default=[], metavar="PATTERN", help="leave these out")
+    add("--keep", type=Path, metavar="FOLDER", help="keep recordings and output there")
+    add("--timeout", type=float, metavar="S", help="for each process (30; frameworks 120)")
+    add("-j", "--jobs", type=int, default=os.cpu_count(), help="processes at once")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--frameworks", action="store_true", help="check PyTorch, Triton, CuPy and JAX instead")
+    mode("--build-only", action="store_true", help="build, and check the SASS; needs no GPU")
+    mode("--refresh-oracle", action="store_true", help="remake expected/ with Nsight Compute")
+    return parser.parse_args()
+
+
+def is_selected(options: argparse.Namespace, *names: str) -> bool:
+    def matches(patterns: list[str]) -> bool:
+        return any(fnmatch(name, pattern) for name in names for pattern in patterns)
+
+    return matches(options.patterns or ["*"]) and not matches(options.exclude)
+
+
+def select_cases(options: argparse.Namespace) -> Selection:
+    selection = {
+        program: [
+            case
+            for case in programs.case_names(program)
+            if is_selected(options, program.name, case, f"{program.name}:{case}")
+        ]
+        for program in PROGRAMS
+    }
+    return {program: cases for program, cases in selection.items() if cases}
+
+
+def check_features(selected: list[Program], results: Results) -> None:
+    cuobjdump = find_tool("cuobjdump")
+    checked = [program for program in selected if program.name in features.CHECKED_PROGRAMS]
+
+    def check(program: Program) -> None:
+        if cuobjdump is None:
+            results.skip(f"{program.name} SASS", "cuobjdump is not on the PATH")
+        else:
+            results.judge(f"{program.name} SASS", features.missing_features(cuobjdump, program))
+
+    run_all(check, checked, len(features.CHECKED_PROGRAMS))
+
+
+def run_all(task, items: list, jobs: int) -> None:
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(task, items))
+
+
+def refresh_oracle(selection: Selection, sandbox: Sandbox, gpu: str, results: Results) -> None:
+    ncu, compiler = find_tool("ncu"), programs.compiler_version()
+    for program, cases in selection.items():
+        if program.same_code_as:
+            continue
+        try:
+            if ncu is None:
+                raise nsight.NsightError("ncu is not on the PATH")
+            known = oracle.load(program.name, compiler)
+            known |= nsight.measure(ncu, sandbox, program, cases)
+        except nsight.NsightError as error:
+            results.judge(f"{program.name} oracle", [str(error)])
+            continue
+        table = {case: known[case] for case in programs.case_names(program) if case in known}
+        oracle.save(program.name, table, compiler, nsight.version(ncu), gpu)
+        results.judge(f"{program.name} oracle", [])
+        results.note(f"wrote {oracle.path_of(program.name)}")
+
+
+def run_suite(
+    selection: Selection, options: argparse.Namespace, profiler: Profiler, results: Results
+) -> None:
+    seconds, ncu = options.timeout or 30, find_tool("ncu")
+    short, long = [], []
+    for program, cases in selection.items():
+        slow = [case for case in cases if fnmatch(case, LONG_CASES)]
+        long += [Batch(program, [case], 3 * seconds, profiler, results, ncu) for case in slow]
+        rest = [case for case in cases if case not in slow]
+        short += [Batch(program, rest, seconds, profiler, results, ncu)] if rest else []
+    run_all(Batch.run, short + long, options.jobs)
+
+
+def run_frameworks(options: argparse.Namespace, profiler: Profiler, results: Results) -> None:
+    def check(script: str) -> None:
+        framework_checks.check(script, options.timeout or 120, profiler, results)
+
+    scripts = [script for script in framework_checks.SCRIPTS if is_selected(options, script)]
+    run_all(check, scripts, options.jobs)
+
+
+def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
+    selection = {}
+    if not options.frameworks:
+        programs.build(list(PROGRAMS), options.jobs)
+        selection = select_cases(options)
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+
+    with tempfile.TemporaryDirectory(prefix="warpmeter-gpu-tests-") as folder:
+        sandbox = Sandbox(Path(folder))
+        profiler = Profiler(sandbox, options.keep)
+        results.note(f"{gpu}, as user {sandbox.user or os.geteuid()}")
+        if options.refresh_oracle:
+            refresh_oracle(selection, sandbox, gpu, results)
+        elif not sandbox.warpmeter.exists():
+            results.judge("warpmeter", [f"not in {programs.BUILD}/bin; run make"])
+        elif options.frameworks:
+            run_frameworks(options, profiler, results)
+        else:
+            check_features(list(selection), results)
+            run_suite(selection, options, profiler, results)
+
+
+def main() -> int:
+    options, results = parse_arguments(), Results()
+    try:
+        if options.build_only:
+            programs.build(list(PROGRAMS), options.jobs)
+            check_features(list(PROGRAMS), results)
+        elif (gpu := find_gpu()) is None:
+            results.skip("GPU tests", "there is no NVIDIA GPU with a working driver")
+        elif gpu[0] != "9.0":
+            results.skip("GPU tests", f"they need compute capability 9.0; {gpu[1]} has {gpu[0]}")
+        else:
+            run_on_gpu(options, gpu[1], results)
+    except programs.BuildError as error:
+        results.judge("build", [str(error)])
+    if not results.counts:
+        results.judge("selection", ["the patterns leave nothing to run"])
+    return results.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
