@@ -1,0 +1,151 @@
+"""Measures how much slower kernels run under warpmeter, and under Nsight Compute.
+
+Prints a Markdown table. WARPMETER_BUILD names the build folder.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import measure
+from measure import BenchError
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Row:
+    name: str
+    plain_ms: float
+    counted_ms: float | None  # None if some timed launch was not counted.
+    ncu_ms: float | None
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="KERNEL", help="time only these")
+    add("--no-ncu", action="store_true", help="leave out Nsight Compute")
+    add("--no-torch", action="store_true", help="leave out PyTorch, which is slow to start")
+    add("--build-only", action="store_true", help="build the CUDA program; needs no GPU")
+    return parser.parse_args()
+
+
+def describe_gpu() -> str | None:
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    try:
+        name, driver = measure.output_of(query).splitlines()[0].split(", ")
+    except (BenchError, IndexError, ValueError):
+        return None
+    return f"{name}, driver {driver}"
+
+
+def time_program(
+    program: list[str], names: list[str], ncu: str | None, problems: list[str]
+) -> list[Row]:
+    plain = measure.plain(program, names)
+    if not plain:
+        return []
+    with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
+        counted, uncounted = measure.under_warpmeter(program, names, Path(folder) / "bench.wm")
+    problems += [f"{name} was not counted: {why}" for name, why in uncounted.items()]
+    profiled: dict[str, float] = {}
+    if ncu is not None:
+        try:
+            profiled = measure.under_ncu(ncu, program, names)
+        except BenchError as error:
+            print(f"Nsight Compute is left out: {error}", file=sys.stderr)
+    return [Row(name, time, counted.get(name), profiled.get(name)) for name, time in plain.items()]
+
+
+def slowdown(time: float | None, plain: float, digits: int) -> str:
+    return "not measured" if time is None else f"{time / plain:,.{digits}f}x"
+
+
+def mean_slowdown(pairs: list[tuple[float | None, float]], digits: int) -> str:
+    ratios = [time / plain for time, plain in pairs if time is not None]
+    if not ratios:
+        return "not measured"
+    part = f" (of {len(ratios)} only)" if len(ratios) < len(pairs) else ""
+    return f"**{statistics.geometric_mean(ratios):,.{digits}f}x**{part}"
+
+
+def print_table(rows: list[Row]) -> None:
+    print("| Kernel | Plain (us) | warpmeter | Nsight Compute |\n|---|--:|--:|--:|")
+    for row in rows:
+        ours = slowdown(row.counted_ms, row.plain_ms, 2)
+        theirs = slowdown(row.ncu_ms, row.plain_ms, 0)
+        print(f"| {row.name} | {row.plain_ms * 1000:,.0f} | {ours} | {theirs} |")
+    ours = mean_slowdown([(row.counted_ms, row.plain_ms) for row in rows], 2)
+    theirs = mean_slowdown([(row.ncu_ms, row.plain_ms) for row in rows], 0)
+    print(f"| **Geometric mean of {len(rows)}** | | {ours} | {theirs} |")
+
+
+def print_conditions(gpu: str, ncu: str | None) -> None:
+    _, batches, launches = measure.STEADY_STATE
+    print(
+        f"\n{gpu}. Metrics: inst_executed, the nine inst_* classes and every flop_count_*. Times "
+        f"are between CUDA events, after warm-up: the median of {batches} batches of {launches} "
+        "launches."
+    )
+    if ncu is not None:
+        version = measure.output_of([ncu, "--version"]).split("Version ")[-1].split()[0]
+        print(
+            f"Nsight Compute {version} is timed over one launch, replays included, without clock "
+            "or cache control. It has no flop_count_sp_special."
+        )
+
+
+def run(options: argparse.Namespace, gpu: str) -> int:
+    programs = [[str(measure.build_kernels(HERE / "kernels.cu"))]]
+    if not options.no_torch:
+        if importlib.util.find_spec("torch") is None:
+            print("PyTorch is not installed, so its kernels are skipped.", file=sys.stderr)
+        else:
+            programs.append([sys.executable, str(HERE / "torch_kernels.py")])
+    ncu = None if options.no_ncu else measure.find_tool("ncu")
+    if ncu is None and not options.no_ncu:
+        print("ncu is not on the PATH, so Nsight Compute is skipped.", file=sys.stderr)
+
+    rows: list[Row] = []
+    problems: list[str] = []
+    for program in programs:
+        try:
+            rows += time_program(program, options.names, ncu, problems)
+        except BenchError as error:
+            problems.append(str(error))
+    problems += [
+        f"{name} was not timed" for name in options.names if all(row.name != name for row in rows)
+    ]
+    if rows:
+        print_table(rows)
+        print_conditions(gpu, ncu if any(row.ncu_ms for row in rows) else None)
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
+def main() -> int:
+    options = parse_arguments()
+    try:
+        if options.build_only:
+            measure.build_kernels(HERE / "kernels.cu")
+            return 0
+        gpu = describe_gpu()
+        if gpu is None:
+            print("Skipped: there is no NVIDIA GPU with a working driver.")
+            return 0
+        return run(options, gpu)
+    except BenchError as error:
+        print(error, file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
