@@ -3,14 +3,24 @@
 #include "base/span.h"
 
 static const Arch architectures[] = {
-    {70, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false},
-    {72, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false},
-    {75, "Turing", false, 32, 8, 4, 256, {32, 64}, 63, false},
-    {80, "Ampere", false, 64, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false},
-    {86, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false},
-    {87, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false},
-    {89, "Ada", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false},
-    {90, "Hopper", true, 64, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, 63, true},
+    {70, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false, false},
+    {72, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false, false},
+    {75, "Turing", false, 32, 8, 4, 256, {32, 64}, 63, false, false},
+    {80, "Ampere", false, 64, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false, false},
+    {86, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false, false},
+    {87, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false, false},
+    {89, "Ada", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false, false},
+    {90,
+     "Hopper",
+     true,
+     64,
+     8,
+     4,
+     128,
+     {0, 8, 16, 32, 64, 100, 132, 164, 196, 228},
+     63,
+     true,
+     true},
 };
 
 const Arch *arch_find(unsigned sm) {

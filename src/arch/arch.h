@@ -15,14 +15,15 @@ typedef struct {
 
     /* Occupancy. */
     unsigned max_warps_per_sm;
-    unsigned register_step;     /* registers are given to a thread in multiples of this */
-    unsigned schedulers_per_sm; /* each has its own share of the register file */
-    unsigned shared_step;       /* bytes */
+    unsigned register_step;           /* registers are given to a thread in multiples of this */
+    unsigned schedulers_per_sm;       /* each has its own share of the register file */
+    unsigned shared_step;             /* bytes */
     uint16_t shared_carveouts_kb[12]; /* the sizes that shared memory can take, ascending */
 
     /* Encodings. */
     unsigned uniform_registers; /* usable ones; 0 where there are none */
     bool split_branch_offset;   /* a branch keeps the low byte of its offset in bits 16-23 */
+    bool has_elect;             /* one instruction picks a lane */
 } Arch;
 
 /* NULL if the table has no such row. */

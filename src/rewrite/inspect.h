@@ -18,6 +18,6 @@ typedef bool (*KernelVisitor)(const InspectedKernel *kernel, void *context, Stat
 
 /* Fails if the bytes are no cubin. Kernels for an architecture that cannot be rewritten are
  * visited, as skipped. */
-bool inspect_cubin(Span cubin, KernelVisitor visit, void *context, Status *status);
+bool inspect_cubin(Span bytes, KernelVisitor visit, void *context, Status *status);
 
 #endif

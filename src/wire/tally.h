@@ -22,6 +22,7 @@
     X(CLASS_MISC, "class_misc")                                                                    \
     /* Classes that Nsight Compute keeps apart from those nine. */                                 \
     X(CLASS_BIT, "class_bit")                                                                      \
+    X(CLASS_FP8, "class_fp8")                                                                      \
     X(CLASS_UNIFORM, "class_uniform")                                                              \
     /* Thread; a fused multiply-add is one. */                                                     \
     X(HADD, "hadd")                                                                                \
@@ -64,7 +65,7 @@ typedef enum {
 #define X(id, name) TALLY_##id,
     TALLY_TABLE(X)
 #undef X
-        TALLY_COUNT
+    TALLY_COUNT
 } Tally;
 
 typedef uint64_t TallySet;

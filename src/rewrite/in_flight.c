@@ -1,0 +1,114 @@
+/* Which registers an instruction that was issued earlier may still read or write.
+ *
+ * The compiler often gives such an instruction no scoreboard, relying on a later one in the same
+ * queue, or on never reusing the register. Its registers then count as in flight until the
+ * program itself shows that they are not: by reading a result, or by overwriting a source. */
+#include "rewrite/room.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    RegisterSet tracked[SCOREBOARDS];
+    RegisterSet untracked_reads, untracked_writes;
+    uint8_t busy, slow;
+    bool stale; /* changed since its segment was last walked */
+} Flights;
+
+static bool is_slow(const Opcode *opcode) {
+    return opcode->space == SPACE_GLOBAL || opcode->space == SPACE_GENERIC ||
+           opcode->space == SPACE_SURFACE || opcode->effect == DOES_TEXTURE ||
+           opcode->effect == DOES_COMMIT_COPIES;
+}
+
+static void land(Flights *flights, const Instruction *instruction) {
+    uint8_t waited = (uint8_t)word_get(instruction->word, FIELD_WAIT_MASK);
+    flights->busy &= (uint8_t)~waited;
+    flights->slow &= (uint8_t)~waited;
+    bool certain = instruction_is_certain(instruction);
+    for (unsigned i = 0; i < SCOREBOARDS; i++) {
+        if (waited >> i & 1)
+            flights->tracked[i] = (RegisterSet){0};
+        else if (certain && flights->busy >> i & 1)
+            registers_remove_all(&flights->tracked[i], &instruction->writes);
+    }
+    if (certain) {
+        RegisterSet read = registers_general(&instruction->reads);
+        registers_remove_all(&flights->untracked_writes, &read);
+        registers_remove_all(&flights->untracked_writes, &instruction->writes);
+        registers_remove_all(&flights->untracked_reads, &instruction->writes);
+    }
+}
+
+static void take_off(Flights *flights, const Instruction *instruction) {
+    unsigned written = (unsigned)word_get(instruction->word, FIELD_WRITE_SCOREBOARD);
+    unsigned read = (unsigned)word_get(instruction->word, FIELD_READ_SCOREBOARD);
+    if (!(instruction->opcode->flags & OPCODE_LATE) && written >= SCOREBOARDS &&
+        read >= SCOREBOARDS)
+        return;
+    if (read >= SCOREBOARDS)
+        read = written;
+    registers_add_all(read < SCOREBOARDS ? &flights->tracked[read] : &flights->untracked_reads,
+                      &instruction->reads);
+    registers_add_all(written < SCOREBOARDS ? &flights->tracked[written]
+                                            : &flights->untracked_writes,
+                      &instruction->writes);
+    flights->busy |= (uint8_t)((1U << read | 1U << written) & ((1U << SCOREBOARDS) - 1));
+    if (written < SCOREBOARDS && is_slow(instruction->opcode))
+        flights->slow |= (uint8_t)(1U << written);
+}
+
+static void merge(Flights *into, const Flights *from) {
+    into->stale |= (from->busy & ~into->busy) || (from->slow & ~into->slow);
+    into->busy |= from->busy;
+    into->slow |= from->slow;
+    for (unsigned i = 0; i < SCOREBOARDS; i++)
+        into->stale |= registers_add_all(&into->tracked[i], &from->tracked[i]);
+    into->stale |= registers_add_all(&into->untracked_reads, &from->untracked_reads);
+    into->stale |= registers_add_all(&into->untracked_writes, &from->untracked_writes);
+}
+
+static void describe(const Flights *flights, Room *room) {
+    room->untracked = flights->untracked_reads;
+    registers_add_all(&room->untracked, &flights->untracked_writes);
+    room->in_flight = room->untracked;
+    for (unsigned i = 0; i < SCOREBOARDS; i++)
+        registers_add_all(&room->in_flight, &flights->tracked[i]);
+    room->busy_scoreboards = flights->busy;
+    room->slow_scoreboards = flights->slow;
+}
+
+/* Takes the state at the segment's start to its end, describing each site if `rooms` is given. */
+static void walk(const Graph *graph, const Segment *segment, Flights *flights, Room *rooms) {
+    for (uint32_t site = segment->first; site < segment->end; site++) {
+        if (rooms)
+            describe(flights, &rooms[site]);
+        land(flights, &graph->program->sites[site].instruction);
+        take_off(flights, &graph->program->sites[site].instruction);
+    }
+}
+
+bool room_find_in_flight(const Graph *graph, Room *rooms) {
+    Flights *starts = calloc(graph->segment_count + 1, sizeof *starts);
+    if (!starts)
+        return false;
+    for (uint32_t i = 0; i < graph->segment_count; i++)
+        starts[i].stale = graph->segments[i].reachable;
+    for (bool again = true; again;) {
+        again = false;
+        for (uint32_t i = 0; i <= graph->segment_count; i++) {
+            const Segment *segment = &graph->segments[i];
+            if (!starts[i].stale)
+                continue;
+            starts[i].stale = false;
+            again = true;
+            Flights flights = starts[i];
+            walk(graph, segment, &flights, NULL);
+            for (uint32_t edge = segment->first_out; edge < segment->end_out; edge++)
+                merge(&starts[graph->out[edge].to], &flights);
+        }
+    }
+    for (uint32_t i = 0; i < graph->segment_count; i++)
+        walk(graph, &graph->segments[i], &starts[i], rooms);
+    free(starts);
+    return true;
+}

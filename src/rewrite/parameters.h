@@ -1,0 +1,18 @@
+/* A twin takes one more parameter than its kernel: the address of its counters. So launches on
+ * different streams can count apart. */
+#ifndef WARPMETER_REWRITE_PARAMETERS_H
+#define WARPMETER_REWRITE_PARAMETERS_H
+
+#include "binary/cubin_edit.h"
+
+typedef struct {
+    uint32_t count, bytes; /* the kernel's own */
+    uint32_t added_offset; /* of the added one, from the first */
+    uint32_t bank_offset;  /* of the first, in constant bank 0 */
+} Parameters;
+
+/* Changes the kernel's attributes and its constant bank 0. */
+bool parameters_add_pointer(CubinEdit *edit, uint32_t code_section, Parameters *parameters,
+                            Status *status);
+
+#endif

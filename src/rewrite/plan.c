@@ -1,0 +1,289 @@
+/* Which tallies each instruction adds to, by the rules of Nsight Compute's `sass` metrics, and
+ * which counters that takes. The rules were measured on an H200; docs/counting.md lists them. */
+#include "rewrite/plan.h"
+
+#include "sass/mma.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define NO_TALLY TALLY_COUNT
+
+/* The instructions of a segment that one value of one predicate guards share their counters. */
+typedef struct {
+    uint32_t first, last;
+    uint32_t lanes[2], any[2]; /* slots, for the predicate and for its negation */
+} GuardGroup;
+
+typedef struct {
+    Plan *plan;
+    TallySet wanted;
+    uint32_t segment, site;
+    const Instruction *instruction;
+    GuardGroup groups[2 * PREDICATE_NOT]; /* by predicate, then by uniform predicate */
+} Planner;
+
+static const Tally class_tallies[] = {
+    [CLASS_FP8] = TALLY_CLASS_FP8,         [CLASS_FP16] = TALLY_CLASS_FP16,
+    [CLASS_FP32] = TALLY_CLASS_FP32,       [CLASS_FP64] = TALLY_CLASS_FP64,
+    [CLASS_INTEGER] = TALLY_CLASS_INTEGER, [CLASS_CONVERSION] = TALLY_CLASS_CONVERSION,
+    [CLASS_CONTROL] = TALLY_CLASS_CONTROL, [CLASS_MEMORY] = TALLY_CLASS_MEMORY,
+    [CLASS_MISC] = TALLY_CLASS_MISC,       [CLASS_INTER_THREAD] = TALLY_CLASS_INTER_THREAD,
+    [CLASS_BIT] = TALLY_CLASS_BIT,         [CLASS_UNIFORM] = TALLY_CLASS_UNIFORM,
+};
+
+/* Add, multiply and fused multiply-add. */
+static const Tally arithmetic_tallies[][3] = {
+    [CLASS_FP16] = {TALLY_HADD, TALLY_HMUL, TALLY_HFMA},
+    [CLASS_FP32] = {TALLY_FADD, TALLY_FMUL, TALLY_FFMA},
+    [CLASS_FP64] = {TALLY_DADD, TALLY_DMUL, TALLY_DFMA},
+};
+
+static const Tally tensor_tallies[] = {
+    [MMA_FP8] = TALLY_TENSOR_FP8,   [MMA_FP16] = TALLY_TENSOR_FP16, [MMA_BF16] = TALLY_TENSOR_BF16,
+    [MMA_TF32] = TALLY_TENSOR_TF32, [MMA_FP64] = TALLY_TENSOR_FP64, [MMA_INT8] = TALLY_TENSOR_INT8,
+    [MMA_INT1] = TALLY_TENSOR_INT1,
+};
+
+/* Load, store, atomic and reduction. */
+static const Tally access_tallies[][4] = {
+    [SPACE_GLOBAL] = {TALLY_GLOBAL_LOADS, TALLY_GLOBAL_STORES, TALLY_GLOBAL_ATOMICS,
+                      TALLY_GLOBAL_REDUCTIONS},
+    [SPACE_LOCAL] = {TALLY_LOCAL_LOADS, TALLY_LOCAL_STORES, NO_TALLY, NO_TALLY},
+    [SPACE_SHARED] = {TALLY_SHARED_LOADS, TALLY_SHARED_STORES, TALLY_SHARED_ATOMICS, NO_TALLY},
+    [SPACE_SURFACE] = {TALLY_SURFACE_LOADS, TALLY_SURFACE_STORES, TALLY_SURFACE_ATOMICS,
+                       TALLY_SURFACE_REDUCTIONS},
+};
+
+static void add_counter(Plan *plan, Counter counter) {
+    buffer_append(&plan->counters, &counter, sizeof counter);
+    BUFFER_PUSH(&plan->formula.counter_slots, uint32_t, counter.slot);
+}
+
+uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t first,
+                    uint32_t last) {
+    uint32_t slot = formula_new_slot(&plan->formula);
+    add_counter(plan, (Counter){kind, condition, first, last, slot});
+    return slot;
+}
+
+uint32_t plan_warps(Plan *plan, uint32_t segment) {
+    const Segment *where = &plan->graph->segments[segment];
+    if (plan->segments[segment].warps == WIRE_NONE)
+        plan->segments[segment].warps =
+            plan_count(plan, COUNT_WARPS, CONDITION_ALWAYS, where->first, where->end - 1);
+    return plan->segments[segment].warps;
+}
+
+static bool wants(const Planner *planner, Tally tally) {
+    return tally != NO_TALLY && planner->wanted & TALLY_BIT(tally);
+}
+
+static void add_term(Planner *planner, Tally tally, uint32_t slot, uint32_t weight) {
+    uint32_t instruction = (uint32_t)BUFFER_COUNT(&planner->plan->instructions, WireInstruction);
+    if (slot != SLOT_ZERO)
+        BUFFER_PUSH(&planner->plan->terms, WireTerm, instruction, tally, slot, weight);
+}
+
+static uint32_t count_here(Planner *planner, CountKind kind, Condition condition) {
+    return plan_count(planner->plan, kind, condition, planner->site, planner->site);
+}
+
+static GuardGroup *guard_group(Planner *planner) {
+    const Graph *graph = planner->plan->graph;
+    unsigned predicate = instruction_guard_register(planner->instruction);
+    GuardGroup *group = &planner->groups[predicate - FILE_P];
+    if (group->last != NO_SITE && group->last >= planner->site)
+        return group;
+    *group =
+        (GuardGroup){planner->site, planner->site, {WIRE_NONE, WIRE_NONE}, {WIRE_NONE, WIRE_NONE}};
+    uint32_t end = graph->segments[planner->segment].end;
+    for (uint32_t site = planner->site; site < end; site++) {
+        const Instruction *instruction = &graph->program->sites[site].instruction;
+        if (instruction_guard_register(instruction) == predicate)
+            group->last = site;
+        if (registers_has(&instruction->writes, predicate))
+            break;
+    }
+    /* The threads that the segment's branch takes are known already. */
+    const Instruction *last = &graph->program->sites[group->last].instruction;
+    if (group->last == end - 1 && instruction_condition(last) == PT)
+        group->lanes[instruction_guard(last) / PREDICATE_NOT] =
+            planner->plan->segments[planner->segment].taken;
+    return group;
+}
+
+static Condition guard_condition(const Planner *planner) {
+    Condition condition = condition_of(planner->instruction);
+    condition.second = PT;
+    return condition;
+}
+
+/* Active lanes whose guard is true. */
+static uint32_t lanes_on(Planner *planner) {
+    Plan *plan = planner->plan;
+    uint32_t threads = plan->segments[planner->segment].threads;
+    unsigned guard = instruction_guard(planner->instruction), negated = guard / PREDICATE_NOT;
+    if (guard % PREDICATE_NOT == PT)
+        return negated ? SLOT_ZERO : threads;
+    GuardGroup *group = guard_group(planner);
+    if (group->lanes[0] == WIRE_NONE && group->lanes[1] == WIRE_NONE) {
+        /* Adding 0 costs least. An access's guard is mostly true, and any other mostly false. */
+        bool count_failed = planner->instruction->opcode->thread_class == CLASS_MEMORY;
+        group->lanes[negated ^ count_failed] =
+            plan_count(plan, count_failed ? COUNT_FAILED : COUNT_LANES, guard_condition(planner),
+                       group->first, group->last);
+    }
+    if (group->lanes[negated] == WIRE_NONE)
+        group->lanes[negated] = formula_rest(&plan->formula, 1, threads, group->lanes[!negated]);
+    return group->lanes[negated];
+}
+
+/* Executions in which some lane makes the access. Those with none are counted, being fewer. */
+static uint32_t warps_accessing(Planner *planner, Test test) {
+    Plan *plan = planner->plan;
+    Condition condition = guard_condition(planner);
+    condition.second = (uint8_t)instruction_load_condition(planner->instruction);
+    condition.test = test;
+    if (condition.guard == PT + PREDICATE_NOT || condition.second == PT + PREDICATE_NOT)
+        return SLOT_ZERO;
+    if (test != TEST_NONE || condition.second != PT)
+        return count_here(planner, COUNT_ANY, condition);
+    uint32_t warps = plan_warps(plan, planner->segment);
+    if (condition.guard == PT)
+        return warps;
+    GuardGroup *group = guard_group(planner);
+    uint32_t *any = &group->any[condition.guard / PREDICATE_NOT];
+    if (*any == WIRE_NONE)
+        *any = formula_rest(&plan->formula, 1, warps,
+                            plan_count(plan, COUNT_NONE, condition, group->first, group->last));
+    return *any;
+}
+
+static void add_access(Planner *planner, Space space, Test test) {
+    Tally tally = access_tallies[space][planner->instruction->opcode->effect - DOES_LOAD];
+    if (wants(planner, tally))
+        add_term(planner, tally,
+                 space == SPACE_SURFACE ? plan_warps(planner->plan, planner->segment)
+                                        : warps_accessing(planner, test),
+                 1);
+}
+
+/* An execution with T targets is one uniform branch if T is 1, and else T - 1 divergent ones. */
+static void add_branch(Planner *planner) {
+    const Instruction *instruction = planner->instruction;
+    Formula *formula = &planner->plan->formula;
+    Condition condition = condition_of(instruction);
+    uint32_t warps = plan_warps(planner->plan, planner->segment);
+    uint32_t branches = warps, divergent = SLOT_ZERO;
+    if (instruction_has_lane_targets(instruction)) {
+        condition.test = TEST_FIRST_WITH_TARGET;
+        uint32_t targets = count_here(planner, COUNT_LANES, condition);
+        condition.test = TEST_TARGETS_DIFFER;
+        branches = formula_rest(formula, 1, targets, count_here(planner, COUNT_ANY, condition));
+        divergent = formula_rest(formula, 1, targets, warps);
+    } else if ((condition.guard != PT || condition.second != PT) &&
+               !instruction_is_warp_branch(instruction)) {
+        divergent = count_here(planner, COUNT_SPLIT, condition);
+    }
+    add_term(planner, TALLY_BRANCHES, branches, 1);
+    add_term(planner, TALLY_DIVERGENT_BRANCHES, divergent, 1);
+}
+
+static void add_thread_term(Planner *planner, Tally tally, uint32_t weight) {
+    if (wants(planner, tally))
+        add_term(planner, tally, lanes_on(planner), weight);
+}
+
+static void add_terms(Planner *planner) {
+    const Opcode *opcode = planner->instruction->opcode;
+    Effect effect = opcode->effect;
+    MmaShape shape;
+    if (effect >= DOES_ADD && effect <= DOES_FMA) {
+        add_thread_term(planner, arithmetic_tallies[opcode->thread_class][effect - DOES_ADD], 1);
+    } else if (effect == DOES_SPECIAL) {
+        add_thread_term(planner, TALLY_FSPECIAL, 1);
+    } else if (opcode_is_mma(opcode) && mma_shape(opcode, planner->instruction->word, &shape)) {
+        add_thread_term(planner, tensor_tallies[shape.type],
+                        2 * shape.m * shape.n * shape.k / shape.threads);
+    } else if (effect == DOES_TEXTURE && wants(planner, TALLY_TEXTURE_OPS)) {
+        add_term(planner, TALLY_TEXTURE_OPS, plan_warps(planner->plan, planner->segment), 1);
+    } else if (opcode->space == SPACE_GENERIC) {
+        add_access(planner, SPACE_GLOBAL, TEST_GLOBAL);
+        add_access(planner, SPACE_LOCAL, TEST_LOCAL);
+        add_access(planner, SPACE_SHARED, TEST_SHARED);
+    } else if (opcode->space != SPACE_NONE) {
+        add_access(planner, opcode->space, TEST_NONE);
+    } else if (wants(planner, TALLY_BRANCHES) &&
+               ((opcode->flow > FLOW_REGROUP && opcode->flow != FLOW_EXIT) ||
+                instruction_is_exclusive_sync(planner->instruction))) {
+        add_branch(planner);
+    }
+}
+
+static void plan_site(Planner *planner) {
+    Plan *plan = planner->plan;
+    const Program *program = plan->graph->program;
+    const Site *site = &program->sites[planner->site];
+    planner->instruction = &site->instruction;
+    Tally thread_class = class_tallies[site->instruction.opcode->thread_class];
+    WireInstruction described = {.function = site->function,
+                                 .offset = program_offset_of(program, planner->site),
+                                 .warps_slot = WIRE_NONE,
+                                 .threads_slot = WIRE_NONE,
+                                 .threads_on_slot = WIRE_NONE,
+                                 .thread_class = WIRE_NONE};
+    snprintf(described.opcode, sizeof described.opcode, "%s", site->instruction.opcode->name);
+    if (wants(planner, TALLY_WARP_INSTRUCTIONS))
+        described.warps_slot = plan_warps(plan, planner->segment);
+    if (wants(planner, TALLY_THREAD_INSTRUCTIONS))
+        described.threads_slot = plan->segments[planner->segment].threads;
+    if (wants(planner, TALLY_THREAD_INSTRUCTIONS_ON) || wants(planner, thread_class)) {
+        described.threads_on_slot = lanes_on(planner);
+        described.thread_class = thread_class;
+    }
+    add_terms(planner);
+    buffer_append(&plan->instructions, &described, sizeof described);
+    if (site->marks & SITE_POINTER_CALL)
+        add_counter(plan, (Counter){COUNT_ESCAPES, condition_of(&site->instruction), planner->site,
+                                    planner->site, SLOT_ESCAPES});
+}
+
+bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status) {
+    *plan = (Plan){.graph = graph,
+                   .formula.slot_count = FIXED_SLOTS,
+                   .segments = malloc(graph->segment_count * sizeof(SegmentSlots))};
+    if (!plan->segments)
+        return status_no_memory(status);
+    for (uint32_t i = 0; i < graph->segment_count; i++)
+        plan->segments[i] = (SegmentSlots){WIRE_NONE, WIRE_NONE, WIRE_NONE};
+    plan->segments[0].warps = SLOT_STARTED_WARPS;
+    add_counter(plan, (Counter){COUNT_WARPS, CONDITION_ALWAYS, 0, graph->segments[0].end - 1,
+                                SLOT_STARTED_WARPS});
+    TallySet thread_tallies = TALLY_BIT(TALLY_GLOBAL_LOADS) - TALLY_BIT(TALLY_THREAD_INSTRUCTIONS);
+    if (tallies & thread_tallies && !plan_threads(plan))
+        return status_no_memory(status);
+
+    Planner planner = {.plan = plan, .wanted = tallies};
+    if (wants(&planner, TALLY_DIVERGENT_BRANCHES))
+        planner.wanted |= TALLY_BIT(TALLY_BRANCHES);
+    for (size_t i = 0; i < COUNT_OF(planner.groups); i++)
+        planner.groups[i].last = NO_SITE;
+    for (planner.site = 0; planner.site < graph->program->site_count; planner.site++) {
+        planner.segment = graph->segment_of[planner.site];
+        if (graph->segments[planner.segment].reachable)
+            plan_site(&planner);
+    }
+    return !(plan->counters.failed || plan->instructions.failed || plan->terms.failed ||
+             plan->formula.steps.failed || plan->formula.counter_slots.failed) ||
+           status_no_memory(status);
+}
+
+void plan_clear(Plan *plan) {
+    buffer_clear(&plan->counters);
+    buffer_clear(&plan->instructions);
+    buffer_clear(&plan->terms);
+    formula_clear(&plan->formula);
+    free(plan->segments);
+    *plan = (Plan){0};
+}

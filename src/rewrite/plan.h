@@ -1,0 +1,78 @@
+/* What to count, and how every reported value follows from the counters. */
+#ifndef WARPMETER_REWRITE_PLAN_H
+#define WARPMETER_REWRITE_PLAN_H
+
+#include "rewrite/formula.h"
+#include "rewrite/graph.h"
+#include "wire/events.h"
+
+/* A question about the instruction that the probe stands before. */
+typedef enum {
+    TEST_NONE,
+    TEST_GLOBAL, /* does the lane's generic address lie there? */
+    TEST_LOCAL,
+    TEST_SHARED,
+    TEST_FIRST_WITH_TARGET, /* does no lower lane go where this one does? */
+    TEST_TARGETS_DIFFER,
+} Test;
+
+/* Holds for a lane if both predicates and the test do. For the tests of targets, the predicates
+ * only say which lanes jump: falling through is a target too. */
+typedef struct {
+    uint8_t guard, second;
+    bool uniform_guard;
+    Test test;
+} Condition;
+
+#define CONDITION_ALWAYS ((Condition){PT, PT, false, TEST_NONE})
+
+/* What is added each time that a warp passes. */
+typedef enum {
+    COUNT_WARPS,   /* 1 */
+    COUNT_ABSENT,  /* the lanes that are not active: mostly none, which costs no atomic */
+    COUNT_LANES,   /* the active lanes for which the condition holds */
+    COUNT_FAILED,  /* those for which it does not */
+    COUNT_ANY,     /* 1 if it holds for any */
+    COUNT_NONE,    /* 1 if it holds for none */
+    COUNT_SPLIT,   /* 1 if it holds for some, but not for all */
+    COUNT_ESCAPES, /* 1 if a call through a pointer leaves the twin */
+} CountKind;
+
+typedef struct {
+    CountKind kind;
+    Condition condition;
+    uint32_t first, last; /* the probe can stand before any of these sites */
+    uint32_t slot;
+} Counter;
+
+/* A segment's values, WIRE_NONE until planned. */
+typedef struct {
+    uint32_t warps, threads;
+    uint32_t taken; /* threads that its last instruction sends elsewhere */
+} SegmentSlots;
+
+typedef struct {
+    const Graph *graph;
+    Buffer counters; /* Counter */
+    Formula formula;
+    SegmentSlots *segments;
+    Buffer instructions, terms; /* WireInstruction, WireTerm */
+} Plan;
+
+bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status);
+void plan_clear(Plan *plan);
+
+/* For the parts of the planner. Each gives a slot. */
+uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t first, uint32_t last);
+uint32_t plan_warps(Plan *plan, uint32_t segment);
+
+/* Plans `threads` and `taken` for all segments, with few counters. False if out of memory. */
+bool plan_threads(Plan *plan);
+
+static inline Condition condition_of(const Instruction *instruction) {
+    return (Condition){(uint8_t)instruction_guard(instruction),
+                       (uint8_t)instruction_condition(instruction),
+                       instruction->opcode->flags & OPCODE_UNIFORM_GUARD, TEST_NONE};
+}
+
+#endif

@@ -1,0 +1,286 @@
+/* No probe makes a warp diverge: its branches depend on a vote, so the program's own convergence,
+ * and what the compiler assumed about it, stay as they were. */
+#include "rewrite/probes.h"
+
+#include "sass/build.h"
+
+#define ALL_SCOREBOARDS ((1U << SCOREBOARDS) - 1)
+#define NO_BRANCH UINT32_MAX
+
+typedef struct {
+    const Probes *probes;
+    Writer *writer;
+    const Probe *probe;
+    const Counter *counter;
+    const Site *site;
+    unsigned value, predicate, scoreboard;
+} Emitter;
+
+static uint32_t counter_offset(const Probe *probe) {
+    return probe->counter * (uint32_t)sizeof(uint64_t);
+}
+
+static Word clear_uniform_pair(unsigned pair) {
+    return sass_uniform_multiply_add(pair, URZ, 0, URZ);
+}
+
+void probes_write_prologue(const Probes *probes, Writer *writer) {
+    const Placement *placement = probes->placement;
+    if (!placement->uniform)
+        return;
+    unsigned row = placement->row, sm = placement->temporary;
+    writer_put_load(writer, sass_uniform_read_special(sm, SR_SM_ID), 0);
+    writer_put(writer, sass_uniform_load_parameter_pair(row, probes->table.parameter_offset),
+               STALL_NONE);
+    writer_put(writer, sass_uniform_move(placement->one, 1), STALL_NONE);
+    for (unsigned i = 0; i < placement->resident_count; i++)
+        writer_put(writer, clear_uniform_pair(placement->residents[i].resident), STALL_NONE);
+    writer_wait(writer, 1);
+    writer_put(writer, sass_uniform_and(sm, sm, probes->table.row_count - 1), STALL_UNIFORM);
+    writer_put(writer, sass_uniform_multiply_add(row, sm, probes->table.row_bytes, row),
+               STALL_UNIFORM_TO_VECTOR);
+}
+
+/* Puts an instruction of unknown latency, whose result the next instruction needs. */
+static void put_and_wait(const Emitter *emitter, Word word) {
+    writer_put_load(emitter->writer, word, emitter->scoreboard);
+    writer_wait(emitter->writer, 1U << emitter->scoreboard);
+}
+
+static int spill_offset(int pair_kind) {
+    return -8 * (pair_kind + 1);
+}
+
+static void save_registers(const Emitter *emitter) {
+    const Scratch *scratch = &emitter->probe->scratch;
+    Writer *writer = emitter->writer;
+    if (scratch->lead_in)
+        writer_put(writer, sass_nop(), scratch->lead_in);
+    if (scratch->spilled) {
+        writer_wait(writer, ALL_SCOREBOARDS);
+        for (int i = 0; i < PAIR_KINDS; i++)
+            if (scratch->spilled >> i & 1)
+                writer_put_store(writer,
+                                 sass_store_pair_on_stack(spill_offset(i), scratch->pairs[i]),
+                                 emitter->scoreboard);
+        writer_wait(writer, 1U << emitter->scoreboard);
+    }
+    if (scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
+        writer_put(writer,
+                   sass_save_predicate(scratch->pairs[PAIR_SAVED_PREDICATE], scratch->predicate),
+                   STALL_REGISTER);
+}
+
+static void restore_registers(const Emitter *emitter) {
+    const Scratch *scratch = &emitter->probe->scratch;
+    Writer *writer = emitter->writer;
+    if (scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
+        writer_put(writer,
+                   sass_restore_predicate(scratch->predicate, scratch->pairs[PAIR_SAVED_PREDICATE]),
+                   MAX_STALL);
+    if (!scratch->spilled)
+        return;
+    for (int i = 0; i < PAIR_KINDS; i++)
+        if (scratch->spilled >> i & 1)
+            writer_put_load(writer, sass_load_pair_from_stack(scratch->pairs[i], spill_offset(i)),
+                            emitter->scoreboard);
+    writer_wait(writer, 1U << emitter->scoreboard);
+    writer_put(writer, sass_nop(), STALL_SCOREBOARD);
+}
+
+/* Lanes that fall through get a target that no instruction can have. */
+static unsigned compare_targets(const Emitter *emitter, Test test) {
+    Writer *writer = emitter->writer;
+    unsigned same = emitter->value, others = emitter->value + 1, predicate = emitter->predicate;
+    unsigned target = (unsigned)word_get(emitter->site->instruction.word, FIELD_SOURCE_A);
+    writer_put(writer, sass_select(same, predicate, target, 1), STALL_TO_MEMORY);
+    put_and_wait(emitter, sass_match(same, same));
+    if (test == TEST_FIRST_WITH_TARGET) {
+        put_and_wait(emitter, sass_read_special(others, SR_LOWER_LANES));
+        writer_put(writer, sass_logic(RZ, predicate, LOGIC_AND, same, others), STALL_PREDICATE);
+        return predicate + PREDICATE_NOT;
+    }
+    writer_put(writer, sass_vote(VOTE_ANY, others, PT, PT), STALL_REGISTER);
+    writer_put(writer, sass_logic(RZ, predicate, LOGIC_XOR, same, others), STALL_PREDICATE);
+    return predicate;
+}
+
+/* Returns the predicate that holds where the counter's condition does. */
+static unsigned evaluate_condition(const Emitter *emitter) {
+    Condition condition = emitter->counter->condition;
+    if (!condition_is_compound(condition))
+        return condition.guard;
+    const Instruction *instruction = &emitter->site->instruction;
+    unsigned in_window = PT;
+    if (condition.test >= TEST_GLOBAL && condition.test <= TEST_SHARED) {
+        in_window = emitter->predicate;
+        put_and_wait(emitter, sass_query_window(
+                                  in_window, (AddressWindow)(condition.test - TEST_GLOBAL),
+                                  instruction->word, instruction->opcode->effect == DOES_ATOMIC));
+    }
+    writer_put(emitter->writer,
+               sass_and_predicates(emitter->predicate, in_window, condition.second, condition.guard,
+                                   condition.uniform_guard),
+               STALL_PREDICATE);
+    return condition.test >= TEST_FIRST_WITH_TARGET ? compare_targets(emitter, condition.test)
+                                                    : emitter->predicate;
+}
+
+/* For the kinds that add 1: the vote, and whether they add when it comes out false. */
+static VoteMode vote_for(CountKind kind, unsigned *negation) {
+    *negation = kind == COUNT_NONE || kind == COUNT_SPLIT ? PREDICATE_NOT : 0;
+    return kind == COUNT_SPLIT ? VOTE_EQUAL : VOTE_ANY;
+}
+
+static void count_in_register(const Emitter *emitter, unsigned condition) {
+    const Placement *placement = emitter->probes->placement;
+    Writer *writer = emitter->writer;
+    CountKind kind = emitter->counter->kind;
+    unsigned amount = placement->one, guard = PT, resident = emitter->probe->resident;
+    if (kind > COUNT_FAILED) {
+        VoteMode mode = vote_for(kind, &guard);
+        guard += placement->uniform_predicate;
+        writer_put(writer, sass_uniform_vote(mode, URZ, placement->uniform_predicate, condition),
+                   STALL_UNIFORM);
+    } else if (kind != COUNT_WARPS) {
+        amount = placement->temporary;
+        writer_put(writer, sass_uniform_vote(VOTE_ANY, amount, PT, condition), STALL_UNIFORM);
+        if (kind == COUNT_ABSENT)
+            writer_put(writer, sass_uniform_not(amount, amount), STALL_UNIFORM);
+        writer_put(writer, sass_uniform_count_bits(amount, amount), STALL_UNIFORM);
+    }
+    writer_put(writer,
+               sass_guarded(guard, sass_uniform_multiply_add(resident, amount, 1, resident)),
+               STALL_SCOREBOARD);
+}
+
+/* Leaves the amount on its way to the value register. Returns the branch, if any, that is taken
+ * when there is nothing to add. */
+static uint32_t find_amount(const Emitter *emitter, unsigned condition) {
+    Writer *writer = emitter->writer;
+    CountKind kind = emitter->counter->kind;
+    unsigned value = emitter->value, some = emitter->predicate, negation = 0;
+    if (kind == COUNT_ABSENT) {
+        writer_put(writer, sass_vote(VOTE_ANY, value, PT, PT), STALL_REGISTER);
+        writer_put(writer, sass_logic(value, some, LOGIC_NOT_A, value, RZ), STALL_PREDICATE);
+    } else if (kind != COUNT_WARPS) {
+        VoteMode mode = vote_for(kind, &negation);
+        writer_put(writer, sass_vote(mode, value, some, condition), STALL_PREDICATE);
+    }
+    uint32_t skip = NO_BRANCH;
+    if (kind != COUNT_WARPS && !(emitter->site->marks & SITE_IN_COLLECTIVE))
+        skip = writer_put_branch(writer, (some + negation) ^ PREDICATE_NOT);
+    if (kind == COUNT_WARPS || kind > COUNT_FAILED)
+        writer_put(writer, sass_move(value, 1), STALL_NONE);
+    else
+        writer_put_load(writer, sass_count_bits(value, value), emitter->scoreboard);
+    return skip;
+}
+
+static Word prepare_uniform_addition(const Emitter *emitter) {
+    writer_put(emitter->writer, sass_move(emitter->value + 1, 0), STALL_NONE);
+    writer_put(emitter->writer, sass_elect(emitter->predicate), STALL_PREDICATE);
+    return sass_guarded(emitter->predicate, sass_add_to_memory_at_uniform(
+                                                emitter->probes->placement->row,
+                                                counter_offset(emitter->probe), emitter->value));
+}
+
+/* The lowest active lane adds, at an address that is worked out afresh. */
+static Word prepare_plain_addition(const Emitter *emitter) {
+    const CounterTable *table = &emitter->probes->table;
+    Writer *writer = emitter->writer;
+    unsigned address = emitter->probe->scratch.pairs[PAIR_ADDRESS], sm = emitter->value + 1;
+    writer_put(writer, sass_vote(VOTE_ANY, address, PT, PT), STALL_REGISTER);
+    writer_put_load(writer, sass_read_special(address + 1, SR_LOWER_LANES), emitter->scoreboard);
+    put_and_wait(emitter, sass_read_special(sm, SR_SM_ID));
+    writer_put(writer, sass_logic(RZ, emitter->predicate, LOGIC_AND, address, address + 1),
+               STALL_NONE);
+    writer_put(writer, sass_and(sm, sm, table->row_count - 1), STALL_REGISTER);
+    put_and_wait(emitter, sass_load_parameter_pair(address, table->parameter_offset));
+    writer_put(writer, sass_add_product_to_pair(address, sm, table->row_bytes), STALL_SCOREBOARD);
+    writer_put(writer, sass_move(sm, 0), STALL_TO_MEMORY);
+    return sass_guarded(
+        emitter->predicate + PREDICATE_NOT,
+        sass_add_to_memory(address, counter_offset(emitter->probe), emitter->value));
+}
+
+static void count_in_memory(const Emitter *emitter, unsigned condition) {
+    Writer *writer = emitter->writer;
+    uint32_t skip = find_amount(emitter, condition);
+    Word addition = emitter->probes->placement->uniform ? prepare_uniform_addition(emitter)
+                                                        : prepare_plain_addition(emitter);
+    writer_wait(writer, 1U << emitter->scoreboard);
+    writer_put_store(writer, addition, emitter->scoreboard);
+    writer_wait(writer, 1U << emitter->scoreboard);
+    writer_put(writer, sass_nop(), STALL_NONE);
+    if (skip != NO_BRANCH)
+        writer_aim(writer, skip, writer_position(writer));
+}
+
+void probes_write(const Probes *probes, const Probe *probe, Writer *writer) {
+    Emitter emitter = {.probes = probes,
+                       .writer = writer,
+                       .probe = probe,
+                       .counter = &BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter],
+                       .site = &probes->plan->graph->program->sites[probe->site],
+                       .value = probe->scratch.pairs[PAIR_VALUE],
+                       .predicate = probe->scratch.predicate,
+                       .scoreboard = probe->scratch.scoreboard};
+    Condition condition = emitter.counter->condition;
+    if (condition.guard != PT || condition_is_compound(condition))
+        writer_wait(writer, (unsigned)word_get(emitter.site->instruction.word, FIELD_WAIT_MASK));
+    save_registers(&emitter);
+    unsigned holds = evaluate_condition(&emitter);
+    if (emitter.counter->kind == COUNT_FAILED)
+        holds ^= PREDICATE_NOT;
+    if (probe->resident)
+        count_in_register(&emitter, holds);
+    else
+        count_in_memory(&emitter, holds);
+    restore_registers(&emitter);
+}
+
+uint32_t probes_write_exit_test(const Probes *probes, const Flush *flush, Writer *writer) {
+    const Instruction *exit = &probes->plan->graph->program->sites[flush->site].instruction;
+    if (!instruction_may_fall_through(exit))
+        return writer_put_branch(writer, PT);
+    Condition condition = condition_of(exit);
+    unsigned all = flush->vote_predicate, leaves = condition.guard;
+    writer_wait(writer, (unsigned)word_get(exit->word, FIELD_WAIT_MASK));
+    writer_put(writer, sass_nop(), STALL_TO_MEMORY);
+    if (condition.second != PT) {
+        writer_put(writer, sass_and_predicates(all, PT, condition.second, leaves, false),
+                   STALL_PREDICATE);
+        leaves = all;
+    }
+    writer_put(writer, sass_vote(VOTE_ALL, RZ, all, leaves), STALL_PREDICATE);
+    return writer_put_branch(writer, all);
+}
+
+static void put_exit(Writer *writer, unsigned guard, Buffer *exits) {
+    BUFFER_PUSH(exits, uint32_t, writer_position(writer));
+    writer_put(writer, sass_guarded(guard, sass_exit()), STALL_BRANCH);
+}
+
+/* Other lanes of the warp may count and flush later, so each resident is cleared as it is read. */
+void probes_write_flush(const Probes *probes, const Flush *flush, Writer *writer, Buffer *exits) {
+    const Placement *placement = probes->placement;
+    unsigned pair = flush->pair, predicate = flush->predicate;
+    writer_put(writer, sass_nop(), STALL_TO_MEMORY);
+    writer_wait(writer, ALL_SCOREBOARDS);
+    writer_put(writer, sass_elect(predicate), STALL_PREDICATE);
+    put_exit(writer, predicate + PREDICATE_NOT, exits);
+    for (unsigned i = 0; i < placement->resident_count; i++) {
+        const Probe *resident = &placement->residents[i];
+        if (!(flush->residents >> i & 1))
+            continue;
+        writer_put(writer, sass_move_pair_from_uniform(pair, resident->resident), STALL_REGISTER);
+        writer_put(writer, sass_logic(RZ, predicate, LOGIC_OR, pair, pair + 1), STALL_NONE);
+        writer_put(writer, clear_uniform_pair(resident->resident), STALL_PREDICATE - STALL_NONE);
+        Word addition =
+            sass_add_to_memory_at_uniform(placement->row, counter_offset(resident), pair);
+        writer_put_store(writer, sass_guarded(predicate, addition), 0);
+        writer_wait(writer, 1);
+    }
+    put_exit(writer, PT, exits);
+}

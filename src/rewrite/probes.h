@@ -1,0 +1,31 @@
+/* The instructions of the probes. */
+#ifndef WARPMETER_REWRITE_PROBES_H
+#define WARPMETER_REWRITE_PROBES_H
+
+#include "rewrite/placement.h"
+#include "sass/writer.h"
+
+/* Counters are 64-bit, in rows; an SM adds to the row of its number, modulo the count of rows. */
+typedef struct {
+    uint32_t parameter_offset; /* in constant bank 0, of the pointer to the first row */
+    uint32_t row_count;        /* a power of two */
+    uint32_t row_bytes;
+} CounterTable;
+
+typedef struct {
+    const Plan *plan;
+    const Placement *placement;
+    CounterTable table;
+} Probes;
+
+/* What a warp runs before the kernel's first instruction. */
+void probes_write_prologue(const Probes *probes, Writer *writer);
+
+void probes_write(const Probes *probes, const Probe *probe, Writer *writer);
+
+/* Branches away if all the active lanes are about to exit; returns that branch's position. */
+uint32_t probes_write_exit_test(const Probes *probes, const Flush *flush, Writer *writer);
+/* Where it goes: moves the residents to memory, and exits. Appends the positions of its exits. */
+void probes_write_flush(const Probes *probes, const Flush *flush, Writer *writer, Buffer *exits);
+
+#endif

@@ -1,0 +1,170 @@
+#include "rewrite/relayout.h"
+
+#include "sass/build.h"
+
+typedef struct {
+    const Flush *flush;
+    uint32_t branch, body;
+} Detour;
+
+typedef struct {
+    const Probes *probes;
+    const Program *program;
+    const Function *function;
+    const uint64_t *addresses;
+    Move *moves;
+    NewFunction *result;
+    Writer writer;
+    Buffer detours;
+} Layout;
+
+/* A return address that a LEPC makes is aimed anew, and needs no landing. */
+static bool needs_landing(const Layout *layout, uint32_t site) {
+    const Site *sites = layout->program->sites;
+    return site > layout->function->first && sites[site].marks & SITE_ENTRY &&
+           !(sites[site - 1].marks & SITE_SYSTEM_CALL && site >= 2 &&
+             sites[site - 2].target == site);
+}
+
+static uint32_t write_landings(Layout *layout) {
+    const Function *function = layout->function;
+    uint32_t end = function->end;
+    while (end > function->first && !needs_landing(layout, end - 1))
+        end--;
+    for (uint32_t site = function->first; site < end; site++) {
+        if (site == function->first || needs_landing(layout, site))
+            writer_put_branch(&layout->writer, PT);
+        else
+            writer_put(&layout->writer, sass_trap(), STALL_BRANCH);
+    }
+    return end - function->first;
+}
+
+/* Pointers name the original's functions, so that they mean the same to every kernel. */
+static void redirect_pointer_call(Layout *layout, const Probe *probe) {
+    const Program *program = layout->program;
+    Writer *writer = &layout->writer;
+    const Instruction *call = &program->sites[probe->site].instruction;
+    unsigned pointer = (unsigned)word_get(call->word, FIELD_SOURCE_A);
+    unsigned hit = probe->scratch.predicate;
+    writer_wait(writer, (unsigned)word_get(call->word, FIELD_WAIT_MASK));
+    writer_put(writer, sass_nop(), MAX_STALL);
+    for (uint32_t i = 0; i < program->function_count; i++) {
+        if (!program->functions[i].pointed_to)
+            continue;
+        uint64_t address = layout->addresses[i];
+        writer_put(writer, sass_equals(hit, pointer, (uint32_t)address, instruction_guard(call)),
+                   STALL_REGISTER);
+        writer_put(writer, sass_equals(hit, pointer + 1, (uint32_t)(address >> 32), hit),
+                   STALL_PREDICATE);
+        BUFFER_PUSH(&layout->result->calls, Relocation, .section = layout->function->section,
+                    .type = R_CUDA_ABS55_16_34, .symbol = program->functions[i].symbol,
+                    .offset = (uint64_t)writer_position(writer) * WORD_BYTES);
+        Word direct = word_with(sass_call(), FIELD_PREDICATE_IN, instruction_condition(call));
+        writer_put(writer, sass_guarded(hit, direct), STALL_BRANCH);
+    }
+}
+
+static void write_site(Layout *layout, uint32_t site) {
+    Writer *writer = &layout->writer;
+    const Instruction *instruction = &layout->program->sites[site].instruction;
+    layout->moves[site].instruction = writer_position(writer);
+    if (site == 0 && layout->probes->placement->spills) {
+        /* A kernel without a stack never waits for its stack pointer, but spills must. */
+        bool late = instruction->opcode->flags & OPCODE_LATE;
+        if (late)
+            writer_put_load(writer, word_with(instruction->word, FIELD(105, 23), 0), 0);
+        else
+            writer_copy(writer, instruction->word);
+        writer_wait(writer, late);
+        writer_put(writer, sass_nop(), MAX_STALL);
+    } else {
+        writer_copy(writer, instruction->word);
+    }
+}
+
+static void write_body(Layout *layout) {
+    const Probes *probes = layout->probes;
+    const Placement *placement = probes->placement;
+    const Probe *probe = BUFFER_ITEMS(&placement->probes, Probe);
+    const Probe *probes_end = probe + BUFFER_COUNT(&placement->probes, Probe);
+    size_t flush = 0, flush_count = BUFFER_COUNT(&placement->flushes, Flush);
+    const Flush *flushes = BUFFER_ITEMS(&placement->flushes, Flush);
+    for (uint32_t site = layout->function->first; site < layout->function->end; site++) {
+        layout->moves[site].start = writer_position(&layout->writer);
+        for (; probe < probes_end && probe->site <= site; probe++) {
+            if (probe->site < site)
+                continue;
+            if (BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter].kind ==
+                COUNT_ESCAPES)
+                redirect_pointer_call(layout, probe);
+            probes_write(probes, probe, &layout->writer);
+        }
+        for (; flush < flush_count && flushes[flush].site <= site; flush++)
+            if (flushes[flush].site == site)
+                BUFFER_PUSH(&layout->detours, Detour, &flushes[flush],
+                            probes_write_exit_test(probes, &flushes[flush], &layout->writer), 0);
+        write_site(layout, site);
+    }
+}
+
+static bool same_flush(const Flush *a, const Flush *b) {
+    return a->residents == b->residents && a->pair == b->pair && a->predicate == b->predicate;
+}
+
+static void write_flushes(Layout *layout) {
+    Detour *detours = BUFFER_ITEMS(&layout->detours, Detour);
+    for (size_t i = 0; i < BUFFER_COUNT(&layout->detours, Detour); i++) {
+        size_t twin = 0;
+        while (!same_flush(detours[twin].flush, detours[i].flush))
+            twin++;
+        if (twin == i) {
+            detours[i].body = writer_position(&layout->writer);
+            probes_write_flush(layout->probes, detours[i].flush, &layout->writer,
+                               &layout->result->exits);
+        }
+        writer_aim(&layout->writer, detours[i].branch, detours[twin].body);
+    }
+}
+
+static void aim_all(Layout *layout, uint32_t landings) {
+    const Function *function = layout->function;
+    if (landings)
+        writer_aim(&layout->writer, 0, landings);
+    for (uint32_t index = function->first; index < function->end; index++) {
+        const Site *site = &layout->program->sites[index];
+        const Move *move = &layout->moves[index];
+        if (needs_landing(layout, index))
+            writer_aim(&layout->writer, index - function->first, move->start);
+        if (site->target != NO_SITE)
+            writer_aim(&layout->writer, move->instruction, layout->moves[site->target].start);
+        else if (site->marks & SITE_ANCHORED)
+            writer_aim(&layout->writer, move->instruction, 0);
+    }
+}
+
+bool relayout_function(const Probes *probes, const Function *function, const uint64_t *addresses,
+                       Move *moves, NewFunction *result) {
+    const Program *program = probes->plan->graph->program;
+    *result = (NewFunction){0};
+    Layout layout = {probes, program, function, addresses, moves, result, {.arch = program->arch},
+                     {0}};
+    uint32_t landings = write_landings(&layout);
+    if (function == &program->functions[0])
+        probes_write_prologue(probes, &layout.writer);
+    write_body(&layout);
+    write_flushes(&layout);
+    writer_finish(&layout.writer);
+    aim_all(&layout, landings);
+    result->code = layout.writer.words;
+    bool failed = layout.detours.failed || result->code.failed || result->exits.failed ||
+                  result->calls.failed;
+    buffer_clear(&layout.detours);
+    return !failed;
+}
+
+void new_function_clear(NewFunction *function) {
+    buffer_clear(&function->code);
+    buffer_clear(&function->exits);
+    buffer_clear(&function->calls);
+}

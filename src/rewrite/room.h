@@ -1,0 +1,23 @@
+/* What a probe may use just before each instruction. A register is free if it is dead, and if no
+ * load, store or tensor operation that was issued earlier can still read or write it. */
+#ifndef WARPMETER_REWRITE_ROOM_H
+#define WARPMETER_REWRITE_ROOM_H
+
+#include "rewrite/graph.h"
+
+typedef struct {
+    RegisterSet live;
+    RegisterSet in_flight;
+    RegisterSet untracked;    /* in flight even after waiting for every scoreboard */
+    uint8_t busy_scoreboards; /* waiting for one of these waits for the program too */
+    uint8_t slow_scoreboards; /* and for these, for its loads from global memory */
+} Room;
+
+/* One Room a site, to be freed; NULL if out of memory. */
+Room *room_find(const Graph *graph);
+
+/* The two analyses behind it. False if out of memory. */
+bool room_find_live(const Graph *graph, Room *rooms);
+bool room_find_in_flight(const Graph *graph, Room *rooms);
+
+#endif

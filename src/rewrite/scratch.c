@@ -1,0 +1,210 @@
+#include "rewrite/scratch.h"
+
+#include "sass/mma.h"
+#include "sass/writer.h"
+
+#include <stdlib.h>
+
+enum {
+    RESERVED_REGISTERS = 2, /* the hardware keeps the last two of a thread's count */
+    REGISTERS_PER_SM = 65536,
+    OVERWRITE_MARGIN = 8, /* cycles in which an unused result may still land on a dead register */
+    COST_BORROWED_PREDICATE = 40,
+    COST_BUSY_SCOREBOARD = 20,
+    COST_SLOW_SCOREBOARD = 300,
+    COST_SPILL = 500,
+};
+
+unsigned scratch_registers_needed(unsigned pair) {
+    return pair + 2 + RESERVED_REGISTERS;
+}
+
+/* The most registers that cost no occupancy. */
+static unsigned free_register_count(const Program *program) {
+    const Arch *arch = program->arch;
+    unsigned always = REGISTERS_PER_SM / (arch->max_warps_per_sm * WARP_SIZE);
+    always -= always % arch->register_step;
+    unsigned count = (unsigned)round_up(program->registers, arch->register_step);
+    return count < always ? always : count > RZ ? RZ : count;
+}
+
+/* Compiled code loads R1 first and afterwards only adjusts it; code written by hand may not. */
+static bool has_stack_pointer(const Program *program) {
+    const RegisterSet only_stack_pointer = {{1U << STACK_POINTER}};
+    for (uint32_t i = 0; i < program->site_count; i++) {
+        const Instruction *instruction = &program->sites[i].instruction;
+        RegisterSet written = registers_general(&instruction->writes);
+        bool alone = !memcmp(&written, &only_stack_pointer, sizeof written);
+        if (i == 0 ? !alone
+                   : registers_has(&written, STACK_POINTER) &&
+                         !(alone && registers_has(&instruction->reads, STACK_POINTER)))
+            return false;
+    }
+    return true;
+}
+
+/* With setmaxnreg, a segment surely has the fewest registers that the kernel ever asks for, and
+ * those that it writes itself. */
+static void find_register_limits(Workspace *workspace) {
+    const Program *program = workspace->graph->program;
+    unsigned least = program->registers;
+    for (uint32_t i = 0; i < program->site_count; i++) {
+        const Instruction *instruction = &program->sites[i].instruction;
+        if (instruction->opcode->effect == DOES_SET_REGISTER_LIMIT) {
+            unsigned asked = (unsigned)word_get(instruction->word, FIELD(32, 10));
+            least = asked < least ? asked : least;
+            workspace->changes_limit = true;
+        }
+    }
+    if (!workspace->changes_limit)
+        least = free_register_count(program);
+    memset(workspace->register_limits,
+           least > RESERVED_REGISTERS ? (int)least - RESERVED_REGISTERS : 0,
+           workspace->graph->segment_count);
+    for (uint32_t i = 0; workspace->changes_limit && i < program->site_count; i++) {
+        const Instruction *instruction = &program->sites[i].instruction;
+        uint8_t *limit = &workspace->register_limits[workspace->graph->segment_of[i]];
+        unsigned end = registers_general_end(&instruction->writes);
+        if (end > *limit && !(program->sites[i].marks & SITE_IN_COLLECTIVE) &&
+            (instruction_is_certain(instruction) || opcode_is_mma(instruction->opcode)))
+            *limit = (uint8_t)end;
+    }
+}
+
+bool workspace_init(Workspace *workspace, const Graph *graph) {
+    *workspace = (Workspace){.graph = graph,
+                             .rooms = room_find(graph),
+                             .register_limits = malloc(graph->segment_count),
+                             .has_stack = has_stack_pointer(graph->program)};
+    if (!workspace->rooms || !workspace->register_limits)
+        return false;
+    find_register_limits(workspace);
+    return true;
+}
+
+void workspace_clear(Workspace *workspace) {
+    free(workspace->rooms);
+    free(workspace->register_limits);
+}
+
+/* The lowest aligned pair outside `taken`, or RZ. R0's partner is the stack pointer. */
+static uint8_t find_pair(const RegisterSet *taken, unsigned limit) {
+    for (unsigned pair = 2; pair + 2 <= limit; pair += 2)
+        if (!(taken->bits[pair / 64] >> pair % 64 & 3))
+            return (uint8_t)pair;
+    return RZ;
+}
+
+static uint8_t find_predicate(const RegisterSet *taken) {
+    for (uint8_t predicate = PT; predicate-- > 0;)
+        if (!registers_has(taken, FILE_P + predicate))
+            return predicate;
+    return PT;
+}
+
+static uint32_t choose_scoreboard(const Room *room, Scratch *scratch) {
+    uint32_t least = NO_FIT;
+    for (uint8_t scoreboard = SCOREBOARDS; scoreboard-- > 0;) {
+        uint32_t cost = room->slow_scoreboards >> scoreboard & 1   ? COST_SLOW_SCOREBOARD
+                        : room->busy_scoreboards >> scoreboard & 1 ? COST_BUSY_SCOREBOARD
+                                                                   : 0;
+        if (cost < least) {
+            least = cost;
+            scratch->scoreboard = scoreboard;
+        }
+    }
+    return least;
+}
+
+static bool writes_scratch(const Instruction *instruction, const Scratch *scratch) {
+    bool writes = registers_has(&instruction->writes, FILE_P + scratch->predicate);
+    for (int i = 0; i < PAIR_KINDS; i++)
+        writes |= scratch->pairs[i] != RZ &&
+                  (registers_has(&instruction->writes, scratch->pairs[i]) ||
+                   registers_has(&instruction->writes, scratch->pairs[i] + 1U));
+    return writes;
+}
+
+/* Anything may have been written just before the segment began. */
+static uint8_t overwrite_delay(const Graph *graph, uint32_t site, const Scratch *scratch) {
+    unsigned cycles = 0;
+    for (uint32_t first = graph->segments[graph->segment_of[site]].first; site-- > first;) {
+        const Instruction *before = &graph->program->sites[site].instruction;
+        cycles += (unsigned)word_get(before->word, FIELD_STALL);
+        if (cycles >= OVERWRITE_MARGIN)
+            return 0;
+        if (writes_scratch(before, scratch))
+            break;
+    }
+    return (uint8_t)(OVERWRITE_MARGIN - cycles);
+}
+
+static void take_pair(RegisterSet *set, unsigned pair) {
+    registers_add(set, pair);
+    registers_add(set, pair + 1);
+}
+
+uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Scratch *scratch) {
+    const Graph *graph = workspace->graph;
+    const Room *room = &workspace->rooms[site];
+    const Instruction *instruction = &graph->program->sites[site].instruction;
+    *scratch = (Scratch){.pairs = {RZ, RZ, RZ}, .predicate = PT};
+    if (!needs.value && !needs.predicate)
+        return 0;
+
+    RegisterSet not_free = room->live, not_lent = room->untracked;
+    registers_add_all(&not_free, &room->in_flight);
+    if (needs.reads_operands)
+        registers_add_all(&not_lent, &instruction->reads);
+    for (uint32_t predicate = FILE_P; predicate < FILE_UP; predicate++)
+        if (registers_has(&room->in_flight, predicate) ||
+            predicate == instruction_guard_register(instruction))
+            registers_add(&not_lent, predicate);
+    bool can_spill = workspace->has_stack && site > 0;
+    bool pretend_full = workspace->always_spill && can_spill;
+
+    uint32_t cost = choose_scoreboard(room, scratch);
+    bool wanted[PAIR_KINDS] = {needs.value, needs.address, false};
+    scratch->predicate = pretend_full && !needs.own_predicate ? PT : find_predicate(&not_free);
+    if (scratch->predicate == PT) {
+        scratch->predicate = find_predicate(&not_lent);
+        if (scratch->predicate == PT || needs.own_predicate)
+            return NO_FIT;
+        wanted[PAIR_SAVED_PREDICATE] = true;
+        cost += COST_BORROWED_PREDICATE;
+    }
+    unsigned limit = workspace->register_limits[graph->segment_of[site]];
+    for (int i = 0; i < PAIR_KINDS; i++) {
+        if (!wanted[i])
+            continue;
+        uint8_t pair = pretend_full ? RZ : find_pair(&not_free, limit);
+        if (pair == RZ) {
+            pair = can_spill ? find_pair(&not_lent, limit) : RZ;
+            if (pair == RZ)
+                return NO_FIT;
+            scratch->spilled |= (uint8_t)(1U << i);
+            cost += COST_SPILL;
+        }
+        scratch->pairs[i] = pair;
+        take_pair(&not_free, pair);
+        take_pair(&not_lent, pair);
+    }
+    bool reads_program = needs.reads_operands || scratch->spilled || wanted[PAIR_SAVED_PREDICATE];
+    scratch->lead_in = reads_program ? MAX_STALL : overwrite_delay(graph, site, scratch);
+    return cost + scratch->lead_in;
+}
+
+/* The flush waits for every scoreboard, and its lanes never run the program again. */
+bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
+    const Graph *graph = workspace->graph;
+    const Room *room = &workspace->rooms[flush->site];
+    RegisterSet not_free = room->live;
+    registers_add_all(&not_free, &room->in_flight);
+    flush->vote_predicate = find_predicate(&not_free);
+    flush->predicate = find_predicate(&room->untracked);
+    flush->pair =
+        find_pair(&room->untracked, workspace->register_limits[graph->segment_of[flush->site]]);
+    return flush->pair != RZ && flush->predicate != PT &&
+           (flush->vote_predicate != PT ||
+            !instruction_may_fall_through(&graph->program->sites[flush->site].instruction));
+}

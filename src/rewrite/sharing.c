@@ -1,0 +1,145 @@
+#include "rewrite/sharing.h"
+
+typedef struct {
+    CubinEdit *edit;
+    const Program *program;
+    const Original *original;
+    bool needs_own_variables;
+    Status *status;
+} Binder;
+
+static bool starts_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+static bool holds_variables(const Cubin *cubin, uint32_t section) {
+    return starts_with(cubin_section_name(cubin, section), ".nv.global");
+}
+
+static bool holds_constants(const Cubin *cubin, uint32_t section) {
+    return !strcmp(cubin_section_name(cubin, section), ".nv.constant3");
+}
+
+/* String literals and the like: never written, so a copy serves as well. */
+static bool is_compiler_data(const char *name) {
+    return name[0] == '$' || starts_with(name, "__unnamed_") || starts_with(name, "__cudart_") ||
+           starts_with(name, "__const_$") || starts_with(name, "_$_");
+}
+
+static bool has_namesake(const Cubin *cubin, uint32_t symbol) {
+    const char *name = cubin_symbol_name(cubin, symbol);
+    for (uint32_t i = 1; i < cubin->symbol_count; i++)
+        if (i != symbol && ELF64_ST_TYPE(cubin->symbols[i].st_info) == STT_OBJECT &&
+            !strcmp(cubin_symbol_name(cubin, i), name))
+            return true;
+    return false;
+}
+
+bool original_function_address(const Original *original, const char *name, uint64_t *address,
+                               Status *status) {
+    return original->find_function(original->context, name, address) ||
+           status_fail(status, "it uses a pointer to %s, whose address cannot be learnt", name);
+}
+
+static bool write_address(Binder *binder, const Relocation *relocation, uint64_t address) {
+    Buffer *bytes = cubin_edit_change(binder->edit, relocation->section);
+    bool whole = relocation->type == R_CUDA_64 || relocation->type == R_CUDA_G64;
+    uint64_t at = relocation->offset + (whole ? 0 : 4), in_place = 0;
+    size_t size = whole ? 8 : 4;
+    if (!whole && relocation->type != R_CUDA_ABS32_LO_32 && relocation->type != R_CUDA_ABS32_HI_32)
+        return status_fail(binder->status, "it has a relocation that is not known (type %u)",
+                           relocation->type);
+    if (at < relocation->offset || !span_read(buffer_span(bytes), at, &in_place, size))
+        return status_fail(binder->status, "a relocation lies outside its section");
+    bool has_addend = binder->edit->source->sections[relocation->table].sh_type == SHT_RELA;
+    if (!has_addend && !whole && in_place)
+        return status_fail(binder->status, "it has a relocation with an addend in its code");
+    address += has_addend ? (uint64_t)relocation->addend : in_place;
+    if (relocation->type == R_CUDA_ABS32_HI_32)
+        address >>= 32;
+    memcpy(bytes->data + at, &address, size);
+    return true;
+}
+
+static bool is_return_address(const Binder *binder, const Relocation *relocation) {
+    const Elf64_Sym *symbol = &binder->edit->source->symbols[relocation->symbol];
+    const Function *function = program_function_in(binder->program, symbol->st_shndx);
+    uint32_t site =
+        function ? function_site_at(function, symbol->st_value + (uint64_t)relocation->addend)
+                 : NO_SITE;
+    return site != NO_SITE && symbol->st_value == 0 &&
+           binder->program->sites[site].marks & SITE_RETURN_POINT;
+}
+
+/* Sets `bound` unless the relocation is left for the driver. */
+static bool bind_one(Binder *binder, const Relocation *relocation, bool *bound) {
+    const Cubin *cubin = binder->edit->source;
+    const Original *original = binder->original;
+    const char *name = cubin_symbol_name(cubin, relocation->symbol);
+    uint32_t home = cubin->symbols[relocation->symbol].st_shndx;
+    uint64_t address = 0;
+    if (home == SHN_UNDEF || relocation->type == R_CUDA_ABS55_16_34)
+        return true;
+    if (relocation_takes_function_address(cubin, relocation)) {
+        if (cubin_is_kernel(cubin, relocation->symbol))
+            return status_fail(binder->status, "it takes the address of a kernel");
+        *bound = original_function_address(original, name, &address, binder->status);
+        return *bound && write_address(binder, relocation, address);
+    }
+    if (cubin_is_code(cubin, home))
+        return is_return_address(binder, relocation) ||
+               status_fail(binder->status, "it takes an address inside its code");
+    *bound = (holds_variables(cubin, home) || holds_constants(cubin, home)) &&
+             !has_namesake(cubin, relocation->symbol) &&
+             original->find_variable(original->context, name, &address);
+    if (*bound)
+        return write_address(binder, relocation, address);
+    binder->needs_own_variables = true;
+    return is_compiler_data(name) ||
+           status_fail(binder->status, "its variable %s cannot be shared with a twin", name);
+}
+
+/* Whether one of the twin's own variables that it may read, which is only compiler data, is here.
+ */
+static bool is_in_compiler_data(const Cubin *cubin, const Relocation *relocation) {
+    for (uint32_t i = 1; i < cubin->symbol_count; i++)
+        if (cubin->symbols[i].st_shndx == relocation->section &&
+            relocation->offset - cubin->symbols[i].st_value < cubin->symbols[i].st_size &&
+            is_compiler_data(cubin_symbol_name(cubin, i)))
+            return true;
+    return false;
+}
+
+bool sharing_bind(CubinEdit *edit, const Program *program, const Original *original,
+                  Status *status) {
+    Binder binder = {edit, program, original, false, status};
+    Relocation *relocations = BUFFER_ITEMS(&edit->relocations, Relocation);
+    size_t left = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&edit->relocations, Relocation); i++) {
+        const Relocation *relocation = &relocations[i];
+        if (!cubin_edit_section(edit, relocation->section)->kept ||
+            (holds_variables(edit->source, relocation->section) &&
+             !is_in_compiler_data(edit->source, relocation)))
+            continue;
+        bool bound = false;
+        if (!bind_one(&binder, relocation, &bound))
+            return false;
+        if (!bound)
+            relocations[left++] = *relocation;
+    }
+    edit->relocations.size = left * sizeof *relocations;
+    for (uint32_t i = 1; !binder.needs_own_variables && i < edit->source->section_count; i++)
+        if (holds_variables(edit->source, i))
+            cubin_edit_section(edit, i)->kept = false;
+    return true;
+}
+
+void sharing_list_constants(const Cubin *cubin, Buffer *names) {
+    for (uint32_t i = 1; i < cubin->symbol_count; i++) {
+        const Elf64_Sym *symbol = &cubin->symbols[i];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
+            holds_constants(cubin, symbol->st_shndx) &&
+            !is_compiler_data(cubin_symbol_name(cubin, i)))
+            buffer_append_string(names, cubin_symbol_name(cubin, i));
+    }
+}

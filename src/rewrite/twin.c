@@ -1,0 +1,137 @@
+#include "rewrite/twin.h"
+
+#include "rewrite/bookkeeping.h"
+
+#include <stdlib.h>
+
+enum {
+    CACHE_LINE = 128,
+    MAX_ROWS = 128,
+    PREFERRED_TABLE_BYTES = 256 << 10,
+    PREFERRED_MIN_ROWS = 16
+};
+
+typedef struct {
+    const TwinRequest *request;
+    Twin *twin;
+    CubinEdit edit;
+    Program program;
+    Graph graph;
+    Plan plan;
+    Placement placement;
+    Move *moves;
+    uint64_t *addresses;
+} Builder;
+
+/* More rows mean fewer SMs that contend for a counter, but more to add up after each launch. */
+static bool shape_table(Twin *twin, size_t counters, Status *status) {
+    uint64_t row_bytes = round_up(counters * sizeof(uint64_t), CACHE_LINE);
+    uint32_t rows = MAX_ROWS;
+    while (rows > PREFERRED_MIN_ROWS && rows * row_bytes > PREFERRED_TABLE_BYTES)
+        rows /= 2;
+    while (rows && rows * row_bytes > TWIN_COUNTER_BYTES)
+        rows /= 2;
+    twin->table = (CounterTable){twin->parameters.bank_offset + twin->parameters.added_offset, rows,
+                                 (uint32_t)row_bytes};
+    return rows || status_fail(status, "it needs more than %zu counters",
+                               TWIN_COUNTER_BYTES / sizeof(uint64_t));
+}
+
+static void keep_only_program(Builder *builder) {
+    const Cubin *cubin = builder->program.cubin;
+    for (uint32_t i = 1; i < cubin->section_count; i++) {
+        uint32_t owner = cubin_section_owner(cubin, i);
+        if (owner && !program_function_in(&builder->program, owner))
+            cubin_edit_section(&builder->edit, i)->kept = false;
+    }
+}
+
+static bool rewrite_functions(Builder *builder, Status *status) {
+    const Program *program = &builder->program;
+    builder->moves = calloc(program->site_count, sizeof(Move));
+    builder->addresses = calloc(program->function_count, sizeof(uint64_t));
+    if (!builder->moves || !builder->addresses)
+        return status_no_memory(status);
+    for (uint32_t i = 0; i < program->function_count; i++)
+        if (program->functions[i].pointed_to &&
+            !original_function_address(
+                &builder->request->original,
+                cubin_symbol_name(program->cubin, program->functions[i].symbol),
+                &builder->addresses[i], status))
+            return false;
+    Probes probes = {&builder->plan, &builder->placement, builder->twin->table};
+    bool rewritten = true;
+    for (uint32_t i = 0; rewritten && i < program->function_count; i++) {
+        const Function *function = &program->functions[i];
+        NewFunction result;
+        rewritten =
+            (relayout_function(&probes, function, builder->addresses, builder->moves, &result) ||
+             status_no_memory(status)) &&
+            bookkeeping_install(&builder->edit, function, builder->moves, &result, status);
+        new_function_clear(&result);
+    }
+    return rewritten;
+}
+
+static bool describe(Builder *builder, Status *status) {
+    const Program *program = &builder->program;
+    Plan *plan = &builder->plan;
+    Twin *twin = builder->twin;
+    BUFFER_PUSH(&twin->description, WireCode, .tallies = builder->request->tallies,
+                .slot_count = plan->formula.slot_count,
+                .instruction_count = (uint32_t)BUFFER_COUNT(&plan->instructions, WireInstruction),
+                .term_count = (uint32_t)BUFFER_COUNT(&plan->terms, WireTerm),
+                .function_count = program->function_count, .sm = program->cubin->sm);
+    buffer_append(&twin->description, plan->instructions.data, plan->instructions.size);
+    buffer_append(&twin->description, plan->terms.data, plan->terms.size);
+    for (uint32_t i = 0; i < program->function_count; i++)
+        buffer_append_string(&twin->description,
+                             cubin_symbol_name(program->cubin, program->functions[i].symbol));
+    sharing_list_constants(program->cubin, &twin->constant_names);
+    twin->formula = plan->formula;
+    plan->formula = (Formula){0};
+    return !(twin->description.failed || twin->constant_names.failed) || status_no_memory(status);
+}
+
+static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status *status) {
+    const TwinRequest *request = builder->request;
+    Twin *twin = builder->twin;
+    CubinEdit *edit = &builder->edit;
+    if (!cubin_edit_init(edit, cubin, status) ||
+        !program_load(cubin, &edit->relocations, kernel, &builder->program, status) ||
+        !graph_build(&builder->program, &builder->graph, status) ||
+        !plan_build(&builder->graph, request->tallies, &builder->plan, status) ||
+        !placement_build(&builder->plan, request->style, &builder->placement, status))
+        return false;
+    keep_only_program(builder);
+    bookkeeping_set_resources(edit, kernel, builder->placement.registers,
+                              builder->placement.spills ? SPILL_BYTES : 0);
+    return parameters_add_pointer(edit, cubin->symbols[kernel].st_shndx, &twin->parameters,
+                                  status) &&
+           shape_table(twin, formula_counter_count(&builder->plan.formula), status) &&
+           rewrite_functions(builder, status) &&
+           sharing_bind(edit, &builder->program, &request->original, status) &&
+           cubin_edit_write(edit, &twin->cubin, status) && describe(builder, status);
+}
+
+bool twin_build(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *request, Twin *twin,
+                Status *status) {
+    *twin = (Twin){0};
+    Builder builder = {.request = request, .twin = twin};
+    bool built = build(&builder, cubin, kernel_symbol, status);
+    free(builder.moves);
+    free(builder.addresses);
+    placement_clear(&builder.placement);
+    plan_clear(&builder.plan);
+    graph_clear(&builder.graph);
+    program_clear(&builder.program);
+    cubin_edit_clear(&builder.edit);
+    return built;
+}
+
+void twin_clear(Twin *twin) {
+    buffer_clear(&twin->cubin);
+    buffer_clear(&twin->description);
+    buffer_clear(&twin->constant_names);
+    formula_clear(&twin->formula);
+}

@@ -1,0 +1,174 @@
+#include "sass/build.h"
+
+#define FIELD_ADDRESS_OFFSET FIELD(40, 24)
+#define FIELD_CONSTANT_OFFSET FIELD(38, 16)
+
+/* `high` holds the fixed modifiers in bits 64-104; `b` fills bits 32-63. */
+static Word make(unsigned opcode, uint64_t high, unsigned destination, unsigned a, uint32_t b) {
+    return (Word){opcode | PT << 12 | (uint64_t)destination << 16 | (uint64_t)a << 24 |
+                      (uint64_t)b << 32,
+                  high};
+}
+
+static Word with_predicates(Word word, unsigned out, unsigned in) {
+    return word_with(word_with(word, FIELD_PREDICATE_OUT, out), FIELD_PREDICATE_IN, in);
+}
+
+Word sass_nop(void) {
+    return make(0x918, 0, 0, 0, 0);
+}
+
+Word sass_trap(void) {
+    return make(0x95c, 0x300000, 0, 0, 4);
+}
+
+Word sass_exit(void) {
+    return make(0x94d, 0x3800000, 0, 0, 0);
+}
+
+Word sass_branch(void) {
+    return make(0x947, 0x3800000, 0, 0, 0);
+}
+
+Word sass_call(void) {
+    return make(0x943, 0x3c00000, 0, 0, 0);
+}
+
+Word sass_move(unsigned to, uint32_t value) {
+    return make(0x802, 0xf00, to, 0, value);
+}
+
+Word sass_move_pair_from_uniform(unsigned to, unsigned u_from) {
+    return make(0xe25, 0xf8e0000 | RZ, to, RZ, u_from);
+}
+
+Word sass_select(unsigned to, unsigned p, unsigned if_true, uint32_t if_false) {
+    return word_with(make(0x807, 0, to, if_true, if_false), FIELD_PREDICATE_IN, p);
+}
+
+Word sass_read_special(unsigned to, SpecialRegister from) {
+    return make(0x919, (uint64_t)from << 8, to, 0, 0);
+}
+
+Word sass_load_parameter_pair(unsigned to, unsigned offset) {
+    return word_with(make(0xb82, 0xa00, to, RZ, 0), FIELD_CONSTANT_OFFSET, offset);
+}
+
+Word sass_and(unsigned to, unsigned a, uint32_t mask) {
+    return make(0x812, 0x78e0000 | LOGIC_AND << 8 | RZ, to, a, mask);
+}
+
+Word sass_logic(unsigned to, unsigned p_nonzero, Logic logic, unsigned a, unsigned b) {
+    return with_predicates(make(0x212, (uint64_t)logic << 8 | RZ, to, a, b), p_nonzero,
+                           PT + PREDICATE_NOT);
+}
+
+Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor) {
+    return make(0x825, 0x78e0000 | pair, pair, a, factor);
+}
+
+Word sass_count_bits(unsigned to, unsigned from) {
+    return make(0x309, 0, to, 0, from);
+}
+
+Word sass_equals(unsigned p_to, unsigned a, uint32_t value, unsigned p_and) {
+    return with_predicates(make(0x80c, 0x702070, 0, a, value), p_to, p_and);
+}
+
+Word sass_and_predicates(unsigned p_to, unsigned p_a, unsigned p_b, unsigned p_c,
+                         bool c_is_uniform) {
+    uint64_t sources = p_b << 13 | p_c << 4 | (unsigned)c_is_uniform << 3;
+    return with_predicates(make(0x81c, 0x701000 | sources, 0, 0, 0), p_to, p_a);
+}
+
+Word sass_save_predicate(unsigned to, unsigned p) {
+    return make(0x803, 0, to, RZ, 1U << p);
+}
+
+Word sass_restore_predicate(unsigned p, unsigned from) {
+    return make(0x804, 0, 0, from, 1U << p);
+}
+
+Word sass_vote(VoteMode mode, unsigned ballot, unsigned p_result, unsigned p) {
+    return with_predicates(make(0x806, (uint64_t)mode << 8, ballot, 0, 0), p_result, p);
+}
+
+Word sass_elect(unsigned p_to) {
+    return with_predicates(make(0x82f, 0, URZ, 0, 0), p_to, PT);
+}
+
+Word sass_match(unsigned to, unsigned from) {
+    return make(0x3a1, 0xe8000, to, from, 0);
+}
+
+Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic) {
+    bool uniform_form = word_get(access, FIELD_UNIFORM_FORM);
+    bool adds_uniform = uniform_form && !word_bit(access, is_atomic ? 71 : 76);
+    bool is_load = word_get(access, FIELD_OPERATION) == 0x180;
+    Word query = make(adds_uniform ? 0x9aa : 0x3aa, 0x100 | (uint64_t)window << 9, RZ,
+                      (unsigned)word_get(access, FIELD_SOURCE_A), 0);
+    if (adds_uniform) {
+        query = word_with(query, FIELD(32, 6), word_get(access, FIELD(is_load ? 32 : 64, 6)));
+        query = word_with(query, FIELD(90, 1), word_bit(access, is_atomic ? 70 : 90));
+        query = word_with(query, FIELD_UNIFORM_FORM, 1);
+    }
+    /* A longer offset, which only plain loads and stores have, cannot start in another window. */
+    int64_t offset =
+        word_get_signed(access, uniform_form || is_atomic ? FIELD_ADDRESS_OFFSET : FIELD_IMMEDIATE);
+    if (offset >= -(1 << 23) && offset < 1 << 23)
+        query = word_with(query, FIELD_ADDRESS_OFFSET, (uint64_t)offset);
+    return word_with(query, FIELD_PREDICATE_OUT, p_to);
+}
+
+Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair) {
+    return word_with(make(0x98e, 0x10e500, 0, address_pair, value_pair), FIELD_ADDRESS_OFFSET,
+                     offset);
+}
+
+Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair) {
+    Word word = sass_add_to_memory(RZ, offset, value_pair);
+    word.high |= 0xc000000 | u_address_pair;
+    return word;
+}
+
+Word sass_store_pair_on_stack(int offset, unsigned pair) {
+    return word_with(make(0x387, 0x100a00, 0, STACK_POINTER, pair), FIELD_ADDRESS_OFFSET,
+                     (uint64_t)offset);
+}
+
+Word sass_load_pair_from_stack(unsigned pair, int offset) {
+    return word_with(make(0x983, 0x100a00, pair, STACK_POINTER, 0), FIELD_ADDRESS_OFFSET,
+                     (uint64_t)offset);
+}
+
+Word sass_uniform_move(unsigned u_to, uint32_t value) {
+    return make(0x882, 0, u_to, 0, value);
+}
+
+Word sass_uniform_read_special(unsigned u_to, SpecialRegister from) {
+    return make(0x9c3, (uint64_t)from << 8, u_to, 0, 0);
+}
+
+Word sass_uniform_load_parameter_pair(unsigned u_to, unsigned offset) {
+    return word_with(make(0xab9, 0xa00, u_to, 0, 0), FIELD_CONSTANT_OFFSET, offset);
+}
+
+Word sass_uniform_and(unsigned u_to, unsigned u_a, uint32_t mask) {
+    return make(0x892, 0xf8e0000 | LOGIC_AND << 8 | URZ, u_to, u_a, mask);
+}
+
+Word sass_uniform_multiply_add(unsigned u_to, unsigned u_a, uint32_t factor, unsigned u_addend) {
+    return make(0x8a5, 0xf8e0000 | u_addend, u_to, u_a, factor);
+}
+
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from) {
+    return make(0x2bf, 0x8000000, u_to, 0, u_from);
+}
+
+Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p) {
+    return with_predicates(make(0x886, (uint64_t)mode << 8, u_ballot, 0, 0), up_result, p);
+}
+
+Word sass_uniform_not(unsigned u_to, unsigned u_from) {
+    return make(0x892, 0xf8e0000 | LOGIC_XOR << 8 | URZ, u_to, u_from, UINT32_MAX);
+}

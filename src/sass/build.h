@@ -1,0 +1,78 @@
+/* The instructions that probes are made of, unguarded and without scheduling bits. Registers are
+ * numbers; `u` marks a uniform one, `p` a predicate. tests/oracle holds each to nvdisasm's text. */
+#ifndef WARPMETER_SASS_BUILD_H
+#define WARPMETER_SASS_BUILD_H
+
+#include "sass/word.h"
+
+enum {
+    URZ = 63
+};
+typedef enum {
+    VOTE_ALL,
+    VOTE_ANY,
+    VOTE_EQUAL
+} VoteMode;
+typedef enum {
+    SR_LOWER_LANES = 0x39,
+    SR_SM_ID = 0x43
+} SpecialRegister;
+typedef enum {
+    WINDOW_GLOBAL,
+    WINDOW_LOCAL,
+    WINDOW_SHARED
+} AddressWindow;
+typedef enum {
+    LOGIC_AND = 0xc0,
+    LOGIC_OR = 0xfc,
+    LOGIC_XOR = 0x3c,
+    LOGIC_NOT_A = 0x0f
+} Logic;
+
+static inline Word sass_guarded(unsigned p, Word word) {
+    return word_with(word, FIELD_GUARD, p);
+}
+
+Word sass_nop(void);
+Word sass_trap(void);
+Word sass_exit(void);
+Word sass_branch(void); /* to be aimed */
+Word sass_call(void);   /* to be relocated */
+
+Word sass_move(unsigned to, uint32_t value);
+Word sass_move_pair_from_uniform(unsigned to, unsigned u_from);
+Word sass_select(unsigned to, unsigned p, unsigned if_true, uint32_t if_false);
+Word sass_read_special(unsigned to, SpecialRegister from);
+Word sass_load_parameter_pair(unsigned to, unsigned offset);
+Word sass_and(unsigned to, unsigned a, uint32_t mask);
+Word sass_logic(unsigned to, unsigned p_nonzero, Logic logic, unsigned a, unsigned b);
+Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor);
+Word sass_count_bits(unsigned to, unsigned from);
+Word sass_equals(unsigned p_to, unsigned a, uint32_t value, unsigned p_and);
+Word sass_and_predicates(unsigned p_to, unsigned p_a, unsigned p_b, unsigned p_c,
+                         bool c_is_uniform);
+Word sass_save_predicate(unsigned to, unsigned p);
+Word sass_restore_predicate(unsigned p, unsigned from);
+
+Word sass_vote(VoteMode mode, unsigned ballot, unsigned p_result, unsigned p);
+Word sass_elect(unsigned p_to);
+Word sass_match(unsigned to, unsigned from);
+/* Asks whether the address of `access`, a generic load, store or atomic, lies in the window. */
+Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic);
+
+Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair);
+Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair);
+Word sass_store_pair_on_stack(int offset, unsigned pair);
+Word sass_load_pair_from_stack(unsigned pair, int offset);
+
+Word sass_uniform_move(unsigned u_to, uint32_t value);
+Word sass_uniform_read_special(unsigned u_to, SpecialRegister from);
+Word sass_uniform_load_parameter_pair(unsigned u_to, unsigned offset);
+Word sass_uniform_and(unsigned u_to, unsigned u_a, uint32_t mask);
+/* u_to = u_a * factor + u_addend, in 64 bits. */
+Word sass_uniform_multiply_add(unsigned u_to, unsigned u_a, uint32_t factor, unsigned u_addend);
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from);
+Word sass_uniform_not(unsigned u_to, unsigned u_from);
+Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p);
+
+#endif
