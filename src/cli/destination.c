@@ -84,6 +84,10 @@ bool destination_init(Destination *destination, const char *pattern, bool replac
         return false;
     if (path_same_file(destination->path, program) && strchr(program, '/'))
         return status_fail(status, "-o '%s' is the program itself; give another name", program);
+    /* Like a shell's >, -f replaces what a link points to, and keeps the link. */
+    char target[PATH_SIZE];
+    if (path_is_link(destination->path) && path_resolve(destination->path, target))
+        path_format(destination->path, "%s", target);
     size_t length = strlen(destination->path), extension = strlen(EXTENSION);
     if (length > extension && text_equal(destination->path + length - extension, EXTENSION))
         length -= extension;

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "report/report.h"
+#include "wire/settings.h"
 
 /* In the order of the --format option. */
 typedef enum {

@@ -5,6 +5,11 @@
 #include "cli/arguments.h"
 #include "cli/output.h"
 #include "os/file.h"
+#include "wire/filter.h"
+
+static bool selects(const void *filter, const char *mangled) {
+    return filter_selects_kernel(filter, mangled);
+}
 
 /* `-o *.wm` and the like must not cost the user a recording. */
 static bool check_output(const char *path, const Report *report, Status *status) {
@@ -67,8 +72,11 @@ static int run_report(const Arguments *arguments, Status *status) {
     bool done = output_parse_style(arguments, &style, status) &&
                 arguments_metrics(arguments, &metrics, NULL, status) &&
                 arguments_filters(arguments, &filter, status);
-    ReportRequest request = {
-        .metrics = &metrics, .filter = &filter, .rows = style.rows, .top = style.top};
+    ReportRequest request = {.metrics = &metrics,
+                             .selects = selects,
+                             .filter = &filter,
+                             .rows = style.rows,
+                             .top = style.top};
     done = done && report_files(arguments, request, &style, status);
     selection_clear(&metrics);
     return done ? 0 : EXIT_BAD_INPUT;

@@ -20,6 +20,11 @@ PathKind path_kind(const char *path) {
     return S_ISREG(facts.st_mode) ? PATH_FILE : S_ISDIR(facts.st_mode) ? PATH_FOLDER : PATH_OTHER;
 }
 
+bool path_is_link(const char *path) {
+    struct stat facts;
+    return lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode);
+}
+
 bool path_same_file(const char *left, const char *right) {
     struct stat one, other;
     return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&

@@ -15,6 +15,7 @@ typedef enum {
 } PathKind;
 
 PathKind path_kind(const char *path);
+bool path_is_link(const char *path);
 bool path_same_file(const char *left, const char *right);
 const char *path_base_name(const char *path);
 /* False if the result is too long. */

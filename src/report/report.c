@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "arch/arch.h"
-#include "wire/filter.h"
 
 /* What summing needs and the report does not. */
 typedef struct {
@@ -233,7 +232,7 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
         for (size_t k = 0; k < BUFFER_COUNT(kernels, StoredKernel); k++) {
             const char *name = BUFFER_ITEMS(kernels, StoredKernel)[k].name;
             BUFFER_PUSH(&report->selected, bool,
-                        !request->filter || filter_selects_kernel(request->filter, name));
+                        !request->selects || request->selects(request->filter, name));
         }
     }
     Summing summing = {.report = report};

@@ -5,7 +5,6 @@
 #include "metrics/selection.h"
 #include "report/layout.h"
 #include "store/reader.h"
-#include "wire/settings.h"
 
 typedef enum {
     ROWS_KERNEL,
@@ -19,7 +18,8 @@ typedef struct {
     Recording *recordings;
     size_t recording_count;
     const MetricSelection *metrics; /* if NULL or empty, those that the runs asked for */
-    const Settings *filter;         /* its kernel patterns apply; may be NULL */
+    bool (*selects)(const void *filter, const char *mangled); /* NULL selects every kernel */
+    const void *filter;
     ReportRows rows;
     size_t top; /* the number of kernels in a table; 0 for all */
 } ReportRequest;

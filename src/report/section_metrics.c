@@ -47,7 +47,7 @@ static bool finish_columns(const Report *report, Columns *columns, const Page *p
     size_t zeros = report->counted ? selection_count(&columns->zero) : 0;
     for (size_t i = 0; i < zeros; i++)
         text_format(&text, "%s%s%s",
-                    i ? ", " : "0 in every launch: ", selection_at(&columns->zero, i)->name,
+                    i ? ", " : "0 in every counted launch: ", selection_at(&columns->zero, i)->name,
                     i + 1 == zeros ? ". " : "");
     if (columns->has_gap)
         text_add(&text, "A - marks a figure that was not counted.");

@@ -1,6 +1,6 @@
 #include "report/values.h"
 
-#include "wire/events.h"
+#include "store/reader.h"
 
 void json_add_string(Buffer *json, const char *text) {
     text_add(json, "\"");
