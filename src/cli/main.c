@@ -6,7 +6,8 @@
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {&count_command, &report_command, &metrics_command};
+static const Command *const commands[] = {&count_command, &report_command, &metrics_command,
+                                          &inspect_command};
 
 static const Example examples[] = {
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},

@@ -110,6 +110,7 @@ const Metric metric_table[] = {
     PLAIN("inst_misc", CLASSES, "Miscellaneous instructions", THREAD_OP("misc"), TALLY_CLASS_MISC),
     PLAIN("inst_bit", CLASSES, "Bit manipulation, which Nsight Compute keeps apart from nvprof's nine classes",
           THREAD_OP("bit"), TALLY_CLASS_BIT),
+    PLAIN("inst_fp_8", CLASSES, "FP8 instructions, also kept apart", THREAD_OP("fp8"), TALLY_CLASS_FP8),
     PLAIN("inst_uniform", CLASSES, "Instructions of the uniform datapath, also kept apart",
           THREAD_OP("uniform"), TALLY_CLASS_UNIFORM),
 

@@ -1,0 +1,103 @@
+"""Plays the agent: a program under test imports this and speaks the wire protocol."""
+
+import os
+import re
+import socket
+import struct
+import time
+from pathlib import Path
+
+WIRE = Path(__file__).resolve().parents[2] / "src" / "wire"
+TALLIES = re.findall(r'X\(\w+, "(\w+)"\)', (WIRE / "tally.h").read_text())
+VERSION = int(re.findall(r"#define WIRE_VERSION (\d+)", (WIRE / "events.h").read_text())[0])
+NONE = 0xFFFFFFFF
+HELLO, DEVICE, KERNEL, CODE, LAUNCH, COUNTS, LOST, NOTICE, GOODBYE = range(1, 10)
+COUNTED, NOT_SELECTED, SKIPPED, GRAPH = range(4)
+
+# Opcode, slots for warps, threads and threads_on, class, and terms as (tally, slot, weight).
+SAMPLE_CODE = [
+    ("S2R", (0, 1, 1), "class_misc", []),
+    ("LDG", (0, 1, 1), "class_memory", [("global_loads", 0, 1)]),
+    ("BRA", (0, 1, 2), "class_control", [("branches", 0, 1), ("divergent_branches", 3, 1)]),
+    ("FFMA", (4, 5, 5), "class_fp32", [("ffma", 5, 1)]),
+    ("FFMA", (4, 5, 5), "class_fp32", [("ffma", 5, 1)]),
+    ("FADD", (4, 5, 5), "class_fp32", [("fadd", 5, 1)]),
+    ("HMMA", (6, 7, 7), "class_fp16", [("tensor_fp16", 6, 4096)]),
+    ("EXIT", (0, 1, 1), "class_control", []),
+]
+SAMPLE_SLOTS = [8, 256, 56, 2, 7, 200, 0, 0]
+
+
+def text(*strings):
+    return b"".join((s if isinstance(s, bytes) else s.encode()) + b"\0" for s in strings)
+
+
+def read_settings():
+    data = (Path(os.environ["WARPMETER_SESSION"]) / "settings").read_bytes()
+    _, tallies, skip, limit, kernels, libraries = struct.unpack_from("4Q2I", data)
+    strings = data[40:].decode().split("\0")
+    return {
+        "tallies": [name for bit, name in enumerate(TALLIES) if tallies >> bit & 1],
+        "skip": skip,
+        "limit": limit,
+        "kernels": strings[:kernels],
+        "libraries": strings[kernels : kernels + libraries],
+    }
+
+
+class Agent:
+    """Greets at once and announces an H100. As a context manager, it also says goodbye."""
+
+    def __init__(self, init_result=0, version=VERSION):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(os.environ["WARPMETER_SESSION"] + "/events")
+        self.kernels = self.launches = 0
+        self.send(HELLO, struct.pack("2I2i", version, os.getpid(), 13000, init_result), text("app"))
+        if not init_result:
+            facts = struct.pack("8I", 0, 90, 132, 2048, 32, 65536, 233472, 1024)
+            self.send(DEVICE, facts, text("Test GPU"))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.send(GOODBYE)
+        self.socket.close()
+
+    def send(self, event, *parts):
+        payload = b"".join(parts)
+        self.socket.sendall(struct.pack("2I", event, len(payload)) + payload)
+
+    def kernel(self, name, registers=32, shared=0, library="/opt/app", code=SAMPLE_CODE):
+        kernel, self.kernels = self.kernels, self.kernels + 1
+        self.send(KERNEL, struct.pack("5I", kernel, 0, registers, shared, 0), text(name, library))
+        if code:
+            self.code(kernel, name, code)
+        return kernel
+
+    def code(self, kernel, name, code, slot_count=None):
+        instructions, terms = [], []
+        for index, (opcode, slots, thread_class, adds) in enumerate(code):
+            fields = (0, 16 * index, *slots, TALLIES.index(thread_class), opcode.encode())
+            instructions.append(struct.pack("6I16s", *fields))
+            terms += [struct.pack("4I", index, TALLIES.index(t), s, w) for t, s, w in adds]
+        if slot_count is None:
+            slot_count = 1 + max(slot for row in code for slot in row[1] if slot != NONE)
+        tallies = sum(1 << TALLIES.index(tally) for tally in read_settings()["tallies"])
+        header = struct.pack("Q6I", tallies, kernel, slot_count, len(code), len(terms), 1, 90)
+        self.send(CODE, header, *instructions, *terms, text(name))
+
+    def launch(self, kernel, outcome=COUNTED, reason="", grid=(2, 1, 1), block=(128, 1, 1), **more):
+        launch, self.launches = self.launches, self.launches + 1
+        fields = (launch, more.get("time", time.monotonic_ns()), 7, kernel, outcome, *grid, *block)
+        self.send(LAUNCH, struct.pack("3Q9Ii", *fields, more.get("shared", 0), -1), text(reason))
+        return launch
+
+    def counts(self, launch, slots=SAMPLE_SLOTS):
+        self.send(COUNTS, struct.pack(f"{1 + len(slots)}Q", launch, *slots))
+
+    def run(self, kernel, slots=SAMPLE_SLOTS, **launch):
+        self.counts(self.launch(kernel, **launch), slots)
+
+    def lost(self, launch, reason):
+        self.send(LOST, struct.pack("Q", launch), text(reason))
