@@ -156,6 +156,11 @@ static bool explain_no_launch(const Run *run, const Recording *recording) {
                        result, driver_advice(result));
         return true;
     }
+    if (count && *recording->run.partial) {
+        output_message("no kernel launch was recorded, but some may be missing: %s",
+                       recording->run.partial);
+        return true;
+    }
     if (!count && !host_can_load_library(DRIVER_LIBRARY)) {
         output_message("no kernel was launched: no CUDA driver was found (" DRIVER_LIBRARY "). Run "
                        "this on a machine with an NVIDIA GPU and its driver; in a container, pass "

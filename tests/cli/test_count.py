@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from cli_harness import BUILD, HANG_LIMIT_S, ONE_LAUNCH, SAXPY
@@ -59,8 +61,10 @@ def test_all_metrics_need_every_tally(shell, words):
 
 
 def test_the_users_preload_is_kept(shell):
-    run = shell.run("count", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"})
-    assert run.stdout == f"{(BUILD / 'lib' / AGENT).resolve()}:libm.so.6\n"
+    env = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    preload, sanitizer = shell.run("count", "printenv", *env, env=env).stdout.splitlines()
+    assert preload == f"{(BUILD / 'lib' / AGENT).resolve()}:libm.so.6"
+    assert sanitizer == "verify_asan_link_order=0:" + env["ASAN_OPTIONS"]
 
 
 def test_it_works_from_a_path_with_spaces_and_colons_and_a_long_tmpdir(shell):
@@ -224,12 +228,18 @@ def test_a_run_without_launches_says_why(shell, source, advice):
     assert shell.files() == []
 
 
+def test_a_process_that_dies_early_is_not_said_to_have_launched_nothing(shell):
+    assert "some may be missing" in shell.count("Agent(); os._exit(0)").stderr
+    assert shell.report()["partial"]
+
+
 def test_a_missing_driver_is_told_from_an_unused_one(shell):
     driver = shell.temporary / "libcuda.so.1"
     env = {"LD_LIBRARY_PATH": str(shell.temporary)}
     driver.write_text("no library, and it hides any real one")
     assert "no CUDA driver was found" in shell.run("count", "true", env=env).stderr
-    shutil.copy(BUILD / "lib" / AGENT, driver)
+    mapped = Path("/proc/self/maps").read_text().split()
+    shutil.copy(next(path for path in mapped if re.search(r"/libm[.-]", path)), driver)
     assert "never initialised CUDA" in shell.run("count", "-o", "run.wm", "true", env=env).stderr
     assert shell.report()["launches"] == []
 
