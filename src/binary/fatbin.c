@@ -31,6 +31,7 @@ enum {
 };
 
 enum {
+    FLAG_DEBUG = 0x2,
     FLAG_OLD_COMPRESSION = 0x1000,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
@@ -84,6 +85,7 @@ static bool take_entry(Span *rest, CodeEntry *entry) {
     if (!span_read(*rest, 0, &header, sizeof header) || header.header_size < sizeof header ||
         !span_slice(*rest, header.header_size, header.padded_size, &padded))
         return false;
+    Span whole_header = {rest->data, header.header_size};
     *rest = span_after(*rest, header.header_size + padded.size);
     *entry = (CodeEntry){
         .kind = header.kind == ENTRY_CUBIN ? CODE_CUBIN
@@ -94,6 +96,8 @@ static bool take_entry(Span *rest, CodeEntry *entry) {
         .exact_chip = header.flags & FLAG_EXACT_CHIP,
         .family_only = header.flags & FLAG_FAMILY,
         .finalizable = header.flags & FLAG_FINALIZABLE,
+        .debug = header.flags & FLAG_DEBUG,
+        .header = whole_header,
         .payload = padded,
         .unpacked_size = padded.size,
     };
@@ -234,6 +238,47 @@ bool image_list_entries(Span image, Buffer *entries, Status *status) {
     if (!(is_container(image) ? list_container : list_bare_code)(image, entries, status))
         return false;
     return !entries->failed || status_no_memory(status);
+}
+
+/* New code goes in unpacked. Returns whether there was any. */
+static bool append_entry(const CodeEntry *entry, EntryRewriter rewrite, Buffer *container) {
+    EntryHeader header;
+    memcpy(&header, entry->header.data, sizeof header);
+    Buffer code = {0};
+    bool changed = rewrite(entry, &code);
+    if (changed) {
+        buffer_align(&code, 8);
+        header.padded_size = code.size;
+        header.packed_size = 0;
+        header.unpacked_size = 0;
+        header.flags &= ~(uint64_t)(FLAG_LZ4 | FLAG_ZSTD);
+    }
+    buffer_append(container, &header, sizeof header);
+    buffer_append(container, entry->header.data + sizeof header,
+                  entry->header.size - sizeof header);
+    buffer_append(container, changed ? code.data : entry->payload.data, header.padded_size);
+    container->failed |= code.failed;
+    buffer_clear(&code);
+    return changed;
+}
+
+bool image_rewrite(Span image, EntryRewriter rewrite, Buffer *rewritten) {
+    Buffer list = {0};
+    Status ignored;
+    bool listed = image_list_entries(image, &list, &ignored), changed = false;
+    const CodeEntry *entries = BUFFER_ITEMS(&list, CodeEntry);
+    if (listed && is_container(image)) {
+        BUFFER_PUSH(rewritten, ContainerHeader, FATBIN_MAGIC, 1, sizeof(ContainerHeader), 0);
+        for (size_t i = 0; i < BUFFER_COUNT(&list, CodeEntry); i++)
+            changed |= append_entry(&entries[i], rewrite, rewritten);
+        if (!rewritten->failed)
+            BUFFER_ITEMS(rewritten, ContainerHeader)->entries_size =
+                rewritten->size - sizeof(ContainerHeader);
+    } else if (listed) {
+        changed = rewrite(entries, rewritten);
+    }
+    buffer_clear(&list);
+    return changed && !rewritten->failed;
 }
 
 bool image_list_in_section(Span section, Buffer *images, Status *status) {

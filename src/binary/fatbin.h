@@ -34,6 +34,8 @@ typedef struct {
     Packing packing;
     unsigned sm;
     bool exact_chip; /* an "a" target, such as sm_90a */
+    bool debug;
+    Span header; /* empty for a bare cubin or PTX */
     Span payload;
     uint64_t unpacked_size;
     bool family_only; /* an "f" target, such as sm_100f */
@@ -54,6 +56,12 @@ bool image_list_in_section(Span section, Buffer *images, Status *status);
 /* The image behind a pointer that the driver has accepted, which comes with no size. Follows a
  * FatbinWrapper. PTX includes its terminator. */
 Span image_at(const void *pointer);
+
+/* Fills an empty buffer with new code for the entry, or returns false to leave it as it is. */
+typedef bool (*EntryRewriter)(const CodeEntry *entry, Buffer *code);
+
+/* Fills an empty buffer with the image, rewritten. False if nothing changed, or it is damaged. */
+bool image_rewrite(Span image, EntryRewriter rewrite, Buffer *rewritten);
 
 /* Whether the driver could run this entry on a GPU of that architecture. */
 bool code_entry_runs_on(const CodeEntry *entry, unsigned sm);

@@ -76,6 +76,7 @@
     X(cuDeviceGetAttribute, (int *value, int attribute, CUdevice device))                          \
     X(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active))                 \
     X(cuCtxGetCurrent, (CUcontext *context))                                                       \
+    X(cuCtxGetId, (CUcontext context, unsigned long long *id))                                     \
     X(cuCtxGetDevice, (CUdevice *device))                                                          \
     X(cuCtxPushCurrent_v2, (CUcontext context))                                                    \
     X(cuCtxPopCurrent_v2, (CUcontext *context))                                                    \
@@ -98,7 +99,6 @@
     X(cuMemAlloc_v2, (CUdeviceptr *address, size_t size))                                          \
     X(cuMemFree_v2, (CUdeviceptr address))                                                         \
     X(cuMemHostRegister_v2, (void *memory, size_t size, unsigned flags))                           \
-    X(cuMemHostUnregister, (void *memory))                                                         \
     X(cuMemHostGetDevicePointer_v2, (CUdeviceptr *address, void *memory, unsigned flags))          \
     X(cuMemsetD8Async, (CUdeviceptr address, unsigned char value, size_t size, CUstream stream))   \
     X(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream))      \

@@ -5,6 +5,8 @@
 #include "rewrite/placement.h"
 #include "sass/writer.h"
 
+#define MAX_COUNTER_ROWS 128
+
 /* Counters are 64-bit, in rows; an SM adds to the row of its number, modulo the count of rows. */
 typedef struct {
     uint32_t parameter_offset; /* in constant bank 0, of the pointer to the first row */

@@ -6,7 +6,7 @@
 
 enum {
     CACHE_LINE = 128,
-    MAX_ROWS = 128,
+
     PREFERRED_TABLE_BYTES = 256 << 10,
     PREFERRED_MIN_ROWS = 16
 };
@@ -26,7 +26,7 @@ typedef struct {
 /* More rows mean fewer SMs that contend for a counter, but more to add up after each launch. */
 static bool shape_table(Twin *twin, size_t counters, Status *status) {
     uint64_t row_bytes = round_up(counters * sizeof(uint64_t), CACHE_LINE);
-    uint32_t rows = MAX_ROWS;
+    uint32_t rows = MAX_COUNTER_ROWS;
     while (rows > PREFERRED_MIN_ROWS && rows * row_bytes > PREFERRED_TABLE_BYTES)
         rows /= 2;
     while (rows && rows * row_bytes > TWIN_COUNTER_BYTES)

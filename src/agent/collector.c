@@ -1,0 +1,83 @@
+#include "agent/collector.h"
+
+#include "cuda/driver.h"
+
+#define WARPS_PER_BLOCK 4
+
+/* clang-format off */
+#define TAKE_ROW(n)                                                                                \
+    "  mov.u64 %part" #n ", 0;\n"                                                                  \
+    "  setp.lt.u32 %p, %row, %rows;\n"                                                             \
+    "  mad.wide.u32 %address, %row, %row_bytes, %column;\n"                                        \
+    "  @%p atom.global.exch.b64 %part" #n ", [%address], 0;\n"                                     \
+    "  add.u32 %row, %row, 32;\n"
+
+#define ADD_LANE(distance)                                                                         \
+    "  mov.b64 {%low, %high}, %sum;\n"                                                             \
+    "  shfl.sync.bfly.b32 %low, %low, " #distance ", 31, -1;\n"                                    \
+    "  shfl.sync.bfly.b32 %high, %high, " #distance ", 31, -1;\n"                                  \
+    "  mov.b64 %part0, {%low, %high};\n"                                                           \
+    "  add.u64 %sum, %sum, %part0;\n"
+
+/* A warp for each counter, and a lane for up to four of its rows. A sum can only appear after its
+ * rows are cleared, since it is made of what the clearing returned. */
+static const char source[] =
+    ".version 6.3\n"
+    ".target sm_70\n"
+    ".address_size 64\n"
+    ".visible .entry warpmeter_collect(.param .u64 counters, .param .u64 sums, .param .u32 count,\n"
+    "                                  .param .u32 rows, .param .u32 row_bytes) {\n"
+    "  .reg .pred %p;\n"
+    "  .reg .b32 %counter, %lane, %row, %rows, %row_bytes, %low, %high;\n"
+    "  .reg .b64 %column, %address, %sum, %part<4>;\n"
+    "  mov.u32 %low, %ctaid.x;\n"
+    "  mov.u32 %high, %ntid.x;\n"
+    "  mov.u32 %lane, %tid.x;\n"
+    "  mad.lo.u32 %counter, %low, %high, %lane;\n"
+    "  shr.u32 %counter, %counter, 5;\n"
+    "  and.b32 %lane, %lane, 31;\n"
+    "  ld.param.u32 %low, [count];\n"
+    "  setp.ge.u32 %p, %counter, %low;\n"
+    "  @%p ret;\n"
+    "  ld.param.u64 %column, [counters];\n"
+    "  ld.param.u32 %rows, [rows];\n"
+    "  ld.param.u32 %row_bytes, [row_bytes];\n"
+    "  mad.wide.u32 %column, %counter, 8, %column;\n"
+    "  mov.u32 %row, %lane;\n"
+    TAKE_ROW(0) TAKE_ROW(1) TAKE_ROW(2) TAKE_ROW(3)
+    "  add.u64 %sum, %part0, %part1;\n"
+    "  add.u64 %sum, %sum, %part2;\n"
+    "  add.u64 %sum, %sum, %part3;\n"
+    ADD_LANE(16) ADD_LANE(8) ADD_LANE(4) ADD_LANE(2) ADD_LANE(1)
+    "  ld.param.u64 %address, [sums];\n"
+    "  mad.wide.u32 %address, %counter, 8, %address;\n"
+    "  setp.eq.u32 %p, %lane, 0;\n"
+    "  @%p st.volatile.global.u64 [%address], %sum;\n"
+    "  ret;\n"
+    "}\n";
+/* clang-format on */
+
+_Static_assert(MAX_COUNTER_ROWS <= 4 * WARP_SIZE, "the collector reads four rows a lane");
+
+bool collector_load(Context *context, Status *status) {
+    if (context->collector)
+        return true;
+    CUmodule module;
+    CUfunction function = NULL;
+    CUresult result = driver.cuModuleLoadData(&module, source);
+    if (result == CUDA_SUCCESS)
+        result = driver.cuModuleGetFunction(&function, module, "warpmeter_collect");
+    if (result != CUDA_SUCCESS)
+        return status_fail(status, "the driver cannot compile warpmeter's own PTX (%s)",
+                           driver_error_name(result));
+    context->collector = function;
+    return true;
+}
+
+CUresult collector_launch(const Context *context, CUstream stream, CUdeviceptr counters,
+                          CUdeviceptr sums, uint32_t counter_count, CounterTable table) {
+    void *arguments[] = {&counters, &sums, &counter_count, &table.row_count, &table.row_bytes};
+    unsigned blocks = (counter_count + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK;
+    return driver.cuLaunchKernel(context->collector, blocks, 1, 1, WARPS_PER_BLOCK * WARP_SIZE, 1,
+                                 1, 0, stream, arguments, NULL);
+}

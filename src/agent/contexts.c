@@ -1,0 +1,130 @@
+#include "agent/contexts.h"
+
+#include "agent/kernels.h"
+#include "agent/outboxes.h"
+#include "agent/session.h"
+#include "cuda/driver.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define MAX_DEVICES 256
+
+typedef struct {
+    CUcontext primary;
+    int references;
+    bool announced;
+} Device;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Context *contexts;
+static Device devices[MAX_DEVICES];
+
+static bool is_device(CUdevice device) {
+    return device >= 0 && device < MAX_DEVICES;
+}
+
+static uint32_t attribute(CUdevice device, int which) {
+    int value = 0;
+    return driver.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
+}
+
+static void announce_device(CUdevice device, unsigned sm) {
+    char name[256] = "";
+    driver.cuDeviceGetName(name, sizeof name - 1, device);
+    WireDevice described = {(uint32_t)device,
+                            sm,
+                            attribute(device, CU_DEVICE_MULTIPROCESSOR_COUNT),
+                            attribute(device, CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR),
+                            attribute(device, CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+                            attribute(device, CU_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+                            attribute(device, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+                            attribute(device, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
+    session_send(WIRE_DEVICE, SESSION_SPAN(described), name);
+}
+
+static Context **link_to(CUcontext handle) {
+    Context **link = &contexts;
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->next;
+    return link;
+}
+
+static Context *create(CUcontext handle, unsigned long long id) {
+    CUdevice device;
+    if (driver.cuCtxGetDevice(&device) != CUDA_SUCCESS || !is_device(device))
+        return NULL;
+    unsigned sm = 10 * attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MINOR);
+    if (!devices[device].announced)
+        announce_device(device, sm);
+    devices[device].announced = true;
+    Context *context = malloc(sizeof *context);
+    if (context)
+        *context = (Context){.handle = handle, .id = id, .device = device, .sm = sm};
+    return context;
+}
+
+Context *context_get(CUcontext handle) {
+    unsigned long long id = 0;
+    driver.cuCtxGetId(handle, &id);
+    pthread_mutex_lock(&lock);
+    Context **link = link_to(handle);
+    if (*link && (*link)->id != id) {
+        /* It was destroyed unseen, and the driver has reused its handle. */
+        pthread_mutex_unlock(&lock);
+        context_forget(handle);
+        pthread_mutex_lock(&lock);
+        link = link_to(handle);
+    }
+    if (!*link)
+        *link = create(handle, id);
+    Context *context = *link;
+    pthread_mutex_unlock(&lock);
+    return context;
+}
+
+void context_drain(CUcontext handle) {
+    if (handle)
+        outboxes_drain(handle);
+}
+
+void context_forget(CUcontext handle) {
+    if (!handle)
+        return;
+    outboxes_close(handle);
+    Buffer removed = {0};
+    handles_remove(NULL, handle, &removed);
+    kernels_discard(&removed, false);
+    pthread_mutex_lock(&lock);
+    Context **link = link_to(handle), *context = *link;
+    if (context)
+        *link = context->next;
+    pthread_mutex_unlock(&lock);
+    free(context);
+}
+
+void context_retained_primary(CUdevice device, CUcontext handle) {
+    if (!is_device(device))
+        return;
+    pthread_mutex_lock(&lock);
+    devices[device].primary = handle;
+    devices[device].references++;
+    pthread_mutex_unlock(&lock);
+}
+
+CUcontext context_primary(CUdevice device) {
+    pthread_mutex_lock(&lock);
+    CUcontext primary = is_device(device) ? devices[device].primary : NULL;
+    pthread_mutex_unlock(&lock);
+    return primary;
+}
+
+bool context_releasing_primary(CUdevice device) {
+    pthread_mutex_lock(&lock);
+    if (is_device(device) && devices[device].references > 0)
+        devices[device].references--;
+    bool last = is_device(device) && devices[device].references == 0;
+    pthread_mutex_unlock(&lock);
+    return last;
+}

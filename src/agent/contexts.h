@@ -1,0 +1,31 @@
+/* The program's CUDA contexts, and the GPUs that they are on. */
+#ifndef WARPMETER_AGENT_CONTEXTS_H
+#define WARPMETER_AGENT_CONTEXTS_H
+
+#include "cuda/types.h"
+
+#include <stdbool.h>
+
+typedef struct Context {
+    CUcontext handle;
+    unsigned long long id; /* 0 on drivers that give none */
+    CUdevice device;
+    unsigned sm;
+    CUfunction collector; /* NULL until loaded */
+    struct Context *next;
+} Context;
+
+/* The record of the current context, which is `handle`; NULL if memory is short. */
+Context *context_get(CUcontext handle);
+
+/* Before the driver destroys a context, waits for its counts; afterwards, forgets all about it. */
+void context_drain(CUcontext handle);
+void context_forget(CUcontext handle);
+
+void context_retained_primary(CUdevice device, CUcontext handle);
+/* The device's primary context, if the program is known to hold it. */
+CUcontext context_primary(CUdevice device);
+/* Returns whether this may be the last reference. */
+bool context_releasing_primary(CUdevice device);
+
+#endif

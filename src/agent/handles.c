@@ -1,0 +1,123 @@
+#include "agent/handles.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#define BUCKET_BITS 12
+
+typedef struct Node {
+    Handle handle;
+    struct Node *next;
+} Node;
+
+/* Never held across a driver call: libraries load their code while holding the loader's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Node *buckets[1 << BUCKET_BITS];
+
+static Node **link_to(const void *key) {
+    Node **link = &buckets[(uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    while (*link && (*link)->handle.key != key)
+        link = &(*link)->next;
+    return link;
+}
+
+/* One that is there already was unloaded unseen; what it held may still be in use, and is left. */
+static bool store(Handle handle) {
+    Node **link = link_to(handle.key);
+    if (!*link)
+        *link = calloc(1, sizeof **link);
+    if (*link)
+        (*link)->handle = handle;
+    return *link != NULL;
+}
+
+void handles_add_loaded(const void *key, HandleKind kind, CUcontext context, Image *image) {
+    pthread_mutex_lock(&lock);
+    store((Handle){.key = key, .kind = kind, .owner = key, .context = context, .image = image});
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_add_part(const void *key, HandleKind kind, CUcontext context, const void *parent,
+                      const char *name) {
+    pthread_mutex_lock(&lock);
+    const Node *from = *link_to(parent), *known = *link_to(key);
+    Handle handle = from ? from->handle : (Handle){.owner = parent};
+    if (!name)
+        name = handle.name;
+    bool same = known && known->handle.owner == handle.owner && known->handle.kind == kind &&
+                (!name || (known->handle.name && !strcmp(known->handle.name, name)));
+    if (!same && key != handle.owner) {
+        handle = (Handle){key,
+                          kind,
+                          handle.owner,
+                          context,
+                          handle.image,
+                          name ? strdup(name) : NULL,
+                          handle.cache_config,
+                          NULL};
+        if (!store(handle))
+            free(handle.name);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+bool handles_find(const void *key, Handle *handle) {
+    pthread_mutex_lock(&lock);
+    const Node *node = *link_to(key);
+    if (node)
+        *handle = node->handle;
+    pthread_mutex_unlock(&lock);
+    return node != NULL;
+}
+
+bool handles_set_kernel(const void *key, struct Kernel *kernel) {
+    pthread_mutex_lock(&lock);
+    Node *node = *link_to(key);
+    if (node)
+        node->handle.kernel = kernel;
+    pthread_mutex_unlock(&lock);
+    return node != NULL;
+}
+
+void handles_set_cache_config(const void *key, int config) {
+    pthread_mutex_lock(&lock);
+    Node *node = *link_to(key);
+    if (node)
+        node->handle.cache_config = config;
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_remove(const void *owner, CUcontext context, Buffer *removed) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < COUNT_OF(buckets); i++) {
+        for (Node **link = &buckets[i]; *link;) {
+            Node *node = *link;
+            if (owner ? node->handle.owner != owner : !context || node->handle.context != context) {
+                link = &node->next;
+                continue;
+            }
+            buffer_append(removed, &node->handle, sizeof node->handle);
+            *link = node->next;
+            free(node);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_discard(Buffer *removed) {
+    for (size_t i = 0; i < BUFFER_COUNT(removed, Handle); i++) {
+        Handle *handle = &BUFFER_ITEMS(removed, Handle)[i];
+        if (handle->key == handle->owner)
+            image_free(handle->image);
+        free(handle->name);
+    }
+    buffer_clear(removed);
+}
+
+void handles_restore(Buffer *removed) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < BUFFER_COUNT(removed, Handle); i++)
+        store(BUFFER_ITEMS(removed, Handle)[i]);
+    pthread_mutex_unlock(&lock);
+    buffer_clear(removed);
+}

@@ -1,0 +1,45 @@
+/* What the driver's handles stand for: modules, libraries, kernels and functions. */
+#ifndef WARPMETER_AGENT_HANDLES_H
+#define WARPMETER_AGENT_HANDLES_H
+
+#include "agent/images.h"
+
+struct Kernel;
+
+typedef enum {
+    HANDLE_MODULE,
+    HANDLE_LIBRARY,
+    HANDLE_KERNEL,
+    HANDLE_FUNCTION
+} HandleKind;
+
+/* Its pointers last until the program unloads the owner. */
+typedef struct {
+    const void *key;
+    HandleKind kind;
+    const void *owner; /* the module or library that was loaded; it owns the image */
+    CUcontext context; /* NULL for libraries and kernels, which outlive contexts */
+    Image *image;      /* NULL if the load was not seen */
+    char *name;        /* of a kernel or function, if known */
+    int cache_config;
+    struct Kernel *kernel; /* of a function, from its first launch */
+} Handle;
+
+/* Takes the image over. */
+void handles_add_loaded(const void *key, HandleKind kind, CUcontext context, Image *image);
+/* One that the program got from `parent`. A NULL name is the parent's. */
+void handles_add_part(const void *key, HandleKind kind, CUcontext context, const void *parent,
+                      const char *name);
+
+bool handles_find(const void *key, Handle *handle);
+bool handles_set_kernel(const void *key, struct Kernel *kernel);
+void handles_set_cache_config(const void *key, int config);
+
+/* Before the driver can reuse them: removes those of this owner, or else of this context, and
+ * appends each Handle to `removed`. */
+void handles_remove(const void *owner, CUcontext context, Buffer *removed);
+/* Afterwards: frees what was removed, or puts it back if the driver refused. */
+void handles_discard(Buffer *removed);
+void handles_restore(Buffer *removed);
+
+#endif

@@ -1,0 +1,130 @@
+#include "agent/kernels.h"
+
+#include "agent/session.h"
+#include "cuda/driver.h"
+#include "wire/filter.h"
+
+#include <stdlib.h>
+
+void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext context) {
+    Handle handle = {0};
+    CUlibrary library;
+    if (!handles_find(kernel, &handle) &&
+        driver.cuKernelGetLibrary(&library, kernel) == CUDA_SUCCESS)
+        handles_add_part(kernel, HANDLE_KERNEL, NULL, library, NULL);
+    const char *name = handle.name;
+    if (!name)
+        driver.cuFuncGetName(&name, function);
+    handles_add_part(function, HANDLE_FUNCTION, context, kernel, name);
+    if (handle.cache_config)
+        handles_set_cache_config(function, handle.cache_config);
+}
+
+/* A handle whose look-up was not seen, such as one from an enumeration, may be of either kind. */
+static bool find_function(CUfunction launched, CUcontext context, Handle *handle) {
+    bool known = handles_find(launched, handle);
+    if (known && handle->kind != HANDLE_KERNEL)
+        return handle->kind == HANDLE_FUNCTION;
+    CUfunction function = launched;
+    CUmodule module;
+    const char *name = NULL;
+    if (!known && driver.cuFuncGetModule(&module, launched) == CUDA_SUCCESS) {
+        driver.cuFuncGetName(&name, launched);
+        handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
+    } else if (driver.cuKernelGetFunction(&function, (CUkernel)launched) == CUDA_SUCCESS) {
+        kernel_note_function(function, (CUkernel)launched, context);
+    } else {
+        return false;
+    }
+    return handles_find(function, handle);
+}
+
+static uint32_t attribute(CUfunction function, int which) {
+    int value;
+    return driver.cuFuncGetAttribute(&value, which, function) == CUDA_SUCCESS ? (uint32_t)value
+                                                                              : WIRE_NONE;
+}
+
+static char *why_unselected(const char *name, const char *library) {
+    const Settings *settings = session_settings();
+    const char *glob = settings ? filter_skipping_glob(settings, library) : NULL;
+    Status reason;
+    if (settings && !filter_selects_kernel(settings, name))
+        status_set(&reason, "not selected by -k");
+    else if (glob)
+        status_set(&reason, "left out by --skip-library %s", glob);
+    else
+        return NULL;
+    return strdup(reason.message);
+}
+
+static Kernel *create(const Handle *handle, const Context *context) {
+    Kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return NULL;
+    CUfunction function = (CUfunction)handle->key;
+    const char *name = handle->name, *library = handle->image ? handle->image->origin : "";
+    if (!name && driver.cuFuncGetName(&name, function) != CUDA_SUCCESS)
+        name = "(unnamed kernel)";
+    kernel->references = 1;
+    kernel->function = function;
+    kernel->context = context->handle;
+    kernel->registers = attribute(function, CU_FUNC_NUM_REGS);
+    kernel->unselected = why_unselected(name, library);
+    pthread_mutex_init(&kernel->mirror_lock, NULL);
+    kernel->id = session_announce_kernel(
+        (WireKernel){.device = (uint32_t)context->device,
+                     .registers = kernel->registers,
+                     .static_shared_bytes = attribute(function, CU_FUNC_SHARED_SIZE_BYTES),
+                     .local_bytes = attribute(function, CU_FUNC_LOCAL_SIZE_BYTES)},
+        name, library);
+    if (handles_set_kernel(function, kernel))
+        return kernel;
+    kernel_release(kernel);
+    return NULL;
+}
+
+Kernel *kernel_find(CUfunction launched, const Context *context) {
+    static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
+    Handle handle;
+    if (!launched || !find_function(launched, context->handle, &handle))
+        return NULL;
+    if (handle.kernel)
+        return handle.kernel;
+    pthread_mutex_lock(&creation_lock);
+    Kernel *kernel = !handles_find(handle.key, &handle) ? NULL
+                     : handle.kernel                    ? handle.kernel
+                                                        : create(&handle, context);
+    pthread_mutex_unlock(&creation_lock);
+    return kernel;
+}
+
+void kernel_retain(Kernel *kernel) {
+    kernel->references++;
+}
+
+void kernel_release(Kernel *kernel) {
+    if (atomic_fetch_sub(&kernel->references, 1) != 1)
+        return;
+    formula_clear(&kernel->formula);
+    buffer_clear(&kernel->constant_copies);
+    free(kernel->unselected);
+    free(kernel->refusal);
+    free(kernel);
+}
+
+void kernels_discard(Buffer *removed, bool context_lives) {
+    for (size_t i = 0; i < BUFFER_COUNT(removed, Handle); i++) {
+        Kernel *kernel = BUFFER_ITEMS(removed, Handle)[i].kernel;
+        if (!kernel)
+            continue;
+        CUcontext popped;
+        if (kernel->twin_module && context_lives &&
+            driver.cuCtxPushCurrent_v2(kernel->context) == CUDA_SUCCESS) {
+            driver.cuModuleUnload(kernel->twin_module);
+            driver.cuCtxPopCurrent_v2(&popped);
+        }
+        kernel_release(kernel);
+    }
+    handles_discard(removed);
+}

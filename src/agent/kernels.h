@@ -1,0 +1,65 @@
+/* A kernel that the program has launched, in one context, and its twin. */
+#ifndef WARPMETER_AGENT_KERNELS_H
+#define WARPMETER_AGENT_KERNELS_H
+
+#include "agent/contexts.h"
+#include "agent/handles.h"
+#include "rewrite/twin.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef enum {
+    TWIN_UNTRIED,
+    TWIN_READY,
+    TWIN_REFUSED
+} TwinState;
+
+typedef struct {
+    CUdeviceptr to, from;
+    size_t size;
+} ConstantCopy;
+
+#define MIRRORED_ATTRIBUTES 7
+
+typedef struct Kernel {
+    atomic_uint references;
+    uint32_t id;
+    CUfunction function;
+    CUcontext context;
+    unsigned registers;
+    char *unselected; /* why the filters leave it out, or NULL */
+
+    _Atomic TwinState state;
+    char *refusal;
+    CUmodule twin_module;
+    CUfunction twin_function;
+    Formula formula;
+    CounterTable table;
+    Parameters parameters;
+    Buffer constant_copies; /* ConstantCopy */
+
+    pthread_mutex_t mirror_lock;
+    int mirrored[MIRRORED_ATTRIBUTES], mirrored_cache_config;
+} Kernel;
+
+/* The kernel behind a launch's CUfunction or CUkernel, announced at its first launch. NULL if the
+ * driver does not know the handle either. The context must be current. */
+Kernel *kernel_find(CUfunction launched, const Context *context);
+
+/* Records that the function is the kernel in this context. */
+void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext context);
+
+/* Loads the twin, the first time. Returns NULL if it is ready, or else why there is none. */
+const char *kernel_prepare_twin(Kernel *kernel, Context *context);
+
+/* Gives the twin the attributes that the original has now, and queues copies of its constants. */
+CUresult kernel_update_twin(Kernel *kernel, CUstream stream);
+
+void kernel_retain(Kernel *kernel);
+void kernel_release(Kernel *kernel);
+
+/* Frees removed handles and their kernels; twins are unloaded if their context lives on. */
+void kernels_discard(Buffer *removed, bool context_lives);
+
+#endif

@@ -1,0 +1,30 @@
+/* Running a launch as its twin where that can be done, and unchanged where not. */
+#ifndef WARPMETER_AGENT_LAUNCHES_H
+#define WARPMETER_AGENT_LAUNCHES_H
+
+#include "cuda/types.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    LAUNCH_PLAIN,
+    LAUNCH_EXTENDED,
+    LAUNCH_COOPERATIVE
+} LaunchForm;
+
+typedef struct {
+    LaunchForm form;
+    bool per_thread_stream; /* what a NULL stream means */
+    CUlaunchConfig config;
+    CUfunction function;
+    void **arguments, **extra;
+} Launch;
+
+/* Calls the driver with exactly this. */
+CUresult launch_unchanged(const Launch *launch);
+CUresult launch_counting(const Launch *launch);
+
+/* After the driver has accepted a graph's launch. */
+void launch_note_graph(CUstream stream, bool per_thread_stream);
+
+#endif

@@ -1,0 +1,27 @@
+/* This process's link to the warpmeter command: its settings, and the events that go back. */
+#ifndef WARPMETER_AGENT_SESSION_H
+#define WARPMETER_AGENT_SESSION_H
+
+#include "wire/events.h"
+#include "wire/settings.h"
+
+/* Connects, the first time. `init_result` is what cuInit gave. */
+void session_start(int init_result);
+
+/* Says goodbye; later events are dropped. */
+void session_end(void);
+
+/* NULL unless connected: outside warpmeter, after the end, and in the child of a fork. */
+const Settings *session_settings(void);
+
+/* Queues an event: `payload`, then `text` with its terminator unless that is NULL. */
+void session_send(WireEvent event, Span payload, const char *text);
+#define SESSION_SPAN(value) ((Span){(const uint8_t *)&(value), sizeof(value)})
+
+/* These number what they announce, in the order of the events. */
+uint32_t session_announce_kernel(WireKernel kernel, const char *name, const char *library);
+uint64_t session_announce_launch(WireLaunch launch, const char *reason);
+
+void session_flush(void);
+
+#endif

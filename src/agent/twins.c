@@ -1,0 +1,196 @@
+/* Loading a kernel's twin, and keeping it like the original. */
+#include "agent/collector.h"
+#include "agent/kernels.h"
+#include "agent/session.h"
+#include "binary/attributes.h"
+#include "cuda/driver.h"
+#include "rewrite/anchors.h"
+
+#include <stdlib.h>
+
+/* What the program can set on a function. */
+static const int mirrored_attributes[MIRRORED_ATTRIBUTES] = {
+    CU_FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT,
+    CU_FUNC_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+    CU_FUNC_REQUIRED_CLUSTER_WIDTH,
+    CU_FUNC_REQUIRED_CLUSTER_HEIGHT,
+    CU_FUNC_REQUIRED_CLUSTER_DEPTH,
+    CU_FUNC_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
+
+static bool find_variable(void *module, const char *name, uint64_t *address) {
+    size_t size;
+    return driver.cuModuleGetGlobal_v2(address, &size, module, name) == CUDA_SUCCESS;
+}
+
+static bool find_function(void *module, const char *name, uint64_t *address) {
+    Buffer anchor = {0};
+    buffer_append(&anchor, ANCHOR_PREFIX, strlen(ANCHOR_PREFIX));
+    buffer_append_string(&anchor, name);
+    CUdeviceptr variable;
+    bool found = !anchor.failed && find_variable(module, (const char *)anchor.data, &variable) &&
+                 driver.cuMemcpyDtoH_v2(address, variable, sizeof *address) == CUDA_SUCCESS;
+    buffer_clear(&anchor);
+    return found;
+}
+
+static int compare_copies(const void *left, const void *right) {
+    const ConstantCopy *a = left, *b = right;
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+/* Neighbours in both modules take one copy. */
+static void merge_copies(Buffer *list) {
+    ConstantCopy *copies = BUFFER_ITEMS(list, ConstantCopy);
+    size_t count = BUFFER_COUNT(list, ConstantCopy), last = 0;
+    if (!count)
+        return;
+    qsort(copies, count, sizeof *copies, compare_copies);
+    for (size_t i = 1; i < count; i++) {
+        uint64_t distance = copies[i].from - copies[last].from;
+        if (copies[i].to - copies[last].to == distance && distance == copies[last].size)
+            copies[last].size += copies[i].size;
+        else
+            copies[++last] = copies[i];
+    }
+    list->size = (last + 1) * sizeof *copies;
+}
+
+static bool plan_constant_copies(Kernel *kernel, CUmodule original, const Buffer *names,
+                                 Status *status) {
+    for (size_t at = 0; at < names->size; at += strlen((const char *)names->data + at) + 1) {
+        const char *name = (const char *)names->data + at;
+        ConstantCopy copy;
+        size_t size;
+        if (driver.cuModuleGetGlobal_v2(&copy.from, &copy.size, original, name) != CUDA_SUCCESS ||
+            driver.cuModuleGetGlobal_v2(&copy.to, &size, kernel->twin_module, name) !=
+                CUDA_SUCCESS ||
+            size != copy.size)
+            return status_fail(status, "its constant %s cannot be shared with a twin", name);
+        buffer_append(&kernel->constant_copies, &copy, sizeof copy);
+    }
+    merge_copies(&kernel->constant_copies);
+    return !kernel->constant_copies.failed || status_no_memory(status);
+}
+
+static int attribute(CUfunction function, int which) {
+    int value = 0;
+    driver.cuFuncGetAttribute(&value, which, function);
+    return value;
+}
+
+static bool load(Kernel *kernel, const char *name, CUmodule original, Twin *twin, Status *status) {
+    CUresult result = driver.cuModuleLoadData(&kernel->twin_module, twin->cubin.data);
+    if (result != CUDA_SUCCESS)
+        kernel->twin_module = NULL;
+    else
+        result = driver.cuModuleGetFunction(&kernel->twin_function, kernel->twin_module, name);
+    if (result != CUDA_SUCCESS)
+        return status_fail(status, "the driver refused its twin (%s)", driver_error_name(result));
+    if (attribute(kernel->twin_function, CU_FUNC_SHARED_SIZE_BYTES) !=
+        attribute(kernel->function, CU_FUNC_SHARED_SIZE_BYTES))
+        return status_fail(status, "its twin would lay out shared memory differently");
+    if (!plan_constant_copies(kernel, original, &twin->constant_names, status))
+        return false;
+    for (int i = 0; i < MIRRORED_ATTRIBUTES; i++)
+        kernel->mirrored[i] = attribute(kernel->twin_function, mirrored_attributes[i]);
+    kernel->table = twin->table;
+    kernel->parameters = twin->parameters;
+    kernel->formula = twin->formula;
+    twin->formula = (Formula){0};
+    BUFFER_ITEMS(&twin->description, WireCode)->kernel = kernel->id;
+    session_send(WIRE_CODE, buffer_span(&twin->description), NULL);
+    return true;
+}
+
+/* The driver's linker need not compile PTX exactly as its loader did. */
+static void compare_compilations(const Kernel *kernel, const Image *image, const Cubin *cubin,
+                                 const char *name) {
+    unsigned registers = attributes_register_count(cubin, cubin_find_kernel(cubin, name));
+    if (cubin->bytes.data != image->compiled.data || registers == kernel->registers)
+        return;
+    Status notice;
+    status_set(
+        &notice,
+        "The counts of %.300s are those of its PTX as the driver's linker compiles it, with %u "
+        "registers; unprofiled, it runs with %u. Build it for sm_%u to count the very same code.",
+        name, registers, kernel->registers, cubin->sm);
+    session_send(WIRE_NOTICE, (Span){0}, notice.message);
+}
+
+static bool prepare(Kernel *kernel, Context *context, Status *status) {
+    const Arch *arch = arch_find(context->sm);
+    const Settings *settings = session_settings();
+    Handle handle;
+    CUmodule module;
+    if (!arch || !arch->rewritable)
+        return status_fail(status, "this version cannot count on sm_%u GPUs", context->sm);
+    if (!settings || !handles_find(kernel->function, &handle) || !handle.image || !handle.name ||
+        driver.cuFuncGetModule(&module, kernel->function) != CUDA_SUCCESS)
+        return status_fail(status,
+                           "its code was not loaded through a public driver call, as happens "
+                           "with CUDA runtimes before 12");
+    Cubin cubin;
+    if (!collector_load(context, status) ||
+        !image_open_kernel(handle.image, context->sm, handle.name, kernel->registers, &cubin,
+                           status))
+        return false;
+    TwinRequest request = {settings->tallies,
+                           placement_style_from_environment(),
+                           {find_variable, find_function, module}};
+    Twin twin;
+    bool ready =
+        twin_build(&cubin, cubin_find_kernel(&cubin, handle.name), &request, &twin, status) &&
+        load(kernel, handle.name, module, &twin, status);
+    if (ready)
+        compare_compilations(kernel, handle.image, &cubin, handle.name);
+    twin_clear(&twin);
+    cubin_close(&cubin);
+    return ready;
+}
+
+const char *kernel_prepare_twin(Kernel *kernel, Context *context) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (kernel->state == TWIN_UNTRIED) {
+        pthread_mutex_lock(&lock);
+        Status status;
+        if (kernel->state == TWIN_UNTRIED && prepare(kernel, context, &status)) {
+            kernel->state = TWIN_READY;
+        } else if (kernel->state == TWIN_UNTRIED) {
+            kernel->refusal = strdup(status.message);
+            kernel->state = TWIN_REFUSED;
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    return kernel->state == TWIN_READY ? NULL : kernel->refusal ? kernel->refusal : "out of memory";
+}
+
+static CUresult mirror_attributes(Kernel *kernel) {
+    for (int i = 0; i < MIRRORED_ATTRIBUTES; i++) {
+        int value = attribute(kernel->function, mirrored_attributes[i]);
+        if (value == kernel->mirrored[i])
+            continue;
+        CUresult result =
+            driver.cuFuncSetAttribute(kernel->twin_function, mirrored_attributes[i], value);
+        if (result != CUDA_SUCCESS)
+            return result;
+        kernel->mirrored[i] = value;
+    }
+    Handle handle;
+    if (!handles_find(kernel->function, &handle) ||
+        handle.cache_config == kernel->mirrored_cache_config)
+        return CUDA_SUCCESS;
+    kernel->mirrored_cache_config = handle.cache_config;
+    return driver.cuFuncSetCacheConfig(kernel->twin_function, handle.cache_config);
+}
+
+CUresult kernel_update_twin(Kernel *kernel, CUstream stream) {
+    pthread_mutex_lock(&kernel->mirror_lock);
+    CUresult result = mirror_attributes(kernel);
+    pthread_mutex_unlock(&kernel->mirror_lock);
+    const ConstantCopy *copies = BUFFER_ITEMS(&kernel->constant_copies, ConstantCopy);
+    for (size_t i = 0;
+         result == CUDA_SUCCESS && i < BUFFER_COUNT(&kernel->constant_copies, ConstantCopy); i++)
+        result = driver.cuMemcpyDtoDAsync_v2(copies[i].to, copies[i].from, copies[i].size, stream);
+    return result;
+}
