@@ -12,3 +12,6 @@ foreach(source IN LISTS unit_tests helpers)
         add_test(NAME ${name} COMMAND ${name})
     endif()
 endforeach()
+
+add_subdirectory(fake_driver)
+add_subdirectory(e2e)

@@ -1,0 +1,12 @@
+add_executable(program program/program.c program/access.c)
+target_include_directories(program PRIVATE ../fake_driver)
+target_link_libraries(program PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(linked_program program/program.c program/access.c)
+target_compile_definitions(linked_program PRIVATE LINKED)
+target_link_libraries(linked_program PRIVATE fake_cuda ${CMAKE_DL_LIBS})
+
+add_library(next_library SHARED program/next_library.c)
+target_link_libraries(next_library PRIVATE ${CMAKE_DL_LIBS})
+add_executable(symbols program/symbols.c)
+target_link_libraries(symbols PRIVATE next_library ${CMAKE_DL_LIBS})

@@ -1,0 +1,42 @@
+/* What a twin's probes and the agent's collector do. In straight-line code only the first counter
+ * moves: it counts the warps that start (see plan_build), and all else follows from it. */
+#include "fake.h"
+
+enum {
+    WARP_SIZE = 32
+};
+
+void counters_add(const Launch *launch) {
+    CUdeviceptr table = 0;
+    launch_parameter(launch, launch->function->parameter_count - 1, &table, sizeof table);
+    uint64_t *started = memory_at(table, sizeof *started);
+    if (started)
+        *started += launch->blocks * (round_up(launch->threads, WARP_SIZE) / WARP_SIZE);
+}
+
+/* As the PTX in src/agent/collector.c: a warp sums and clears one counter's rows. */
+void counters_collect(const Launch *launch) {
+    CUdeviceptr table = 0, sums = 0;
+    uint32_t count = 0, rows = 0, row_bytes = 0;
+    if (strcmp(launch->function->name, "warpmeter_collect") != 0) {
+        misuse(CUDA_SUCCESS, "launched a kernel that the fake cannot imitate");
+        return;
+    }
+    launch_parameter(launch, 0, &table, sizeof table);
+    launch_parameter(launch, 1, &sums, sizeof sums);
+    launch_parameter(launch, 2, &count, sizeof count);
+    launch_parameter(launch, 3, &rows, sizeof rows);
+    launch_parameter(launch, 4, &row_bytes, sizeof row_bytes);
+    uint8_t *cells = memory_at(table, (size_t)rows * row_bytes);
+    volatile uint64_t *results = memory_at(sums, count * sizeof *results);
+    size_t warps = (size_t)launch->blocks * launch->threads / WARP_SIZE;
+    for (size_t i = 0; cells && results && i < count && i < warps; i++) {
+        uint64_t sum = 0;
+        for (size_t row = 0; row < rows; row++) {
+            uint64_t *cell = (uint64_t *)(cells + row * row_bytes) + i;
+            sum += *cell;
+            *cell = 0;
+        }
+        __atomic_store_n(&results[i], sum, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,166 @@
+/* A libcuda.so.1 for tests: one sm_90 GPU whose memory is the host's, and whose streams are
+ * threads. It knows the kernels of tests/e2e/kernels.cu and the agent's own by name, and imitates
+ * them. Like the real one, it reuses the handles of dead objects. Its environment:
+ *
+ *   FAKE_CUDA_FOLDER   where it writes journal.jsonl, a line for each call, and its scratch files
+ *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch, or kernel for a fault
+ *   FAKE_CUDA_SM       another architecture to claim
+ */
+#ifndef WARPMETER_FAKE_DRIVER_FAKE_H
+#define WARPMETER_FAKE_DRIVER_FAKE_H
+
+#include "api.h"
+#include "base/buffer.h"
+
+#include <pthread.h>
+
+enum {
+    ERROR_INVALID_VALUE = 1,
+    ERROR_NO_DEVICE = 100,
+    ERROR_INVALID_IMAGE = 200,
+    ERROR_INVALID_CONTEXT = 201,
+    ERROR_NO_BINARY_FOR_GPU = 209,
+    ERROR_INVALID_PTX = 218,
+    ERROR_FILE_NOT_FOUND = 301,
+    ERROR_INVALID_HANDLE = 400,
+    ERROR_NOT_FOUND = 500,
+    ERROR_ILLEGAL_ADDRESS = 700,
+    ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
+    ERROR_CAPTURE_UNSUPPORTED = 900,
+};
+
+enum {
+    SM_COUNT = 4,
+    MAX_CONTEXTS = 4,
+    MAX_PARAMETERS = 16,
+    MAX_SYMBOLS = 16
+};
+
+/* journal.c */
+
+extern pthread_mutex_t driver_lock;
+
+/* Adds a line. `format` makes its members, such as "\"kernel\": \"%s\"". */
+void journal(const char *event, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Notes a misuse that a real driver might not survive. No test passes after one. */
+CUresult misuse(CUresult result, const char *what);
+bool told_to_fail(const char *what);
+/* Once set, no more work runs and every call that waits or asks gives this error. */
+extern CUresult fault;
+CUresult enter(const char *call);
+void leave(const CUresult *entered);
+
+/* Starts an entry point: journals it, and holds the lock until it returns. */
+#define ENTER()                                                                                    \
+    __attribute__((cleanup(leave))) CUresult entered = enter(__func__);                            \
+    if (entered)                                                                                   \
+    return entered
+
+#define ENTER_CONTEXT()                                                                            \
+    ENTER();                                                                                       \
+    if (!current_context())                                                                        \
+    return ERROR_INVALID_CONTEXT
+
+/* Whether a handle points into an array of objects, at a live one. */
+#define IS_LIVE(handle, pool)                                                                      \
+    ((uintptr_t)(handle) - (uintptr_t)(pool) < sizeof(pool) && (handle)->live)
+
+/* device.c */
+
+struct CUctx_st {
+    bool live;
+    unsigned index;
+    unsigned long long id; /* never reused */
+};
+
+CUcontext current_context(void);
+unsigned device_sm(void);
+
+/* stream.c */
+
+typedef void (*Work)(const void *argument);
+
+/* Copies the argument. A stream that is being captured keeps the work for its graph. */
+CUresult stream_add(CUstream stream, Work work, const void *argument, size_t size);
+/* 1 for the legacy stream. */
+unsigned stream_id(CUstream stream);
+bool stream_is_capturing(CUstream stream);
+void streams_wait(void);
+/* Fails a call that CUDA forbids while any stream is being captured. */
+CUresult forbid_in_capture(const char *call);
+
+/* memory.c */
+
+void *memory_add(size_t size);
+void memory_remove(void *memory);
+void memory_drop_context(CUcontext context);
+/* NULL, and a misuse, unless the GPU may touch all of these bytes. */
+void *memory_at(CUdeviceptr address, size_t size);
+
+/* cubin.c */
+
+struct CUfunc_st {
+    bool live;
+    CUmodule module;
+    const char *name;
+    Span code;
+    unsigned parameter_count;
+    struct {
+        unsigned offset, size;
+    } parameters[MAX_PARAMETERS];
+    int attributes[16];
+    int cache_config;
+};
+
+typedef struct {
+    const char *name;
+    uint8_t *address;
+    size_t size;
+    bool is_constant;
+} Variable;
+
+struct CUmod_st {
+    bool live;
+    CUcontext context;
+    Buffer cubin;
+    unsigned function_count, variable_count;
+    struct CUfunc_st functions[MAX_SYMBOLS];
+    Variable variables[MAX_SYMBOLS];
+    uint8_t *constants;                 /* bank 3 */
+    CUdeviceptr addresses[MAX_SYMBOLS]; /* bank 4, relocated */
+};
+
+/* Fills in the module from its cubin. */
+bool cubin_load(CUmodule module);
+
+/* compile.c */
+
+/* The cubin that the driver would run for this image. */
+CUresult compile_image(const void *image, Buffer *cubin);
+bool read_file(const char *path, Buffer *bytes);
+
+/* module.c and library.c */
+
+CUresult module_load(CUmodule *module, const void *image);
+CUresult module_find_function(CUfunction *function, CUmodule module, const char *name);
+bool function_is_live(CUfunction function);
+void module_drop(CUmodule module);
+void modules_drop_context(CUcontext context);
+void libraries_drop_context(CUcontext context);
+CUresult kernel_find_function(CUfunction *function, CUkernel kernel);
+
+/* kernels.c and counters.c */
+
+typedef struct {
+    CUfunction function;
+    unsigned blocks, threads; /* of a block */
+    uint8_t parameters[128];
+} Launch;
+
+bool function_is_twin(CUfunction function);
+void launch_parameter(const Launch *launch, unsigned index, void *value, size_t size);
+void kernel_run(const void *argument); /* a Launch */
+void counters_add(const Launch *launch);
+void counters_collect(const Launch *launch);
+
+#endif

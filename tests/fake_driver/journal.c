@@ -1,0 +1,47 @@
+#include "fake.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
+CUresult fault;
+
+void journal(const char *event, const char *format, ...) {
+    char path[PATH_MAX], members[1024];
+    snprintf(path, sizeof path, "%s/journal.jsonl", getenv("FAKE_CUDA_FOLDER"));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(members, sizeof members, format, arguments);
+    va_end(arguments);
+    /* One append for each line keeps threads and processes apart. */
+    FILE *file = fopen(path, "ae");
+    if (!file)
+        abort();
+    fprintf(file, "{\"event\": \"%s\", %s}\n", event, members);
+    fclose(file);
+}
+
+CUresult misuse(CUresult result, const char *what) {
+    journal("misuse", "\"what\": \"%s\"", what);
+    return result;
+}
+
+bool told_to_fail(const char *what) {
+    const char *failing = getenv("FAKE_CUDA_FAIL");
+    return failing && strcmp(failing, what) == 0;
+}
+
+CUresult enter(const char *call) {
+    pthread_mutex_lock(&driver_lock);
+    journal("call", "\"name\": \"%s\"", call);
+    if (!told_to_fail(call))
+        return CUDA_SUCCESS;
+    return strcmp(call, "cuInit") == 0 ? ERROR_NO_DEVICE : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+void leave(const CUresult *entered) {
+    (void)entered;
+    pthread_mutex_unlock(&driver_lock);
+}

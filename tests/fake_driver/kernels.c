@@ -1,0 +1,107 @@
+/* Running a launch: what each kernel of tests/e2e/kernels.cu would do, in C. */
+#include "fake.h"
+
+#include <time.h>
+
+typedef struct {
+    CUmodule module;
+    unsigned threads;
+    int *out;
+    float scale;
+    char offset;
+} Call;
+
+static void fill(const Call *call) {
+    for (unsigned i = 0; i < call->threads; i++)
+        call->out[i] = (int)(call->scale * (float)i + (float)call->offset);
+}
+
+static void add_to_total(const Call *call) {
+    int *total = memory_at(call->module->addresses[0], sizeof *total);
+    if (total)
+        *total += call->offset;
+}
+
+static void add_factor(const Call *call) {
+    const int *factor = memory_at((CUdeviceptr)call->module->constants, sizeof *factor);
+    if (factor)
+        call->out[0] += *factor;
+}
+
+static void raise_flag(const Call *call) {
+    call->out[1] = 1;
+}
+
+/* Gives up in the end, so that a deadlock fails its test and does not hang it. */
+static void wait_for_flag(const Call *call) {
+    enum {
+        PATIENCE_MS = 30000
+    };
+    for (int waited = 0; call->out[1] != 1; waited++) {
+        if (waited == PATIENCE_MS) {
+            misuse(CUDA_SUCCESS, "a kernel waited for one that never ran");
+            return;
+        }
+        pthread_mutex_unlock(&driver_lock);
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        pthread_mutex_lock(&driver_lock);
+    }
+}
+
+typedef struct {
+    const char *name;
+    unsigned parameter_count;
+    void (*run)(const Call *call);
+} Imitation;
+
+static const Imitation imitations[] = {
+    {"fill", 3, fill},
+    {"add_to_total", 3, add_to_total},
+    {"add_factor", 3, add_factor},
+    {"raise_flag", 3, raise_flag},
+    {"wait_for_flag", 3, wait_for_flag},
+    {"_ZN5quiet7nothingEv", 0, NULL},
+};
+
+static const Imitation *imitation_of(CUfunction function) {
+    for (size_t i = 0; i < COUNT_OF(imitations); i++)
+        if (strcmp(imitations[i].name, function->name) == 0)
+            return &imitations[i];
+    return NULL;
+}
+
+bool function_is_twin(CUfunction function) {
+    const Imitation *imitation = imitation_of(function);
+    return imitation && function->parameter_count == imitation->parameter_count + 1;
+}
+
+void launch_parameter(const Launch *launch, unsigned index, void *value, size_t size) {
+    CUfunction function = launch->function;
+    if (index < function->parameter_count && function->parameters[index].size == size)
+        memcpy(value, launch->parameters + function->parameters[index].offset, size);
+    else
+        misuse(CUDA_SUCCESS, "a kernel's parameters are not those that the fake imitates");
+}
+
+void kernel_run(const void *argument) {
+    const Launch *launch = argument;
+    const Imitation *imitation = imitation_of(launch->function);
+    if (!imitation) {
+        counters_collect(launch);
+        return;
+    }
+    if (imitation->run) {
+        Call call = {.module = launch->function->module, .threads = launch->threads};
+        CUdeviceptr out = 0;
+        launch_parameter(launch, 0, &out, sizeof out);
+        launch_parameter(launch, 1, &call.scale, sizeof call.scale);
+        launch_parameter(launch, 2, &call.offset, sizeof call.offset);
+        call.out = memory_at(out, launch->threads * sizeof *call.out);
+        if (call.out)
+            imitation->run(&call);
+    }
+    if (function_is_twin(launch->function))
+        counters_add(launch);
+    if (told_to_fail("kernel"))
+        fault = ERROR_ILLEGAL_ADDRESS;
+}

@@ -1,0 +1,190 @@
+/* Streams, each a thread with a queue, and their capture into graphs. No stream waits for another,
+ * so work that is put on the wrong one runs out of order. */
+#include "fake.h"
+
+#include <stdlib.h>
+
+typedef struct Item {
+    struct Item *next;
+    Work work;
+    size_t size;
+    max_align_t argument[];
+} Item;
+
+struct CUgraph_st {
+    Item *first;
+};
+
+struct CUstream_st {
+    bool live;
+    CUcontext context;
+    Item *queue; /* its first item is the one that runs */
+    CUgraph capture;
+};
+
+enum {
+    CAPTURE_MODE_GLOBAL = 0
+};
+
+static struct CUstream_st streams[32];
+static unsigned stream_count = 1; /* the legacy stream is the first */
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+static _Thread_local CUstream thread_stream;
+static _Thread_local int capture_mode = CAPTURE_MODE_GLOBAL;
+
+static void *serve(void *argument) {
+    CUstream stream = argument;
+    pthread_mutex_lock(&driver_lock);
+    for (;;) {
+        while (!stream->queue)
+            pthread_cond_wait(&progress, &driver_lock);
+        Item *item = stream->queue;
+        if (!fault)
+            item->work(item->argument);
+        stream->queue = item->next;
+        free(item);
+        pthread_cond_broadcast(&progress);
+    }
+    return NULL;
+}
+
+static CUstream start(CUstream stream) {
+    pthread_t thread;
+    if (stream == streams + COUNT_OF(streams) || pthread_create(&thread, NULL, serve, stream))
+        abort();
+    pthread_detach(thread);
+    stream->live = true;
+    return stream;
+}
+
+static CUstream resolve(CUstream stream) {
+    if (!stream || stream == CU_STREAM_LEGACY)
+        return streams[0].live ? &streams[0] : start(&streams[0]);
+    if (stream == CU_STREAM_PER_THREAD)
+        return thread_stream ? thread_stream : (thread_stream = start(&streams[stream_count++]));
+    if (!IS_LIVE(stream, streams)) {
+        misuse(ERROR_INVALID_HANDLE, "used a stream that does not exist");
+        abort();
+    }
+    return stream;
+}
+
+CUresult stream_add(CUstream stream, Work work, const void *argument, size_t size) {
+    stream = resolve(stream);
+    Item *item = malloc(sizeof *item + size);
+    if (!item)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *item = (Item){.work = work, .size = size};
+    memcpy(item->argument, argument, size);
+    Item **end = stream->capture ? &stream->capture->first : &stream->queue;
+    while (*end)
+        end = &(*end)->next;
+    *end = item;
+    pthread_cond_broadcast(&progress);
+    return CUDA_SUCCESS;
+}
+
+unsigned stream_id(CUstream stream) {
+    return (unsigned)(resolve(stream) - streams) + 1;
+}
+
+bool stream_is_capturing(CUstream stream) {
+    return resolve(stream)->capture;
+}
+
+void streams_wait(void) {
+    journal("wait", "\"streams\": %u", stream_count);
+    for (unsigned i = 0; i < stream_count; i++)
+        while (streams[i].queue)
+            pthread_cond_wait(&progress, &driver_lock);
+}
+
+CUresult forbid_in_capture(const char *call) {
+    for (unsigned i = 0; i < stream_count && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED; i++)
+        if (streams[i].capture)
+            return misuse(ERROR_CAPTURE_UNSUPPORTED, call);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    ENTER_CONTEXT();
+    (void)flags;
+    *stream = start(&streams[stream_count++]);
+    (*stream)->context = current_context();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    ENTER();
+    *context = resolve(stream)->context ? stream->context : current_context();
+    return *context ? CUDA_SUCCESS : ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+    ENTER();
+    *id = stream_id(stream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream stream) {
+    ENTER();
+    if (stream_is_capturing(stream))
+        return misuse(ERROR_CAPTURE_UNSUPPORTED, "queried a stream that is being captured");
+    CUresult result = fault ? fault : forbid_in_capture(__func__);
+    return !result && resolve(stream)->queue ? CUDA_ERROR_NOT_READY : result;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, int *capturing) {
+    ENTER();
+    *capturing = stream_is_capturing(stream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(int *mode) {
+    ENTER();
+    int old = capture_mode;
+    capture_mode = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
+    ENTER();
+    if (mode != CAPTURE_MODE_GLOBAL)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    resolve(stream)->capture = calloc(1, sizeof(struct CUgraph_st));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    ENTER();
+    if (capture_mode != CAPTURE_MODE_GLOBAL)
+        misuse(CUDA_SUCCESS, "the thread's capture mode was not put back");
+    *graph = resolve(stream)->capture;
+    resolve(stream)->capture = NULL;
+    return *graph ? CUDA_SUCCESS : ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
+    ENTER();
+    (void)flags;
+    *exec = (CUgraphExec)graph;
+    return CUDA_SUCCESS;
+}
+
+static CUresult launch_graph(CUgraphExec graph, CUstream stream) {
+    CUresult result = CUDA_SUCCESS;
+    for (const Item *item = ((CUgraph)graph)->first; item && !result; item = item->next)
+        result = stream_add(stream, item->work, item->argument, item->size);
+    return result;
+}
+
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
+    ENTER_CONTEXT();
+    return launch_graph(graph, stream);
+}
+
+CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream) {
+    ENTER_CONTEXT();
+    return launch_graph(graph, stream ? stream : CU_STREAM_PER_THREAD);
+}
