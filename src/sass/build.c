@@ -127,7 +127,7 @@ Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_p
 
 Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair) {
     Word word = sass_add_to_memory(RZ, offset, value_pair);
-    word.high |= 0xc000000 | u_address_pair;
+    word.high |= 0x8000000 | u_address_pair;
     return word;
 }
 

@@ -58,12 +58,16 @@ static MmaShape warpgroup_shape(Effect effect, Word word) {
         shape.type = MMA_FP8;
         shape.n = 8 * (size % 32 + 1);
         shape.k = size % 64 < 32 ? 32 : 64;
+    } else if (effect == DOES_IGMMA) {
+        static const unsigned depths[] = {32, 64, 0};
+        shape.type = MMA_INT8;
+        shape.n = integer_width(size % 64 / 3);
+        shape.k = depths[size % 64 % 3];
     } else {
-        static const unsigned depths[] = {32, 64, 256};
-        size %= 64;
-        shape.type = effect == DOES_IGMMA ? MMA_INT8 : MMA_INT1;
-        shape.n = integer_width(size / 3);
-        shape.k = shape.n <= 256 ? depths[size % 3] : 0;
+        shape.type = MMA_INT1;
+        shape.n = integer_width(size % 64);
+        shape.k = 256;
+        shape.sparse = false;
     }
     return shape;
 }
@@ -79,7 +83,7 @@ static unsigned accumulator_bits(Effect effect, Word word) {
 bool mma_shape(const Opcode *opcode, Word word, MmaShape *shape) {
     Effect effect = opcode->effect;
     *shape = effect >= DOES_HGMMA ? warpgroup_shape(effect, word) : warp_shape(effect, word);
-    if (!shape->k)
+    if (!shape->k || shape->n > 256)
         return false;
     unsigned bits_per_register = 32 * shape->threads;
     unsigned depth_bits = shape->k * input_bits[shape->type];
