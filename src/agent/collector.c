@@ -2,7 +2,7 @@
 
 #include "cuda/driver.h"
 
-#define WARPS_PER_BLOCK 4
+#define ROWS_PER_THREAD 4
 
 /* clang-format off */
 #define TAKE_ROW(n)                                                                                \
@@ -10,7 +10,7 @@
     "  setp.lt.u32 %p, %row, %rows;\n"                                                             \
     "  mad.wide.u32 %address, %row, %row_bytes, %column;\n"                                        \
     "  @%p atom.global.exch.b64 %part" #n ", [%address], 0;\n"                                     \
-    "  add.u32 %row, %row, 32;\n"
+    "  add.u32 %row, %row, %threads;\n"
 
 #define ADD_LANE(distance)                                                                         \
     "  mov.b64 {%low, %high}, %sum;\n"                                                             \
@@ -19,45 +19,44 @@
     "  mov.b64 %part0, {%low, %high};\n"                                                           \
     "  add.u64 %sum, %sum, %part0;\n"
 
-/* A warp for each counter, and a lane for up to four of its rows. A sum can only appear after its
- * rows are cleared, since it is made of what the clearing returned. */
+/* A block for each counter. A sum can only appear after its rows are cleared, since it is made of
+ * what the clearing returned. */
 static const char source[] =
     ".version 6.3\n"
     ".target sm_70\n"
     ".address_size 64\n"
     ".visible .entry warpmeter_collect(.param .u64 counters, .param .u64 sums, .param .u32 count,\n"
     "                                  .param .u32 rows, .param .u32 row_bytes) {\n"
-    "  .reg .pred %p;\n"
-    "  .reg .b32 %counter, %lane, %row, %rows, %row_bytes, %low, %high;\n"
+    "  .shared .align 8 .u64 total;\n"
+    "  .reg .pred %p, %first;\n"
+    "  .reg .b32 %counter, %threads, %row, %rows, %row_bytes, %low, %high;\n"
     "  .reg .b64 %column, %address, %sum, %part<4>;\n"
-    "  mov.u32 %low, %ctaid.x;\n"
-    "  mov.u32 %high, %ntid.x;\n"
-    "  mov.u32 %lane, %tid.x;\n"
-    "  mad.lo.u32 %counter, %low, %high, %lane;\n"
-    "  shr.u32 %counter, %counter, 5;\n"
-    "  and.b32 %lane, %lane, 31;\n"
-    "  ld.param.u32 %low, [count];\n"
-    "  setp.ge.u32 %p, %counter, %low;\n"
-    "  @%p ret;\n"
+    "  mov.u32 %counter, %ctaid.x;\n"
+    "  mov.u32 %threads, %ntid.x;\n"
+    "  mov.u32 %row, %tid.x;\n"
+    "  setp.eq.u32 %first, %row, 0;\n"
+    "  @%first st.shared.u64 [total], 0;\n"
+    "  bar.sync 0;\n"
     "  ld.param.u64 %column, [counters];\n"
     "  ld.param.u32 %rows, [rows];\n"
     "  ld.param.u32 %row_bytes, [row_bytes];\n"
     "  mad.wide.u32 %column, %counter, 8, %column;\n"
-    "  mov.u32 %row, %lane;\n"
     TAKE_ROW(0) TAKE_ROW(1) TAKE_ROW(2) TAKE_ROW(3)
     "  add.u64 %sum, %part0, %part1;\n"
     "  add.u64 %sum, %sum, %part2;\n"
     "  add.u64 %sum, %sum, %part3;\n"
     ADD_LANE(16) ADD_LANE(8) ADD_LANE(4) ADD_LANE(2) ADD_LANE(1)
+    "  mov.u32 %low, %laneid;\n"
+    "  setp.eq.u32 %p, %low, 0;\n"
+    "  @%p red.shared.add.u64 [total], %sum;\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.u64 %sum, [total];\n"
     "  ld.param.u64 %address, [sums];\n"
     "  mad.wide.u32 %address, %counter, 8, %address;\n"
-    "  setp.eq.u32 %p, %lane, 0;\n"
-    "  @%p st.volatile.global.u64 [%address], %sum;\n"
+    "  @%first st.volatile.global.u64 [%address], %sum;\n"
     "  ret;\n"
     "}\n";
 /* clang-format on */
-
-_Static_assert(MAX_COUNTER_ROWS <= 4 * WARP_SIZE, "the collector reads four rows a lane");
 
 bool collector_load(Context *context, Status *status) {
     if (context->collector)
@@ -77,7 +76,8 @@ bool collector_load(Context *context, Status *status) {
 CUresult collector_launch(const Context *context, CUstream stream, CUdeviceptr counters,
                           CUdeviceptr sums, uint32_t counter_count, CounterTable table) {
     void *arguments[] = {&counters, &sums, &counter_count, &table.row_count, &table.row_bytes};
-    unsigned blocks = (counter_count + WARPS_PER_BLOCK - 1) / WARPS_PER_BLOCK;
-    return driver.cuLaunchKernel(context->collector, blocks, 1, 1, WARPS_PER_BLOCK * WARP_SIZE, 1,
-                                 1, 0, stream, arguments, NULL);
+    unsigned threads = (unsigned)round_up(table.row_count, (uint64_t)ROWS_PER_THREAD * WARP_SIZE) /
+                       ROWS_PER_THREAD;
+    return driver.cuLaunchKernel(context->collector, counter_count, 1, 1, threads, 1, 1, 0, stream,
+                                 arguments, NULL);
 }

@@ -1,6 +1,7 @@
 /* The hooks that follow GPU code from its loading to its kernels' handles. */
 #include "agent/hooks.h"
 #include "agent/kernels.h"
+#include "agent/preloading.h"
 
 #define CALLER __builtin_return_address(0)
 #define NO_JIT ((JitOptions){0})
@@ -129,8 +130,10 @@ CUresult cuLibraryUnload(CUlibrary library) {
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     HOOK(hook);
     CUresult result = driver.cuModuleGetFunction(function, module, name);
-    if (hook.active && result == CUDA_SUCCESS)
+    if (hook.active && result == CUDA_SUCCESS) {
         handles_add_part(*function, HANDLE_FUNCTION, current_context(), module, name);
+        preloading_note(*function);
+    }
     return result;
 }
 
@@ -153,9 +156,25 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     HOOK(hook);
     CUresult result = driver.cuKernelGetFunction(function, kernel);
-    if (hook.active && result == CUDA_SUCCESS)
+    if (hook.active && result == CUDA_SUCCESS) {
         kernel_note_function(*function, kernel, current_context());
+        preloading_note(*function);
+    }
     return result;
+}
+
+CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction function) {
+    HOOK(hook);
+    if (hook.active)
+        preloading_note(function);
+    return driver.cuFuncGetAttribute(value, attribute, function);
+}
+
+CUresult cuKernelGetAttribute(int *value, int attribute, CUkernel kernel, CUdevice device) {
+    HOOK(hook);
+    if (hook.active)
+        preloading_note(kernel);
+    return driver.cuKernelGetAttribute(value, attribute, kernel, device);
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, int config) {

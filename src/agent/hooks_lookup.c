@@ -2,6 +2,7 @@
 #include "agent/hooks.h"
 #include "base/span.h"
 #include "os/interpose.h"
+#include "os/objects.h"
 
 #include <dlfcn.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     void *const *real;
 } Entry;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
 static const Entry entries[] = {
 #define X(symbol, name, version, stream, parameters)                                               \
     {#symbol,        #name,                                                                        \
@@ -21,6 +23,7 @@ static const Entry entries[] = {
     DRIVER_HOOKS(X)
 #undef X
 };
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const Entry *find_symbol(const char *symbol) {
     if (!symbol || symbol[0] != 'c' || symbol[1] != 'u')
@@ -31,18 +34,25 @@ static const Entry *find_symbol(const char *symbol) {
     return NULL;
 }
 
-/* A search of the whole process finds our hook even with no driver loaded; the program must then
- * hear what it would have heard without us. */
-static void *find_behind_us(const Entry *entry) {
-    void *found = driver_bind_loaded() ? driver_symbol(entry->symbol) : NULL;
-    return found ? found : interpose_real_dlsym(RTLD_NEXT, entry->symbol);
+/* A search of the whole process finds our hook even with no driver in sight. The program must hear
+ * what it would have heard without us: from the global libraries, or from its caller's own. */
+static void *find_behind_us(const char *symbol, const void *caller) {
+    LoadedObject object;
+    void *library = caller && object_find(caller, &object)
+                        ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD)
+                        : NULL;
+    void *own = library ? interpose_real_dlsym(library, symbol) : NULL;
+    if (library)
+        dlclose(library);
+    void *global = interpose_real_dlsym(RTLD_NEXT, symbol);
+    return global ? global : own;
 }
 
 static void *dlsym_hooked(void *handle, const char *symbol) {
     const Entry *entry = find_symbol(symbol);
     void *found = interpose_real_dlsym(handle, symbol);
     if (found == entry->hook)
-        found = find_behind_us(entry);
+        found = find_behind_us(symbol, handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL);
     if (!found)
         return NULL;
     int saved_errno = errno;

@@ -2,7 +2,6 @@
 #include "agent/images.h"
 
 #include "binary/attributes.h"
-#include "cuda/driver.h"
 
 #include <stdlib.h>
 
@@ -37,51 +36,10 @@ static bool unpack(const Image *image, const CodeEntry *entry, Span *cubin, Stat
     return true;
 }
 
-/* A whole fatbin goes to the linker, since it holds the options that its PTX is compiled with. */
-static CUresult link_image(Image *image, const CodeEntry *entry, const Buffer *ptx) {
-    void *values[MAX_JIT_OPTIONS]; /* the driver writes to them */
-    memcpy(values, image->values, sizeof values);
-    CUlinkState linker;
-    CUresult result = driver.cuLinkCreate_v2(image->option_count, image->options, values, &linker);
-    if (result != CUDA_SUCCESS)
-        return result;
-    Span input = entry->header.size ? image->bytes : buffer_span(ptx);
-    result = driver.cuLinkAddData_v2(linker,
-                                     entry->header.size ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_PTX,
-                                     input.data, input.size, "module", 0, NULL, NULL);
-    void *cubin = NULL;
-    size_t size = 0;
-    if (result == CUDA_SUCCESS)
-        result = driver.cuLinkComplete(linker, &cubin, &size);
-    if (result == CUDA_SUCCESS)
-        buffer_append(&image->compiled, cubin, size);
-    driver.cuLinkDestroy(linker);
-    return image->compiled.failed ? CUDA_ERROR_OUT_OF_MEMORY : result;
-}
-
-static bool compile(Image *image, const CodeEntry *entry, unsigned sm, Span *cubin,
-                    Status *status) {
-    if (image->compiled_sm != sm) {
-        buffer_clear(&image->compiled);
-        image->compiled_sm = 0;
-        Buffer ptx = {0};
-        CUresult result = entry->header.size || code_entry_unpack(entry, &ptx, status)
-                              ? link_image(image, entry, &ptx)
-                              : CUDA_ERROR_OUT_OF_MEMORY;
-        buffer_clear(&ptx);
-        if (result != CUDA_SUCCESS)
-            return status_fail(status, "the driver's linker cannot compile its PTX (%s)",
-                               driver_error_name(result));
-        image->compiled_sm = sm;
-    }
-    *cubin = buffer_span(&image->compiled);
-    return true;
-}
-
 static bool open_entry(Image *image, const CodeEntry *entry, unsigned sm, const char *name,
                        Cubin *cubin, Status *status) {
     Span bytes;
-    if (!(entry->kind == CODE_PTX ? compile(image, entry, sm, &bytes, status)
+    if (!(entry->kind == CODE_PTX ? image_compile(image, entry, sm, &bytes, status)
                                   : unpack(image, entry, &bytes, status)) ||
         !cubin_open(bytes, cubin, status))
         return false;

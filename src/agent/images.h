@@ -27,12 +27,16 @@ typedef struct {
     void *values[MAX_JIT_OPTIONS];
     Buffer compiled;
     unsigned compiled_sm;
+    bool linked; /* by the linker, whose code differs a little from what the driver runs */
 } Image;
 
 /* Both give NULL if it is no image, or memory is short. `caller` is the code that loads it. */
 Image *image_from_memory(const void *pointer, const void *caller, JitOptions jit);
 Image *image_from_file(const char *path, JitOptions jit);
 void image_free(Image *image);
+
+/* Compiles the entry's PTX for the current context's GPU, once. */
+bool image_compile(Image *image, const CodeEntry *entry, unsigned sm, Span *cubin, Status *status);
 
 /* Opens the cubin that the driver runs the kernel from, on the current context's GPU. Its bytes
  * last until the next call; calls must not overlap. */

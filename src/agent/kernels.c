@@ -71,17 +71,29 @@ static Kernel *create(const Handle *handle, const Context *context) {
     kernel->context = context->handle;
     kernel->registers = attribute(function, CU_FUNC_NUM_REGS);
     kernel->unselected = why_unselected(name, library);
-    pthread_mutex_init(&kernel->mirror_lock, NULL);
-    kernel->id = session_announce_kernel(
-        (WireKernel){.device = (uint32_t)context->device,
-                     .registers = kernel->registers,
-                     .static_shared_bytes = attribute(function, CU_FUNC_SHARED_SIZE_BYTES),
-                     .local_bytes = attribute(function, CU_FUNC_LOCAL_SIZE_BYTES)},
-        name, library);
-    if (handles_set_kernel(function, kernel))
+    kernel->id = WIRE_NONE;
+    kernel->device = context->device;
+    kernel->name = strdup(name);
+    kernel->library = strdup(library);
+    pthread_mutex_init(&kernel->lock, NULL);
+    if (kernel->name && kernel->library && handles_set_kernel(function, kernel))
         return kernel;
     kernel_release(kernel);
     return NULL;
+}
+
+void kernel_announce(Kernel *kernel) {
+    if (kernel->id != WIRE_NONE)
+        return;
+    WireKernel described = {.device = (uint32_t)kernel->device,
+                            .registers = kernel->registers,
+                            .static_shared_bytes =
+                                attribute(kernel->function, CU_FUNC_SHARED_SIZE_BYTES),
+                            .local_bytes = attribute(kernel->function, CU_FUNC_LOCAL_SIZE_BYTES)};
+    pthread_mutex_lock(&kernel->lock);
+    if (kernel->id == WIRE_NONE)
+        kernel->id = session_announce_kernel(described, kernel->name, kernel->library);
+    pthread_mutex_unlock(&kernel->lock);
 }
 
 Kernel *kernel_find(CUfunction launched, const Context *context) {
@@ -108,6 +120,9 @@ void kernel_release(Kernel *kernel) {
         return;
     formula_clear(&kernel->formula);
     buffer_clear(&kernel->constant_copies);
+    buffer_clear(&kernel->description);
+    free(kernel->name);
+    free(kernel->library);
     free(kernel->unselected);
     free(kernel->refusal);
     free(kernel);

@@ -24,7 +24,9 @@ typedef struct {
 
 typedef struct Kernel {
     atomic_uint references;
-    uint32_t id;
+    _Atomic uint32_t id; /* WIRE_NONE until announced */
+    char *name, *library;
+    CUdevice device;
     CUfunction function;
     CUcontext context;
     unsigned registers;
@@ -39,12 +41,15 @@ typedef struct Kernel {
     Parameters parameters;
     Buffer constant_copies; /* ConstantCopy */
 
-    pthread_mutex_t mirror_lock;
+    Buffer description; /* until announced */
+    bool approximated;  /* built from code that only resembles the original's */
+
+    pthread_mutex_t lock;
     int mirrored[MIRRORED_ATTRIBUTES], mirrored_cache_config;
 } Kernel;
 
-/* The kernel behind a launch's CUfunction or CUkernel, announced at its first launch. NULL if the
- * driver does not know the handle either. The context must be current. */
+/* The kernel behind a launch's CUfunction or CUkernel. NULL if the driver does not know the handle
+ * either. The context must be current. */
 Kernel *kernel_find(CUfunction launched, const Context *context);
 
 /* Records that the function is the kernel in this context. */
@@ -52,6 +57,10 @@ void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext contex
 
 /* Loads the twin, the first time. Returns NULL if it is ready, or else why there is none. */
 const char *kernel_prepare_twin(Kernel *kernel, Context *context);
+
+/* Each tells the command, the first time: a twin may be made for a kernel that never runs. */
+void kernel_announce(Kernel *kernel);
+void kernel_announce_twin(Kernel *kernel);
 
 /* Gives the twin the attributes that the original has now, and queues copies of its constants. */
 CUresult kernel_update_twin(Kernel *kernel, CUstream stream);

@@ -2,6 +2,7 @@
 
 #include "agent/collector.h"
 #include "agent/outboxes.h"
+#include "agent/preloading.h"
 #include "agent/session.h"
 #include "cuda/driver.h"
 #include "os/background.h"
@@ -167,20 +168,26 @@ static void collect(Attempt *attempt, const Reservation *reservation) {
     outbox_spoil(reservation);
 }
 
+static bool reserve(Attempt *attempt, Reservation *reservation, Status *status) {
+    Kernel *kernel = attempt->kernel;
+    CUcontext context = attempt->context->handle;
+    if (kernel->state == TWIN_UNTRIED &&
+        !outboxes_await_other_streams(context, attempt->event.stream))
+        return status_fail(status,
+                           "its twin could not be loaded while a kernel of another stream was "
+                           "running, and that one may have been waiting for it");
+    const char *refusal = kernel_prepare_twin(kernel, attempt->context);
+    if (refusal)
+        return status_fail(status, "%s", refusal);
+    kernel_announce_twin(kernel);
+    return outbox_reserve(context, attempt->stream, attempt->event.stream,
+                          formula_counter_count(&kernel->formula), reservation, status);
+}
+
 /* False, with nothing launched, if the original must run instead. */
 static bool run_twin(Attempt *attempt, Status *status) {
-    /* Loading and allocating would otherwise break a capture that another stream has under way. */
-    int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    const char *refusal = kernel_prepare_twin(attempt->kernel, attempt->context);
     Reservation reservation;
-    bool reserved =
-        refusal ? status_fail(status, "%s", refusal)
-                : outbox_reserve(attempt->context->handle, attempt->stream, attempt->event.stream,
-                                 formula_counter_count(&attempt->kernel->formula), &reservation,
-                                 status);
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    if (!reserved)
+    if (!reserve(attempt, &reservation, status))
         return false;
     if (!launch_twin(attempt, reservation.counters, status)) {
         outbox_cancel(&reservation);
@@ -190,13 +197,18 @@ static bool run_twin(Attempt *attempt, Status *status) {
     return true;
 }
 
+static atomic_uint_fast64_t matched_launches;
+
+static bool is_past_window(const Settings *settings, uint64_t matched) {
+    return matched >= settings->skip_launches &&
+           matched - settings->skip_launches >= settings->max_launches;
+}
+
 static const char *outside_window(const Settings *settings) {
-    static atomic_uint_fast64_t matched;
-    uint64_t before = matched++;
-    if (before < settings->skip_launches)
+    uint64_t matched = matched_launches++;
+    if (matched < settings->skip_launches)
         return "passed over by -s";
-    return before - settings->skip_launches >= settings->max_launches ? "beyond the count of -c"
-                                                                      : NULL;
+    return is_past_window(settings, matched) ? "beyond the count of -c" : NULL;
 }
 
 static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext context,
@@ -209,6 +221,7 @@ static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext 
             announce_unknown(stream, WIRE_SKIPPED);
         return result;
     }
+    kernel_announce(attempt.kernel);
     attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),
                                  .stream = stream_id(stream),
                                  .kernel = attempt.kernel->id,
@@ -218,6 +231,8 @@ static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext 
     memcpy(attempt.event.block, launch->config.block, sizeof attempt.event.block);
     driver.cuFuncGetAttribute(&attempt.event.shared_carveout,
                               CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT, attempt.kernel->function);
+    if (!is_past_window(settings, matched_launches))
+        preloading_run(attempt.context, attempt.event.stream);
     const char *unselected =
         attempt.kernel->unselected ? attempt.kernel->unselected : outside_window(settings);
     if (unselected)
@@ -235,7 +250,11 @@ CUresult launch_counting(const Launch *launch) {
         driver.cuCtxGetCurrent(&current) != CUDA_SUCCESS ||
         (context != current && driver.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS))
         return launch_unchanged(launch);
+    /* Loading and allocating would otherwise break a capture that another stream has under way. */
+    int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
     CUresult result = run_in_context(launch, stream, context, settings);
+    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
     if (context != current)
         driver.cuCtxPopCurrent_v2(&context);
     outboxes_wake();

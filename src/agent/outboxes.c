@@ -10,7 +10,9 @@ enum {
     SUM_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
     MAX_OUTBOXES = 256,
     POLL_MICROSECONDS = 1000,
-    PATIENCE_SECONDS = 10, /* a kernel may never end, and the program would not have waited */
+    /* A kernel may never end, and the program would not have waited for it. */
+    END_PATIENCE_SECONDS = 10,
+    LOAD_PATIENCE_SECONDS = 2,
 };
 #define NOT_ARRIVED UINT64_MAX
 
@@ -41,7 +43,6 @@ static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
 static Outbox *outboxes;
 static unsigned outbox_count;
 static bool has_work;
-static uint64_t deliveries;
 
 static bool is_waiting(const Outbox *outbox) {
     return outbox->arrived < BUFFER_COUNT(&outbox->expected, Expected);
@@ -80,7 +81,7 @@ static bool harvest(CUcontext context, const char *loss) {
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (context && outbox->context != context)
             continue;
-        for (; is_waiting(outbox); outbox->arrived++, deliveries++) {
+        for (; is_waiting(outbox); outbox->arrived++) {
             const Expected *expected = &BUFFER_ITEMS(&outbox->expected, Expected)[outbox->arrived];
             if (!deliver(outbox, expected)) {
                 if (!loss)
@@ -251,10 +252,15 @@ static void give_up_if_failed(CUcontext context) {
     CUcontext popped;
     CUresult result = driver.cuCtxPushCurrent_v2(context);
     if (result == CUDA_SUCCESS) {
-        result = driver.cuStreamQuery(CU_STREAM_PER_THREAD);
+        int capturing = 0; /* asking about a stream would end its capture */
+        result = driver.cuStreamIsCapturing(CU_STREAM_PER_THREAD, &capturing);
+        if (result == CUDA_SUCCESS && !capturing)
+            result = driver.cuStreamQuery(CU_STREAM_PER_THREAD);
         driver.cuCtxPopCurrent_v2(&popped);
     }
-    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY)
+    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY ||
+        (result >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
+         result <= CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD))
         return;
     Status loss;
     status_set(&loss, "it did not finish: its context failed with %s", driver_error_name(result));
@@ -263,33 +269,60 @@ static void give_up_if_failed(CUcontext context) {
     pthread_mutex_unlock(&lock);
 }
 
-static CUcontext waiting_context(CUcontext only, uint64_t *progress) {
+typedef struct {
+    CUcontext context;          /* or NULL for all */
+    const uint64_t *but_stream; /* or NULL */
+    unsigned patience_seconds;
+    _Atomic uint64_t *stuck_at; /* the launch that was given up on: it is not waited for twice */
+} Wait;
+
+/* The context of the oldest launch that is outstanding, or NULL. */
+static CUcontext oldest_outstanding(const Wait *wait, uint64_t *launch) {
+    CUcontext context = NULL;
+    *launch = UINT64_MAX;
     pthread_mutex_lock(&lock);
-    harvest(only, NULL);
-    const Outbox *outbox = outboxes;
-    while (outbox && !(is_waiting(outbox) && (!only || outbox->context == only)))
-        outbox = outbox->next;
-    CUcontext context = outbox ? outbox->context : NULL;
-    *progress = deliveries;
+    harvest(wait->context, NULL);
+    for (const Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
+        if (!is_waiting(outbox) || (wait->context && outbox->context != wait->context) ||
+            (wait->but_stream && outbox->stream_id == *wait->but_stream))
+            continue;
+        uint64_t first = BUFFER_ITEMS(&outbox->expected, Expected)[outbox->arrived].launch;
+        if (first < *launch) {
+            *launch = first;
+            context = outbox->context;
+        }
+    }
     pthread_mutex_unlock(&lock);
     return context;
 }
 
-void outboxes_drain(CUcontext context) {
-    static _Atomic uint64_t stuck_at = UINT64_MAX; /* spares waiting for the same kernel twice */
-    if (!session_settings())
-        return;
-    uint64_t progress, seen = UINT64_MAX, deadline = 0;
-    for (CUcontext waiting;
-         (waiting = waiting_context(context, &progress)) && progress != stuck_at;) {
-        if (progress != seen)
-            deadline = background_now_ns() + PATIENCE_SECONDS * UINT64_C(1000000000);
+/* Only for launches made before the wait began, or busy threads could keep it up for ever. */
+static bool await(const Wait *wait) {
+    uint64_t launch, seen = UINT64_MAX, deadline = 0, end = session_launch_count();
+    for (CUcontext context; (context = oldest_outstanding(wait, &launch)) && launch < end;) {
+        if (launch == *wait->stuck_at)
+            return false;
+        if (launch != seen)
+            deadline = background_now_ns() + wait->patience_seconds * UINT64_C(1000000000);
         else if (background_now_ns() > deadline)
-            stuck_at = progress;
-        seen = progress;
-        give_up_if_failed(waiting);
+            *wait->stuck_at = launch;
+        seen = launch;
+        give_up_if_failed(context);
         background_sleep(POLL_MICROSECONDS / 10);
     }
+    return true;
+}
+
+bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id) {
+    static _Atomic uint64_t stuck_at = UINT64_MAX;
+    return await(&(Wait){context, &stream_id, LOAD_PATIENCE_SECONDS, &stuck_at});
+}
+
+void outboxes_drain(CUcontext context) {
+    static _Atomic uint64_t stuck_at = UINT64_MAX;
+    if (!session_settings())
+        return;
+    await(&(Wait){context, NULL, END_PATIENCE_SECONDS, &stuck_at});
     session_flush();
 }
 

@@ -31,6 +31,9 @@ void outbox_spoil(const Reservation *reservation);
 /* Makes sure that queued events are sent soon. */
 void outboxes_wake(void);
 
+/* Waits a little for the counted launches of the context's other streams. False if some go on. */
+bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id);
+
 /* For one context, or for all if it is NULL: waits, within limits, for the outstanding counts. */
 void outboxes_drain(CUcontext context);
 /* Reports the rest as lost. The context must be gone, or the process ending. */

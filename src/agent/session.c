@@ -18,7 +18,7 @@ static Settings settings;
 static Channel channel;
 static Buffer queue;
 static uint32_t kernel_count;
-static uint64_t launch_count;
+static _Atomic uint64_t launch_count;
 
 /* If the command is gone, the program carries on uncounted. */
 static void flush(void) {
@@ -107,6 +107,10 @@ uint64_t session_announce_launch(WireLaunch launch, const char *reason) {
     put(WIRE_LAUNCH, SESSION_SPAN(launch), reason, NULL);
     pthread_mutex_unlock(&lock);
     return launch.launch;
+}
+
+uint64_t session_launch_count(void) {
+    return launch_count;
 }
 
 void session_flush(void) {

@@ -22,6 +22,8 @@ void session_send(WireEvent event, Span payload, const char *text);
 uint32_t session_announce_kernel(WireKernel kernel, const char *name, const char *library);
 uint64_t session_announce_launch(WireLaunch launch, const char *reason);
 
+uint64_t session_launch_count(void);
+
 void session_flush(void);
 
 #endif

@@ -2,7 +2,6 @@
 #include "agent/collector.h"
 #include "agent/kernels.h"
 #include "agent/session.h"
-#include "binary/attributes.h"
 #include "cuda/driver.h"
 #include "rewrite/anchors.h"
 
@@ -98,24 +97,9 @@ static bool load(Kernel *kernel, const char *name, CUmodule original, Twin *twin
     kernel->parameters = twin->parameters;
     kernel->formula = twin->formula;
     twin->formula = (Formula){0};
-    BUFFER_ITEMS(&twin->description, WireCode)->kernel = kernel->id;
-    session_send(WIRE_CODE, buffer_span(&twin->description), NULL);
+    kernel->description = twin->description;
+    twin->description = (Buffer){0};
     return true;
-}
-
-/* The driver's linker need not compile PTX exactly as its loader did. */
-static void compare_compilations(const Kernel *kernel, const Image *image, const Cubin *cubin,
-                                 const char *name) {
-    unsigned registers = attributes_register_count(cubin, cubin_find_kernel(cubin, name));
-    if (cubin->bytes.data != image->compiled.data || registers == kernel->registers)
-        return;
-    Status notice;
-    status_set(
-        &notice,
-        "The counts of %.300s are those of its PTX as the driver's linker compiles it, with %u "
-        "registers; unprofiled, it runs with %u. Build it for sm_%u to count the very same code.",
-        name, registers, kernel->registers, cubin->sm);
-    session_send(WIRE_NOTICE, (Span){0}, notice.message);
 }
 
 static bool prepare(Kernel *kernel, Context *context, Status *status) {
@@ -142,8 +126,7 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
     bool ready =
         twin_build(&cubin, cubin_find_kernel(&cubin, handle.name), &request, &twin, status) &&
         load(kernel, handle.name, module, &twin, status);
-    if (ready)
-        compare_compilations(kernel, handle.image, &cubin, handle.name);
+    kernel->approximated = cubin.bytes.data == handle.image->compiled.data && handle.image->linked;
     twin_clear(&twin);
     cubin_close(&cubin);
     return ready;
@@ -163,6 +146,25 @@ const char *kernel_prepare_twin(Kernel *kernel, Context *context) {
         pthread_mutex_unlock(&lock);
     }
     return kernel->state == TWIN_READY ? NULL : kernel->refusal ? kernel->refusal : "out of memory";
+}
+
+void kernel_announce_twin(Kernel *kernel) {
+    pthread_mutex_lock(&kernel->lock);
+    if (kernel->description.data) {
+        BUFFER_ITEMS(&kernel->description, WireCode)->kernel = kernel->id;
+        session_send(WIRE_CODE, buffer_span(&kernel->description), NULL);
+        buffer_clear(&kernel->description);
+        Status notice;
+        status_set(&notice,
+                   "The counts of %.300s are those of its PTX as the driver's linker compiles it, "
+                   "which can "
+                   "differ a little from the code that runs unprofiled. Build it for this GPU to "
+                   "count that code.",
+                   kernel->name);
+        if (kernel->approximated)
+            session_send(WIRE_NOTICE, (Span){0}, notice.message);
+    }
+    pthread_mutex_unlock(&kernel->lock);
 }
 
 static CUresult mirror_attributes(Kernel *kernel) {
@@ -185,9 +187,9 @@ static CUresult mirror_attributes(Kernel *kernel) {
 }
 
 CUresult kernel_update_twin(Kernel *kernel, CUstream stream) {
-    pthread_mutex_lock(&kernel->mirror_lock);
+    pthread_mutex_lock(&kernel->lock);
     CUresult result = mirror_attributes(kernel);
-    pthread_mutex_unlock(&kernel->mirror_lock);
+    pthread_mutex_unlock(&kernel->lock);
     const ConstantCopy *copies = BUFFER_ITEMS(&kernel->constant_copies, ConstantCopy);
     for (size_t i = 0;
          result == CUDA_SUCCESS && i < BUFFER_COUNT(&kernel->constant_copies, ConstantCopy); i++)

@@ -101,6 +101,10 @@ static bool take_entry(Span *rest, CodeEntry *entry) {
         .payload = padded,
         .unpacked_size = padded.size,
     };
+    uint32_t options[2]; /* offset and size */
+    if (entry->kind == CODE_PTX && header.options_offset &&
+        span_read(whole_header, header.options_offset, options, sizeof options))
+        span_slice(whole_header, options[0], options[1], &entry->ptxas_options);
     if (entry->packing != PACKING_LZ4 && entry->packing != PACKING_ZSTD)
         return true;
     /* Neither decoder accepts the padding. */

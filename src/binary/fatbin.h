@@ -35,7 +35,8 @@ typedef struct {
     unsigned sm;
     bool exact_chip; /* an "a" target, such as sm_90a */
     bool debug;
-    Span header; /* empty for a bare cubin or PTX */
+    Span header;        /* empty for a bare cubin or PTX */
+    Span ptxas_options; /* text, unterminated */
     Span payload;
     uint64_t unpacked_size;
     bool family_only; /* an "f" target, such as sm_100f */

@@ -53,6 +53,10 @@
       (CUkernel *kernel, CUlibrary library, const char *name))                                     \
     X(cuKernelGetFunction, cuKernelGetFunction, 12000, LEGACY,                                     \
       (CUfunction *function, CUkernel kernel))                                                     \
+    X(cuFuncGetAttribute, cuFuncGetAttribute, 2020, LEGACY,                                        \
+      (int *value, int attribute, CUfunction function))                                            \
+    X(cuKernelGetAttribute, cuKernelGetAttribute, 12000, LEGACY,                                   \
+      (int *value, int attribute, CUkernel kernel, CUdevice device))                               \
     X(cuFuncSetCacheConfig, cuFuncSetCacheConfig, 3000, LEGACY, (CUfunction function, int config)) \
     X(cuKernelSetCacheConfig, cuKernelSetCacheConfig, 12000, LEGACY,                               \
       (CUkernel kernel, int config, CUdevice device))                                              \
@@ -86,7 +90,6 @@
     X(cuStreamIsCapturing, (CUstream stream, int *capturing))                                      \
     X(cuThreadExchangeStreamCaptureMode, (int *mode))                                              \
     X(cuModuleGetGlobal_v2, (CUdeviceptr *address, size_t *size, CUmodule module, const char *name)) \
-    X(cuFuncGetAttribute, (int *value, int attribute, CUfunction function))                        \
     X(cuFuncSetAttribute, (CUfunction function, int attribute, int value))                         \
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \

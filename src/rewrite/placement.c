@@ -51,9 +51,9 @@ static void reserve_uniform_registers(Placer *placer) {
     placement->temporary = take_uniform(placer, 1);
     placement->one = take_uniform(placer, 1);
     placement->uniform = placement->row && placement->temporary && placement->one;
-    for (uint8_t predicate = 0; predicate < PT; predicate++)
+    for (unsigned predicate = 0; predicate < PT; predicate++)
         if (!registers_has(&placer->named, FILE_UP + predicate))
-            placement->uniform_predicate = predicate;
+            placement->uniform_predicate = (uint8_t)predicate;
 }
 
 /* How much it is worth to keep this counter in a register; 0 if nothing, or if it cannot be. */

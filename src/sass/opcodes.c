@@ -216,8 +216,8 @@ static const Opcode opcodes[] = {
      .effect = DOES_SET_REGISTER_LIMIT, .flow = FLOW_REGROUP},
     {ROW(0x1c9, U(4), USETSHMSZ, MISC, UNIFORM, {0})},
     {ROW(0x1c9, U(1), USETSHMSZ, MISC, UNIFORM, UR(32, 1))},
-    {ROW(0x1c7, U(4), UCGABAR_ARV, CONTROL, UNIFORM, {0}), .flow = FLOW_REGROUP},
-    {ROW(0x1c7, U(6), UCGABAR_WAIT, CONTROL, UNIFORM, {0}), .flow = FLOW_REGROUP},
+    {ROW(0x1c7, U(4), UCGABAR_ARV, CONTROL, UNIFORM, {0})},
+    {ROW(0x1c7, U(6), UCGABAR_WAIT, CONTROL, UNIFORM, {0})},
 
     /* Loads and stores. */
     {ROW(0x180, FORMS_LOAD, LD, MEMORY, LATE, GLOBAL_LOAD),
@@ -382,8 +382,8 @@ static const Opcode opcodes[] = {
     {ROW(0x148, F(1), WARPSYNC, CONTROL, VAGUE, PIN, A(1)),
      .effect = DOES_WARP_SYNC, .flow = FLOW_REGROUP, .target = TARGET_WORDS_IF_COLLECTIVE},
     {ROW(0x11b, F(4), ENDCOLLECTIVE, CONTROL, 0, PIN), .effect = DOES_END_COLLECTIVE, .flow = FLOW_REGROUP},
-    {ROW(0x11d, F(5), BAR, MISC, 0, PIN), .flow = FLOW_REGROUP},
-    {ROW(0x11d, F(1) | F(2) | F(4), BAR, MISC, VAGUE, PIN, R(32, 1)), .flow = FLOW_REGROUP},
+    {ROW(0x11d, F(5), BAR, MISC, 0, PIN)},
+    {ROW(0x11d, F(1) | F(2) | F(4), BAR, MISC, VAGUE, PIN, R(32, 1))},
     {ROW(0x155, F(1), BMOV, MISC, LATE, D(1))},
     {ROW(0x155, F(7), BMOV, MISC, 0, {0})},
     {ROW(0x156, FORMS_B, BMOV, MISC, LATE, SECOND(1))},

@@ -46,7 +46,7 @@ typedef struct {
  * Then: the mangled name, and the path of the library or program that holds it ("" if unknown). */
 typedef struct {
     uint32_t kernel;
-    uint32_t device; /* WIRE_NONE if unknown */
+    uint32_t device;                                      /* WIRE_NONE if unknown */
     uint32_t registers, static_shared_bytes, local_bytes; /* WIRE_NONE if unknown */
 } WireKernel;
 

@@ -87,7 +87,9 @@ def test_filters(machine, options, selected):
     names = [SEQUENCE[i] for i in selected]
     assert [i for i, twin in enumerate(run.twins) if twin] == selected
     assert [launch["kernel"] for launch in run.counted] == names
-    assert {twin["kernel"] for twin in run.events("twin")} == set(names)
+    # Launches that -s passes over may be waiting for later ones, whose twins are loaded early.
+    loaded = {twin["kernel"] for twin in run.events("twin")}
+    assert loaded >= set(names) if "-s" in options else loaded == set(names)
 
 
 @pytest.mark.parametrize("glob", ["libvendor.so", "libv*", "*/images*/libvendor.*"])

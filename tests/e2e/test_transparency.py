@@ -24,11 +24,15 @@ def test_two_loads_of_one_image_keep_their_own_globals(machine):
     assert run.stdout == "total 103\ntotal 103\n"
 
 
+# As CUDA asks of a program whose kernels wait for each other.
+PRELOAD = ["function=add_factor", "function=raise_flag"]
+
+
 @pytest.mark.parametrize("how", LOADS)
 @pytest.mark.parametrize("stream", [[], ["stream=new"], ["stream=per-thread"]], ids="".join)
 def test_constants_are_copied_in_stream_order(machine, how, stream):
     # The stream is held up until all is queued, so a copy made at launch time would be stale.
-    hold_up = [machine.load(how=how), "function=wait_for_flag", *stream, "launch"]
+    hold_up = [machine.load(how=how), *PRELOAD, "function=wait_for_flag", *stream, "launch"]
     add = ["function=add_factor", "launch", "factor=20", "launch", "factor=300", "launch"]
     release = ["stream=new", "function=raise_flag", "launch", "show"]
     run = machine.profile(*hold_up, *add, *release)
@@ -39,8 +43,18 @@ def test_constants_are_copied_in_stream_order(machine, how, stream):
 def test_kernels_that_wait_for_each_other_run_side_by_side(machine):
     waiters = ["function=wait_for_flag", "stream=new", "launch", "stream=new", "launch"]
     release = ["stream=new", "function=raise_flag", "launch", "show"]
-    run = machine.profile(machine.load(), *waiters, *release)
+    run = machine.profile(machine.load(), *PRELOAD, *waiters, *release)
     assert run.twins == [True] * 3
+    last_load = max(i for i, event in enumerate(run.journal) if event in run.events("twin"))
+    assert last_load < run.journal.index(run.driver_launches[0])
+
+
+def test_no_twin_is_loaded_while_another_stream_may_be_waiting_for_its_kernel(machine):
+    waiter = ["function=wait_for_flag", "stream=new", "launch"]
+    release = ["stream=new", "function=raise_flag", "launch", "show", "launch"]
+    run = machine.profile(machine.load(), *waiter, *release)
+    assert run.twins == [True, False, True]
+    assert "another stream" in run.launches[1]["skipped"]
 
 
 def test_nothing_waits_between_launches(machine):

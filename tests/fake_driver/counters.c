@@ -3,7 +3,8 @@
 #include "fake.h"
 
 enum {
-    WARP_SIZE = 32
+    WARP_SIZE = 32,
+    ROWS_PER_THREAD = 4
 };
 
 void counters_add(const Launch *launch) {
@@ -14,7 +15,7 @@ void counters_add(const Launch *launch) {
         *started += launch->blocks * (round_up(launch->threads, WARP_SIZE) / WARP_SIZE);
 }
 
-/* As the PTX in src/agent/collector.c: a warp sums and clears one counter's rows. */
+/* As the PTX in src/agent/collector.c: a block sums and clears one counter's rows. */
 void counters_collect(const Launch *launch) {
     CUdeviceptr table = 0, sums = 0;
     uint32_t count = 0, rows = 0, row_bytes = 0;
@@ -29,10 +30,9 @@ void counters_collect(const Launch *launch) {
     launch_parameter(launch, 4, &row_bytes, sizeof row_bytes);
     uint8_t *cells = memory_at(table, (size_t)rows * row_bytes);
     volatile uint64_t *results = memory_at(sums, count * sizeof *results);
-    size_t warps = (size_t)launch->blocks * launch->threads / WARP_SIZE;
-    for (size_t i = 0; cells && results && i < count && i < warps; i++) {
+    for (size_t i = 0; cells && results && i < launch->blocks; i++) {
         uint64_t sum = 0;
-        for (size_t row = 0; row < rows; row++) {
+        for (size_t row = 0; row < rows && row < ROWS_PER_THREAD * launch->threads; row++) {
             uint64_t *cell = (uint64_t *)(cells + row * row_bytes) + i;
             sum += *cell;
             *cell = 0;

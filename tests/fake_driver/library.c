@@ -109,6 +109,13 @@ CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *nam
     return CUDA_SUCCESS;
 }
 
+CUresult cuKernelGetAttribute(int *value, int attribute, CUkernel kernel, CUdevice device) {
+    (void)device;
+    CUfunction function;
+    CUresult result = cuKernelGetFunction(&function, kernel);
+    return result == CUDA_SUCCESS ? cuFuncGetAttribute(value, attribute, function) : result;
+}
+
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     ENTER();
     return kernel_find_function(function, kernel);

@@ -42,6 +42,7 @@ static const Export exports[] = {
     PLAIN(12000, cuLibraryGetModule),
     PLAIN(12000, cuLibraryGetKernel),
     PLAIN(12000, cuKernelGetFunction),
+    PLAIN(12000, cuKernelGetAttribute),
     PLAIN(12000, cuKernelSetCacheConfig),
     PLAIN(9000, cuFuncSetAttribute),
     PLAIN(3000, cuFuncSetCacheConfig),
