@@ -12,6 +12,8 @@
     unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments
 #define LAUNCH_EX_PARAMETERS                                                                       \
     const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra
+#define INSTANTIATE_PARAMETERS                                                                     \
+    CUgraphExec *exec, CUgraph graph, CUgraphNode *culprit, char *log, size_t log_size
 #define JIT_PARAMETERS unsigned option_count, int *options, void **values
 #define LIBRARY_PARAMETERS                                                                         \
     int *options, void **values, unsigned option_count, int *library_options,                      \
@@ -68,6 +70,29 @@
     X(cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, 9000, LEGACY, (LAUNCH_PARAMETERS))     \
     X(cuLaunchCooperativeKernel_ptsz, cuLaunchCooperativeKernel, 9000, PER_THREAD_DEFAULT,         \
       (LAUNCH_PARAMETERS))                                                                         \
+    X(cuGraphInstantiate, cuGraphInstantiate, 10000, LEGACY, (INSTANTIATE_PARAMETERS))             \
+    X(cuGraphInstantiate_v2, cuGraphInstantiate, 11000, LEGACY, (INSTANTIATE_PARAMETERS))          \
+    X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11040, LEGACY,                     \
+      (CUgraphExec *exec, CUgraph graph, unsigned long long flags))                                \
+    X(cuGraphInstantiateWithParams, cuGraphInstantiateWithParams, 12000, LEGACY,                   \
+      (CUgraphExec *exec, CUgraph graph, void *parameters))                                        \
+    X(cuGraphInstantiateWithParams_ptsz, cuGraphInstantiateWithParams, 12000, PER_THREAD_DEFAULT,  \
+      (CUgraphExec *exec, CUgraph graph, void *parameters))                                        \
+    X(cuGraphExecUpdate, cuGraphExecUpdate, 10020, LEGACY,                                         \
+      (CUgraphExec exec, CUgraph graph, CUgraphNode *culprit, int *verdict))                       \
+    X(cuGraphExecUpdate_v2, cuGraphExecUpdate, 12000, LEGACY,                                      \
+      (CUgraphExec exec, CUgraph graph, void *verdict))                                            \
+    X(cuGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams, 10010, LEGACY,               \
+      (CUgraphExec exec, CUgraphNode node, const KernelNodeParameters *parameters))                \
+    X(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams, 12000, LEGACY,            \
+      (CUgraphExec exec, CUgraphNode node, const KernelNodeParameters *parameters))                \
+    X(cuGraphExecNodeSetParams, cuGraphExecNodeSetParams, 12020, LEGACY,                           \
+      (CUgraphExec exec, CUgraphNode node, void *parameters))                                      \
+    X(cuGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, 11010, LEGACY,       \
+      (CUgraphExec exec, CUgraphNode node, CUgraph child))                                         \
+    X(cuGraphNodeSetEnabled, cuGraphNodeSetEnabled, 11060, LEGACY,                                 \
+      (CUgraphExec exec, CUgraphNode node, unsigned enabled))                                      \
+    X(cuGraphExecDestroy, cuGraphExecDestroy, 10000, LEGACY, (CUgraphExec exec))                   \
     X(cuGraphLaunch, cuGraphLaunch, 10000, LEGACY, (CUgraphExec graph, CUstream stream))           \
     X(cuGraphLaunch_ptsz, cuGraphLaunch, 10000, PER_THREAD_DEFAULT,                                \
       (CUgraphExec graph, CUstream stream))
@@ -94,6 +119,14 @@
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \
     X(cuKernelGetLibrary, (CUlibrary *library, CUkernel kernel))                                   \
+    X(cuGraphGetNodes, (CUgraph graph, CUgraphNode *nodes, size_t *count))                         \
+    X(cuGraphNodeGetType, (CUgraphNode node, int *type))                                           \
+    X(cuGraphChildGraphNodeGetGraph, (CUgraphNode node, CUgraph *child))                           \
+    X(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, KernelNodeParameters *parameters))         \
+    X(cuGraphKernelNodeSetParams_v2, (CUgraphNode node, const KernelNodeParameters *parameters))   \
+    X(cuGraphKernelNodeGetAttribute, (CUgraphNode node, int attribute, void *value))               \
+    X(cuStreamCreate, (CUstream *stream, unsigned flags))                                          \
+    X(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t size, CUstream stream))      \
     X(cuLinkCreate_v2, (JIT_PARAMETERS, CUlinkState *state))                                       \
     X(cuLinkAddData_v2,                                                                            \
       (CUlinkState state, int type, const void *data, size_t size, const char *name, JIT_PARAMETERS)) \

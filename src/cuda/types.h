@@ -16,6 +16,8 @@ typedef struct CUfunc_st *CUfunction;
 typedef struct CUkern_st *CUkernel;
 typedef struct CUstream_st *CUstream;
 typedef struct CUlinkState_st *CUlinkState;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphNode_st *CUgraphNode;
 typedef struct CUgraphExec_st *CUgraphExec;
 
 typedef struct {
@@ -25,6 +27,27 @@ typedef struct {
     void *attributes;
     unsigned attribute_count;
 } CUlaunchConfig;
+
+/* The first version of this ends before `kernel`. */
+typedef struct {
+    CUfunction function;
+    unsigned grid[3], block[3];
+    unsigned shared_bytes;
+    void **arguments, **extra;
+    CUkernel kernel; /* counts if there is no function */
+    CUcontext context;
+} KernelNodeParameters;
+
+enum {
+    CU_GRAPH_NODE_TYPE_KERNEL = 0,
+    CU_GRAPH_NODE_TYPE_MEMCPY = 1,
+    CU_GRAPH_NODE_TYPE_MEMSET = 2,
+    CU_GRAPH_NODE_TYPE_GRAPH = 4,
+    CU_GRAPH_NODE_TYPE_CONDITIONAL = 13,
+    CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4,
+    CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE = 13,
+    CU_STREAM_NON_BLOCKING = 1,
+};
 
 enum {
     CUDA_SUCCESS = 0,

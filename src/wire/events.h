@@ -1,6 +1,7 @@
 /* What an agent tells the CLI. Each process that uses CUDA connects once to the session's socket
  * and sends frames: a WireFrame, then `size` bytes. A payload is the event's struct, then the
  * arrays and the NUL-terminated strings that its comment lists, with no padding between them.
+ * Times are the host's CLOCK_MONOTONIC in nanoseconds; the agent converts the GPU's to it.
  * Ids count from 0 within one connection, and an id is announced before it is used. */
 #ifndef WARPMETER_WIRE_EVENTS_H
 #define WARPMETER_WIRE_EVENTS_H
@@ -20,6 +21,14 @@ typedef enum {
     WIRE_COUNTS,
     WIRE_LOST,
     WIRE_NOTICE,
+    WIRE_RANK,
+    WIRE_CLOCK,
+    WIRE_TIME,
+    WIRE_TRANSFER,
+    WIRE_CALL_NAME,
+    WIRE_CALL,
+    WIRE_ALLOCATION,
+    WIRE_RANGE,
     WIRE_GOODBYE, /* no payload; without it, the process ended abruptly */
 } WireEvent;
 
@@ -77,7 +86,8 @@ typedef enum {
     WIRE_COUNTED,      /* a WIRE_COUNTS or WIRE_LOST follows, unless the process dies first */
     WIRE_NOT_SELECTED, /* the user's filters left it out */
     WIRE_SKIPPED,      /* it could not be counted */
-    WIRE_GRAPH,        /* a whole CUDA graph, under a placeholder kernel; its sizes are 0 */
+    WIRE_GRAPH, /* a graph whose nodes cannot be told, under a placeholder kernel; sizes are 0 */
+    WIRE_TIMED, /* a WIRE_TIME or WIRE_LOST follows, unless the process dies first */
 } WireOutcome;
 
 /* Then: why it was not counted ("" if it was). */
@@ -85,6 +95,8 @@ typedef struct {
     uint64_t launch;
     uint64_t host_time_ns; /* CLOCK_MONOTONIC: orders the launches of several processes */
     uint64_t stream;       /* the driver's unique id where it has one, else the handle */
+    uint64_t call;         /* the WireCall that started it, or 0 */
+    uint64_t graph_launch; /* counts from 1, shared by the nodes of one replay; 0 outside graphs */
     uint32_t kernel, outcome;
     uint32_t grid[3], block[3];
     uint32_t dynamic_shared_bytes;
@@ -100,6 +112,86 @@ typedef struct {
 typedef struct {
     uint64_t launch;
 } WireLost;
+
+/* Right after the hello, in a process of mpirun, srun or torchrun. Then: the launcher's name. */
+typedef struct {
+    uint32_t rank, rank_count; /* the count is 0 if unknown */
+} WireRank;
+
+typedef struct {
+    uint32_t device;
+    uint32_t step_ns; /* of the timer that stamps read, as measured */
+} WireClock;
+
+typedef enum {
+    WIRE_BY_STAMPS, /* from the first block's start to the last warp's exit */
+    WIRE_BY_EVENTS, /* between two CUDA events, which overstates by some microseconds */
+} WireMethod;
+
+/* Not necessarily in launch order. */
+typedef struct {
+    uint64_t launch;
+    uint64_t start_ns, duration_ns;
+    uint32_t method, unused;
+} WireTime;
+
+typedef enum {
+    WIRE_MEMORY_UNKNOWN,
+    WIRE_MEMORY_PAGEABLE,
+    WIRE_MEMORY_PINNED,
+    WIRE_MEMORY_DEVICE,
+    WIRE_MEMORY_ARRAY,
+    WIRE_MEMORY_MANAGED,
+} WireMemory;
+
+#define WIRE_NO_TIME UINT64_MAX
+
+/* A copy or a memset, sent once it has ended. Always timed by events. */
+typedef struct {
+    uint64_t call, stream, bytes;
+    uint64_t start_ns, duration_ns; /* if its time was lost: when it was called, and WIRE_NO_TIME */
+    uint32_t device;
+    uint32_t is_memset;
+    uint32_t from, to;               /* WireMemory; a memset has only `to` */
+    uint32_t from_device, to_device; /* WIRE_NONE on the host; they differ in a peer copy */
+} WireTransfer;
+
+/* Then: the driver's name without version suffix (cuMemAlloc), and the runtime's (cudaMalloc) if
+ * these calls are known to be made on its behalf, or else "". */
+typedef struct {
+    uint32_t name;
+} WireCallName;
+
+/* Sent when the call returns, and so after the launch that names it. */
+typedef struct {
+    uint64_t call; /* unique in the process, from 1; not every number is used */
+    uint64_t start_ns, duration_ns;
+    uint32_t name, thread;
+    int32_t result;
+    uint32_t unused;
+} WireCall;
+
+typedef struct {
+    uint64_t call, time_ns, address;
+    int64_t bytes;   /* negative when it is freed, also with its context */
+    uint32_t memory; /* WireMemory */
+    uint32_t device; /* WIRE_NONE for pinned host memory */
+} WireAllocation;
+
+typedef enum {
+    WIRE_MARK,
+    WIRE_PUSHED_RANGE,
+    WIRE_STARTED_RANGE
+} WireRangeKind;
+
+/* An NVTX range, sent when it ends or the process does. Then: its domain ("" for the default one)
+ * and its text. */
+typedef struct {
+    uint64_t start_ns, duration_ns;
+    uint32_t kind, thread; /* the thread that began it */
+    uint32_t depth;        /* of a pushed range in its thread and domain, from 0 */
+    uint32_t unfinished;
+} WireRange;
 
 /* WIRE_NOTICE holds only a string: something that the user should read in the report. */
 

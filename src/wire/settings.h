@@ -12,14 +12,22 @@
 #define WIRE_SOCKET_FILE "events"
 #define WIRE_MAX_PATTERNS 64
 
+typedef enum {
+    MODE_COUNT,
+    MODE_TIME
+} Mode;
+
 typedef struct {
+    Mode mode;
+    bool await_profiler_start; /* --profile-from-start off */
     TallySet tallies;
     uint64_t skip_launches; /* among those that pass the other filters, in each process */
     uint64_t max_launches;  /* UINT64_MAX for no limit */
     /* The strings are borrowed: after settings_decode, from the encoded bytes. */
     const char *kernels[WIRE_MAX_PATTERNS]; /* NAME or regex:RE; none selects every kernel */
     const char *skipped_libraries[WIRE_MAX_PATTERNS]; /* globs */
-    uint32_t kernel_count, skipped_library_count;
+    const char *nvtx_ranges[WIRE_MAX_PATTERNS];       /* --nvtx-include; none selects all */
+    uint32_t kernel_count, skipped_library_count, nvtx_range_count;
 } Settings;
 
 void settings_encode(const Settings *settings, Buffer *encoded);

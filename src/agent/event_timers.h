@@ -1,0 +1,19 @@
+/* Timing work between two CUDA events: copies, memsets, and kernels that have no twin. */
+#ifndef WARPMETER_AGENT_EVENT_TIMERS_H
+#define WARPMETER_AGENT_EVENT_TIMERS_H
+
+#include "agent/contexts.h"
+
+typedef struct EventTimer EventTimer;
+
+/* Records the first event. The stream is not NULL and its context is current. NULL on failure. */
+EventTimer *event_timer_start(Context *context, CUstream stream);
+
+/* Records the second, right after the work. */
+void event_timer_stop(EventTimer *timer, CUstream stream);
+
+/* One of these ends each timer: a WIRE_TIME or WIRE_LOST will follow; or nothing was queued. */
+void event_timer_report_launch(EventTimer *timer, uint64_t launch);
+void event_timer_cancel(EventTimer *timer);
+
+#endif

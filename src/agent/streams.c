@@ -1,0 +1,36 @@
+#include "agent/streams.h"
+
+#include "cuda/driver.h"
+
+uint64_t stream_id(CUstream stream) {
+    static _Thread_local char this_thread;
+    unsigned long long id;
+    if (driver.cuStreamGetId(stream, &id) == CUDA_SUCCESS)
+        return id;
+    return stream == CU_STREAM_PER_THREAD ? (uintptr_t)&this_thread : (uintptr_t)stream;
+}
+
+bool stream_runs_now(CUstream stream) {
+    int capturing = 0;
+    return driver.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
+}
+
+bool stream_scope_open(StreamScope *scope, CUstream stream) {
+    CUcontext current = NULL;
+    if (driver.cuStreamGetCtx(stream, &scope->context) != CUDA_SUCCESS ||
+        driver.cuCtxGetCurrent(&current) != CUDA_SUCCESS)
+        return false;
+    scope->pushed = scope->context != current;
+    if (scope->pushed && driver.cuCtxPushCurrent_v2(scope->context) != CUDA_SUCCESS)
+        return false;
+    scope->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    return true;
+}
+
+void stream_scope_close(StreamScope *scope) {
+    CUcontext popped;
+    driver.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    if (scope->pushed)
+        driver.cuCtxPopCurrent_v2(&popped);
+}

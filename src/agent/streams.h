@@ -1,0 +1,30 @@
+/* Naming the program's streams. */
+#ifndef WARPMETER_AGENT_STREAMS_H
+#define WARPMETER_AGENT_STREAMS_H
+
+#include "cuda/types.h"
+
+#include <stdbool.h>
+
+/* A handle that means the same to every entry point, whatever NULL means to this one. */
+static inline CUstream stream_explicit(CUstream stream, bool per_thread) {
+    return stream ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+/* The driver's unique id where it has one. */
+uint64_t stream_id(CUstream stream);
+
+/* Work that is being captured into a graph does not run now. */
+bool stream_runs_now(CUstream stream);
+
+/* While open, the stream's context is current, and what we do cannot break a capture. */
+typedef struct {
+    CUcontext context;
+    bool pushed;
+    int capture_mode;
+} StreamScope;
+
+bool stream_scope_open(StreamScope *scope, CUstream stream);
+void stream_scope_close(StreamScope *scope);
+
+#endif
