@@ -88,13 +88,13 @@ static void read_text(Recording *recording, sqlite3_stmt *row, void *item) {
 }
 
 static void read_process(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredProcess *)item = (StoredProcess){keep(recording, row, 1), column_optional(row, 2),
+    *(StoredProcess *)item = (StoredProcess){.program = keep(recording, row, 1), column_optional(row, 2),
                                              column_optional(row, 3), sqlite3_column_int(row, 4)};
 }
 
 static void read_device(Recording *recording, sqlite3_stmt *row, void *item) {
     *(StoredDevice *)item =
-        (StoredDevice){keep(recording, row, 1), column_optional(row, 2), column_optional(row, 3),
+        (StoredDevice){.name = keep(recording, row, 1), column_optional(row, 2), column_optional(row, 3),
                        column_optional(row, 4), column_optional(row, 5)};
 }
 
@@ -126,7 +126,7 @@ static void read_setup(Recording *recording, sqlite3_stmt *row, void *item) {
 }
 
 static void read_outcome(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredOutcome *)item = (StoredOutcome){keep(recording, row, 1), keep(recording, row, 2)};
+    *(StoredOutcome *)item = (StoredOutcome){.status = keep(recording, row, 1), keep(recording, row, 2)};
 }
 
 static void read_table(Recording *recording, Buffer *rows, size_t size,
@@ -151,7 +151,7 @@ static void read_tables(Recording *recording) {
                                    "metrics, partial, exit_code, exit_signal FROM wm_run");
     if (database_step(database, run))
         recording->run =
-            (StoredRun){keep(recording, run, 0), keep(recording, run, 1), keep(recording, run, 2),
+            (StoredRun){.mode = keep(recording, run, 0), keep(recording, run, 1), keep(recording, run, 2),
                         keep(recording, run, 3), keep(recording, run, 4), keep(recording, run, 5),
                         keep(recording, run, 6), column_optional(run, 7), column_optional(run, 8)};
     else

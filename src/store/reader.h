@@ -10,17 +10,28 @@ typedef struct {
     const char *mode, *version, *command, *host, *started_at, *metrics;
     const char *partial; /* why launches may be missing */
     uint32_t exit_code, exit_signal;
+    int64_t start_unix_ns; /* the wall clock when the run's times are 0; 0 if unknown */
 } StoredRun;
 
 typedef struct {
     const char *program;
     uint32_t pid, driver_version;
     int init_result;
+    uint32_t id, rank, rank_count;
+    const char *launcher; /* of a rank: mpirun, srun or torchrun */
 } StoredProcess;
+
+/* An entry point of the driver, with the sums of one process's calls of it. */
+typedef struct {
+    const StoredProcess *process;
+    const char *name, *runtime_name; /* cuMemAlloc; cudaMalloc if they were made on its behalf */
+    uint64_t calls, total_ns, min_ns, max_ns;
+} StoredFunction;
 
 typedef struct {
     const char *name;
     uint32_t ordinal, sm, sm_count, max_threads_per_sm;
+    uint32_t id, timer_step_ns;
 } StoredDevice;
 
 typedef struct {
@@ -40,8 +51,9 @@ typedef struct {
 } StoredSetup;
 
 typedef struct {
-    const char *status; /* counted, filtered, skipped, graph or lost */
-    const char *reason;
+    const char *status;              /* counted, timed, filtered, skipped, graph or lost */
+    const char *reason;              /* why it was neither counted nor timed */
+    const char *timed_by, *fallback; /* stamps or events; why it took events */
 } StoredOutcome;
 
 typedef struct {
@@ -54,20 +66,23 @@ typedef struct {
     uint64_t id;
     const StoredSetup *setup;
     const StoredOutcome *outcome;
-    const StoredCounts *counts; /* NULL if not counted; valid until the next launch */
-    int64_t duration_ns;        /* negative if unknown */
+    const StoredCounts *counts;     /* NULL if not counted; valid until the next launch */
+    int64_t duration_ns;            /* negative if unknown, and then so is the start */
+    int64_t start_ns, host_time_ns; /* from the run's start: on the GPU, and of the launch */
+    uint64_t call, graph_launch;    /* numbers within the process, or 0 */
 } StoredLaunch;
 
 typedef struct {
     const char *path; /* borrowed */
     StoredRun run;
     /* Arrays by id: of strings for notices and opcodes, and of the types above for the others. */
-    Buffer notices, opcodes, processes, devices, kernels, setups, outcomes;
+    Buffer notices, opcodes, processes, devices, kernels, setups, outcomes, functions;
 
     /* Private to the store. */
     Database database;
     Buffer strings;
-    sqlite3_stmt *launches, *counts, *slots;
+    sqlite3_stmt *launches, *counts, *slots, *call;
+    bool has_timeline; /* the earliest recordings lack its tables and columns */
     int tally_columns[TALLY_COUNT];
     StoredCounts *cache;
 } Recording;
@@ -75,6 +90,9 @@ typedef struct {
 /* Refuses a file that is foreign, cut short or of a newer format. Close it in either case. */
 bool recording_open(Recording *recording, const char *path, Status *status);
 void recording_close(Recording *recording);
+
+/* Whether the run timed its work, and so counted nothing. */
+bool recording_is_timed(const Recording *recording);
 
 /* Launches come in launch order. After the last, or an error, ask recording_check. */
 void recording_rewind(Recording *recording);
