@@ -1,0 +1,239 @@
+"""What must hold of every twin, wherever its probes stand and whatever they are made of."""
+
+import re
+
+import pytest
+from commands import in_parallel
+from elf import EXIT_OFFSETS, R_CUDA_CALL, WORD, Cubin, bytes_of, field, with_field
+from nvdisasm import complaints_about, disassemble
+from twins import make_twins
+
+REUSE = 15 << 122
+SCHEDULING = (1 << 23) - 1 << 105
+IMMEDIATE = (1 << 32) - 1 << 32
+TARGET = (1 << 66) - 1 << 16
+RESERVED_REGISTERS = 2
+ADDS_REGISTER = re.compile(r"\b(BRX|CALL|RET).* U?R\d")
+
+
+@pytest.fixture(
+    scope="module",
+    params=[("own", None), ("own", "plain"), ("own", "spilling"), ("libraries", None)],
+    ids=["own", "own-plain", "own-spilling", "libraries"],
+)
+def source(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def attempts(source, request, tmp_path_factory):
+    folder, samples = tmp_path_factory.mktemp("twins"), request.getfixturevalue(source[0])
+
+    def attempt(name):
+        return make_twins(samples[name].cubin, samples[name].kernels, folder / name, source[1])
+
+    return [twin for twins in in_parallel(attempt, samples) for twin in twins]
+
+
+@pytest.fixture(scope="module")
+def twins(attempts):
+    built = [twin for twin in attempts if twin.cubin]
+    assert built
+    return built
+
+
+@pytest.fixture(scope="module")
+def functions(twins):
+    return [(twin, function) for twin in twins for function in twin.functions]
+
+
+@pytest.fixture(scope="module")
+def texts(functions):
+    return disassemble(word for _, function in functions for word in function.old + function.new)
+
+
+def target_of(texts, words, position):
+    return position + 1 + texts[words[position]].distance / WORD
+
+
+def test_kernels_can_be_rewritten(source, attempts):
+    refused = [(twin.kernel, twin.refusal) for twin in attempts if twin.refusal]
+    allowed = len(attempts) // 100 if source[0] == "libraries" else 0
+    assert len(refused) <= allowed, refused
+
+
+def test_every_word_of_every_twin_disassembles(texts):
+    assert [hex(word) for word, text in texts.items() if not text] == []
+
+
+def structure_of(twin):
+    cubin = twin.cubin
+    return (
+        frozenset(section.type for section in cubin.sections.values()),
+        frozenset(relocation.type for relocation in cubin.loaded_relocations()),
+        any(cubin.jump_tables(section) for section in cubin.code),
+        any(symbol.value and symbol.section in cubin.code for symbol in cubin.symbols),
+        len(cubin.code) > 1,
+    )
+
+
+def test_twins_disassemble_as_whole_cubins(twins):
+    """nvdisasm takes half a second to start, so one twin stands for all of the same structure."""
+    largest_first = sorted(twins, key=lambda twin: -sum(map(len, twin.cubin.code.values())))
+    chosen = list({structure_of(twin): twin for twin in largest_first}.values())
+    complaints = in_parallel(lambda twin: complaints_about(twin.cubin.path), chosen)
+    assert [(twin.kernel, found) for twin, found in zip(chosen, complaints) if found] == []
+
+
+def test_instructions_keep_their_order(functions, texts):
+    for _, function in functions:
+        assert len(function.places) == len(function.old)
+        after = function.starts[0]
+        for start, place in zip(function.starts, function.places):
+            assert after <= start <= place, function.name
+            assert all(texts[word] == "NOP" for word in function.new[after:start]), function.name
+            after = place + 1
+
+
+def without_target(text):
+    return re.sub(r"\.reuse|\.[+-]\d+$", "", text)
+
+
+def test_instructions_are_unchanged(functions, texts):
+    for twin, function in functions:
+        relocated = {
+            relocation.offset // WORD
+            for relocation in twin.original.relocations(function.name)
+            if relocation.type != R_CUDA_CALL
+        }
+        for index, (old, place) in enumerate(zip(function.old, function.places)):
+            new = function.new[place]
+            if new == old:
+                continue
+            where = (function.name, hex(index * WORD), texts[old], texts[new])
+            free = REUSE & old if field(old, 109, 1) else 0  # else those bits mean something else
+            if index == 0 and function is twin.functions[0]:
+                free |= SCHEDULING
+            if index in relocated:
+                free |= IMMEDIATE
+            if texts[old].distance is not None:
+                free |= TARGET
+                assert without_target(texts[new]) == without_target(texts[old]), where
+            assert (old ^ new) & ~free == 0, where
+
+
+def test_no_operand_is_reused_across_a_probe(functions):
+    for _, function in functions:
+        for place, following in zip(function.places, function.places[1:]):
+            word = function.new[place]
+            if following > place + 1 and field(word, 109, 1):
+                assert not word & REUSE, (function.name, hex(place * WORD))
+
+
+def test_branches_lead_to_the_probes_of_their_targets(functions, texts):
+    checked = 0
+    for _, function in functions:
+        aimed = {word for word in set(function.old) if texts[word].distance is not None}
+        for index, word in enumerate(function.old):
+            if word not in aimed:
+                continue
+            target = int(target_of(texts, function.old, index))
+            # What adds a register to the start of the section must go on doing so.
+            expected = 0 if ADDS_REGISTER.search(texts[word]) else function.starts[target]
+            found = target_of(texts, function.new, function.places[index])
+            assert found == expected, (function.name, hex(index * WORD), texts[word])
+            checked += 1
+    assert checked
+
+
+def addresses_in_data(twin, function, texts):
+    """The instructions that jump tables name, and return points that no LEPC does."""
+    tables = twin.original.jump_tables(function.name).values()
+    cases = {offset // WORD for table in tables for offset in table}
+    mnemonics = [texts[word].mnemonic for word in function.old]
+    returns = {index + 1 for index, mnemonic in enumerate(mnemonics) if mnemonic == "CALL"}
+    aimed_anew = {
+        target_of(texts, function.old, index)
+        for index, mnemonic in enumerate(mnemonics)
+        if mnemonic == "LEPC"
+    }
+    return cases | (returns - aimed_anew)
+
+
+def test_old_addresses_still_lead_to_their_instructions(functions, texts):
+    for twin, function in functions:
+        for index in addresses_in_data(twin, function, texts):
+            where = (function.name, hex(index * WORD))
+            assert without_target(texts[function.new[index]]) == "BRA ", where
+            assert target_of(texts, function.new, index) == function.starts[index], where
+
+
+def test_relocations_and_lists_move_with_their_instructions(functions, texts):
+    for twin, function in functions:
+        name = function.name
+        moved = {index * WORD: place * WORD for index, place in enumerate(function.places)}
+        now = {(r.offset, r.type, r.symbol.name) for r in twin.cubin.relocations(name)}
+        for offset, kind, symbol, addend in twin.original.relocations(name):
+            if kind == R_CUDA_CALL or (addend and symbol.section == name):
+                assert (moved[offset], kind, symbol.name) in now, name
+        tables = twin.original.jump_tables(name)
+        assert twin.cubin.jump_tables(name) == {moved[at]: tables[at] for at in tables}, name
+        if twin.original.attribute(name, EXIT_OFFSETS):
+            listed = set(twin.cubin.attribute(name, EXIT_OFFSETS))
+            exit_words = {word for word in set(function.new) if texts[word].mnemonic == "EXIT"}
+            exits = {i * WORD for i, word in enumerate(function.new) if word in exit_words}
+            expected = {moved[at] for at in twin.original.attribute(name, EXIT_OFFSETS)}
+            assert listed == expected | (exits - set(moved.values())), name
+
+
+def test_registers_cost_no_occupancy(twins):
+    for twin in twins:
+        old, new = (cubin.register_count(twin.kernel) for cubin in (twin.original, twin.cubin))
+        assert 0 < old <= new <= min(max(-(-old // 8) * 8, 32), 255), twin.kernel
+
+
+def test_probes_stay_within_the_register_count(functions, texts):
+    for twin, function in functions:
+        kept = {function.new[place] for place in function.places}
+        added = " ".join(texts[word] for word in set(function.new) - kept)
+        highest = max(map(int, re.findall(r"\bR(\d+)", added)), default=0)
+        changes_count = any("USETMAXREG" in texts[word] for word in kept)
+        limit = 256 if changes_count else twin.cubin.register_count(twin.kernel)
+        assert highest < limit - RESERVED_REGISTERS, twin.kernel
+
+
+def called_sections(cubin, kernel, texts, pointed_to):
+    sections, todo = set(), {cubin.kernels[kernel].section}
+    while todo:
+        section = todo.pop()
+        sections.add(section)
+        calls = [r for r in cubin.relocations(section) if r.type == R_CUDA_CALL]
+        todo |= {call.symbol.section for call in calls if call.symbol.section}
+        if any(re.search(r"CALL\.ABS\S* R", texts.get(word, "")) for word in cubin.words(section)):
+            todo |= pointed_to
+        todo -= sections
+    return sections
+
+
+def test_a_twin_holds_only_its_kernel_and_callees(twins, texts):
+    originals = {twin.original for twin in twins}
+    pointed_to = {cubin: set(cubin.address_taken_functions().values()) for cubin in originals}
+    for twin in twins:
+        surely = called_sections(twin.original, twin.kernel, texts, set())
+        perhaps = called_sections(twin.original, twin.kernel, texts, pointed_to[twin.original])
+        assert list(twin.cubin.kernels) == [twin.kernel]
+        assert surely <= set(twin.cubin.code) <= perhaps, twin.kernel
+        assert set(twin.cubin.code) == {function.name for function in twin.functions}
+
+
+def test_an_unknown_opcode_refuses_its_kernel_and_no_other(own, tmp_path):
+    cubin, _, kernels = own["control"]
+    section = cubin.sections[cubin.kernels[kernels[0]].section]
+    jump = with_field(cubin.words(section.name)[3], 0, 12, 0x94A)
+    image = bytearray(cubin.path.read_bytes())
+    image[section.offset + 3 * WORD : section.offset + 4 * WORD] = bytes_of([jump])
+    (tmp_path / "planted.cubin").write_bytes(image)
+    planted, *others = make_twins(Cubin(tmp_path / "planted.cubin"), kernels, tmp_path / "twins")
+    assert re.search(r"not known.*0x94a at 0x30", planted.refusal)
+    assert others
+    assert [twin.refusal for twin in others if twin.refusal] == []
