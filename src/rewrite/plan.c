@@ -198,6 +198,7 @@ static void add_thread_term(Planner *planner, Tally tally, uint32_t weight) {
 static void add_terms(Planner *planner) {
     const Opcode *opcode = planner->instruction->opcode;
     Effect effect = opcode->effect;
+    bool accesses = effect >= DOES_LOAD && effect <= DOES_REDUCTION;
     MmaShape shape;
     if (effect >= DOES_ADD && effect <= DOES_FMA) {
         add_thread_term(planner, arithmetic_tallies[opcode->thread_class][effect - DOES_ADD], 1);
@@ -208,11 +209,11 @@ static void add_terms(Planner *planner) {
                         2 * shape.m * shape.n * shape.k / shape.threads);
     } else if (effect == DOES_TEXTURE && wants(planner, TALLY_TEXTURE_OPS)) {
         add_term(planner, TALLY_TEXTURE_OPS, plan_warps(planner->plan, planner->segment), 1);
-    } else if (opcode->space == SPACE_GENERIC) {
+    } else if (accesses && opcode->space == SPACE_GENERIC) {
         add_access(planner, SPACE_GLOBAL, TEST_GLOBAL);
         add_access(planner, SPACE_LOCAL, TEST_LOCAL);
         add_access(planner, SPACE_SHARED, TEST_SHARED);
-    } else if (opcode->space != SPACE_NONE) {
+    } else if (accesses) {
         add_access(planner, opcode->space, TEST_NONE);
     } else if (wants(planner, TALLY_BRANCHES) &&
                ((opcode->flow > FLOW_REGROUP && opcode->flow != FLOW_EXIT) ||

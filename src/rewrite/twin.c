@@ -19,8 +19,6 @@ typedef struct {
     Graph graph;
     Plan plan;
     Placement placement;
-    Move *moves;
-    uint64_t *addresses;
 } Builder;
 
 /* More rows mean fewer SMs that contend for a counter, but more to add up after each launch. */
@@ -46,30 +44,35 @@ static void keep_only_program(Builder *builder) {
     }
 }
 
-static bool rewrite_functions(Builder *builder, Status *status) {
+static bool rewrite_each(Builder *builder, Move *moves, uint64_t *addresses, Status *status) {
     const Program *program = &builder->program;
-    builder->moves = calloc(program->site_count, sizeof(Move));
-    builder->addresses = calloc(program->function_count, sizeof(uint64_t));
-    if (!builder->moves || !builder->addresses)
-        return status_no_memory(status);
     for (uint32_t i = 0; i < program->function_count; i++)
         if (program->functions[i].pointed_to &&
             !original_function_address(
                 &builder->request->original,
-                cubin_symbol_name(program->cubin, program->functions[i].symbol),
-                &builder->addresses[i], status))
+                cubin_symbol_name(program->cubin, program->functions[i].symbol), &addresses[i],
+                status))
             return false;
     Probes probes = {&builder->plan, &builder->placement, builder->twin->table};
     bool rewritten = true;
     for (uint32_t i = 0; rewritten && i < program->function_count; i++) {
         const Function *function = &program->functions[i];
         NewFunction result;
-        rewritten =
-            (relayout_function(&probes, function, builder->addresses, builder->moves, &result) ||
-             status_no_memory(status)) &&
-            bookkeeping_install(&builder->edit, function, builder->moves, &result, status);
+        rewritten = (relayout_function(&probes, function, addresses, moves, &result) ||
+                     status_no_memory(status)) &&
+                    bookkeeping_install(&builder->edit, function, moves, &result, status);
         new_function_clear(&result);
     }
+    return rewritten;
+}
+
+static bool rewrite_functions(Builder *builder, Status *status) {
+    Move *moves = calloc(builder->program.site_count, sizeof *moves);
+    uint64_t *addresses = calloc(builder->program.function_count, sizeof *addresses);
+    bool rewritten = moves && addresses ? rewrite_each(builder, moves, addresses, status)
+                                        : status_no_memory(status);
+    free(moves);
+    free(addresses);
     return rewritten;
 }
 
@@ -119,8 +122,6 @@ bool twin_build(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *r
     *twin = (Twin){0};
     Builder builder = {.request = request, .twin = twin};
     bool built = build(&builder, cubin, kernel_symbol, status);
-    free(builder.moves);
-    free(builder.addresses);
     placement_clear(&builder.placement);
     plan_clear(&builder.plan);
     graph_clear(&builder.graph);
