@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -137,6 +138,20 @@ bool arguments_number(const Arguments *arguments, OptionId id, uint64_t *number,
     return true;
 }
 
+bool arguments_seconds(const Arguments *arguments, OptionId id, uint64_t *milliseconds,
+                       Status *status) {
+    const GivenOption *given = last_use(arguments, id);
+    if (!given)
+        return true;
+    char *end;
+    double seconds = strtod(given->value, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= 1e9))
+        return status_fail(status, "--%s needs a number of seconds, such as 30 or 0.5, not '%s'",
+                           given->option->name, given->value);
+    *milliseconds = (uint64_t)llround(seconds * 1000);
+    return true;
+}
+
 bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Status *status) {
     const GivenOption *given = last_use(arguments, id);
     if (!given)
@@ -182,5 +197,7 @@ bool arguments_filters(const Arguments *arguments, Settings *settings, Status *s
     return take_patterns(arguments, OPTION_KERNEL, settings->kernels, &settings->kernel_count,
                          status) &&
            take_patterns(arguments, OPTION_SKIP_LIBRARY, settings->skipped_libraries,
-                         &settings->skipped_library_count, status);
+                         &settings->skipped_library_count, status) &&
+           take_patterns(arguments, OPTION_NVTX_INCLUDE, settings->nvtx_ranges,
+                         &settings->nvtx_range_count, status);
 }

@@ -18,12 +18,14 @@ const char *arguments_value(const Arguments *arguments, OptionId id);
 
 /* These leave the result as it is if the option was not given. */
 bool arguments_number(const Arguments *arguments, OptionId id, uint64_t *number, Status *status);
+bool arguments_seconds(const Arguments *arguments, OptionId id, uint64_t *milliseconds,
+                       Status *status);
 /* The index of the value among those, separated by |, that the option's help shows. */
 bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Status *status);
 /* Takes every --metrics, and adds their text to `list` unless that is NULL. */
 bool arguments_metrics(const Arguments *arguments, MetricSelection *selection, Buffer *list,
                        Status *status);
-/* Takes every -k and --skip-library. */
+/* Takes every -k, --skip-library and --nvtx-include. */
 bool arguments_filters(const Arguments *arguments, Settings *settings, Status *status);
 
 #endif

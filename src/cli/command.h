@@ -22,6 +22,9 @@ typedef enum {
     OPTION_SKIP,
     OPTION_COUNT,
     OPTION_SKIP_LIBRARY,
+    OPTION_NVTX_INCLUDE,
+    OPTION_FROM_START,
+    OPTION_TIMEOUT,
     OPTION_DRY_RUN,
     OPTION_FORMAT,
     OPTION_BY,
@@ -63,6 +66,6 @@ typedef struct {
     int (*run)(const Arguments *arguments, Status *status);
 } Command;
 
-extern const Command count_command, report_command, metrics_command, inspect_command;
+extern const Command count_command, time_command, report_command, metrics_command, inspect_command;
 
 #endif

@@ -6,12 +6,13 @@
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {&count_command, &report_command, &metrics_command,
-                                          &inspect_command};
+static const Command *const commands[] = {&count_command, &time_command, &report_command,
+                                          &metrics_command, &inspect_command};
 
 static const Example examples[] = {
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},
     {"warpmeter count -m flop_count_sp -k gemm python3 train.py", "One metric, for one kernel"},
+    {"warpmeter time ./app", "Time every kernel, copy and driver call"},
     {"warpmeter report app.wm --format csv", "Export what a run recorded"},
     {"warpmeter inspect ./app", "See which kernels can be counted, without a GPU"},
     {0},
@@ -39,9 +40,10 @@ static void print_examples(const Page *page, const Example *example) {
 static void print_overview(FILE *out) {
     Page page = help_page(out);
     fputs("Usage: warpmeter COMMAND [OPTIONS]\n\n", out);
-    page_paragraph(&page, TONE_PLAIN, 0,
-                   "Exact instruction and FLOP counts for the kernels of any CUDA program, with no "
-                   "root, no hardware counters and no rebuild.");
+    page_paragraph(
+        &page, TONE_PLAIN, 0,
+        "Exact instruction and FLOP counts, and a timeline, for any CUDA program, with no "
+        "root, no hardware counters and no rebuild.");
     print_heading(&page, "Commands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         char lead[32];

@@ -12,6 +12,10 @@
 #define TERMINAL_WIDTH 80
 #define FILE_WIDTH 160
 
+static const char *const row_names[] = {
+    [ROWS_KERNEL] = "kernel",           [ROWS_LAUNCH] = "launch", [ROWS_OPCODE] = "opcode",
+    [ROWS_INSTRUCTION] = "instruction", [ROWS_CALL] = "call",     [ROWS_RANGE] = "range"};
+
 bool output_parse_width(const Arguments *arguments, uint64_t *width, Status *status) {
     *width = WIDTH_AUTOMATIC;
     return arguments_number(arguments, OPTION_WIDTH, width, status);
@@ -24,10 +28,26 @@ bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *
     int rows = format == FORMAT_CSV ? ROWS_LAUNCH : ROWS_KERNEL;
     if (!arguments_choice(arguments, OPTION_BY, &rows, status))
         return false;
+    /* Each command offers its own rows, so they go by name. */
+    const char *by = arguments_value(arguments, OPTION_BY);
+    for (size_t i = 0; by && i < COUNT_OF(row_names); i++)
+        rows = text_equal(by, row_names[i]) ? (int)i : rows;
     style->format = format;
     style->rows = rows;
     return arguments_number(arguments, OPTION_TOP, &style->top, status) &&
            output_parse_width(arguments, &style->width, status);
+}
+
+bool output_check_style(const ReportStyle *style, bool timed, Status *status) {
+    if (!timed && style->format == FORMAT_PERFETTO)
+        return status_fail(status, "--format perfetto needs times, which 'warpmeter time' records");
+    if (!timed && (style->rows == ROWS_CALL || style->rows == ROWS_RANGE))
+        return status_fail(status, "--by %s needs times, which 'warpmeter time' records",
+                           row_names[style->rows]);
+    if (timed && (style->rows == ROWS_OPCODE || style->rows == ROWS_INSTRUCTION))
+        return status_fail(status, "--by %s needs counts, which 'warpmeter count' records",
+                           row_names[style->rows]);
+    return true;
 }
 
 static const char *variable(const char *name) {

@@ -11,6 +11,8 @@ typedef enum {
     FORMAT_TABLE,
     FORMAT_CSV,
     FORMAT_JSON,
+    FORMAT_PERFETTO,
+    FORMAT_NCU_CSV,
 } ReportFormat;
 
 // clang-format off
@@ -19,12 +21,14 @@ typedef enum {
      "several. NAME is a whole name: bare, demangled or mangled"}
 #define WIDTH_OPTION \
     {OPTION_WIDTH, 0, "width", "N", "Fit tables to N columns; with 0, names are never shortened"}
-#define STYLE_OPTIONS(top_default) \
-    {OPTION_FORMAT, 0, "format", "table|csv|json", "The report's format (default: table)"}, \
-    {OPTION_BY, 0, "by", "kernel|launch|opcode|instruction", "What a row of the report is " \
-     "(default: kernel, and for CSV, launch)"}, \
-    {OPTION_TOP, 0, "top", "N", "Show in a table only the N kernels with the most instructions; " \
-     "0 for all (default: " top_default ")"}, \
+#define STYLE_OPTIONS(rows, top_default) \
+    {OPTION_FORMAT, 0, "format", "table|csv|json|perfetto|ncu-csv", "The report's format " \
+     "(default: table). perfetto is a timeline for ui.perfetto.dev, and ncu-csv has the layout " \
+     "of Nsight Compute's --csv --page raw"}, \
+    {OPTION_BY, 0, "by", rows, "What a row of the report is (default: kernel, and for CSV, " \
+     "launch)"}, \
+    {OPTION_TOP, 0, "top", "N", "Show in a table only the N rows with the most instructions or " \
+     "time; 0 for all (default: " top_default ")"}, \
     WIDTH_OPTION
 // clang-format on
 
@@ -40,6 +44,8 @@ typedef struct {
 bool output_parse_width(const Arguments *arguments, uint64_t *width, Status *status);
 /* Reads STYLE_OPTIONS. Keeps `top` unless it is given. */
 bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *status);
+/* Refuses a format or rows that only the other kind of recording has. */
+bool output_check_style(const ReportStyle *style, bool timed, Status *status);
 
 Page output_page(FILE *out, uint64_t width);
 bool output_report(const Report *report, const ReportStyle *style, FILE *out, Status *status);

@@ -54,6 +54,7 @@ static bool report_files(const Arguments *arguments, ReportRequest request,
         done = recording_open(&request.recordings[i], arguments_operands(arguments)[i], status);
     Report report = {0};
     done = done && report_open(&report, &request, status) &&
+           output_check_style(style, recording_is_timed(request.recordings), status) &&
            write_report(&report, style, arguments_value(arguments, OPTION_OUTPUT), status);
     fflush(stdout);
     if (done)
@@ -94,7 +95,7 @@ const Command report_command = {
              "The metrics to show (default: those that the run asked for)"},
             KERNEL_OPTION("Show"),
             {OPTION_OUTPUT, 'o', "output", "FILE", "Write the report there, and not to stdout"},
-            STYLE_OPTIONS("0"),
+            STYLE_OPTIONS("kernel|launch|opcode|instruction|call|range", "0"),
             {0},
         },
     .examples =

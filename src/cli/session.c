@@ -9,6 +9,10 @@
 #define AGENT_NAME "libwarpmeter-agent.so"
 /* How long processes that outlive the program get to finish. A daemon never would. */
 #define GRACE_MS 2000
+/* From a timeout's SIGTERM to its SIGKILL. */
+#define KILL_DELAY_MS 5000
+#define MAX_WAIT_MS 60000
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 bool session_find_agent(char path[PATH_SIZE], Status *status) {
     char own[PATH_SIZE], expected[PATH_SIZE];
@@ -28,7 +32,8 @@ static void note_failure(Session *session, const Status *status) {
 }
 
 static void *on_opened(void *context) {
-    return event_stream_open(((Session *)context)->recorder);
+    const Session *session = context;
+    return event_stream_open(session->recorder, session->greeter);
 }
 
 static void on_received(void *context, void *stream, Span bytes) {
@@ -42,7 +47,25 @@ static void on_closed(void *context, void *stream, bool by_peer) {
     event_stream_close(stream, by_peer ? "ended abruptly" : "outlived the program");
 }
 
-static bool set_variables(Session *session, const char *agent, Status *status) {
+/* NVTX serves one tool, and the user's choice of it stands. */
+static void ask_for_nvtx(Session *session, const Settings *settings, const char *agent) {
+    if (settings->mode != MODE_TIME && !settings->nvtx_range_count)
+        return;
+    const char *chosen = getenv(NVTX_VARIABLE);
+    if (chosen && *chosen && !path_same_file(chosen, agent)) {
+        status_set(&session->notice,
+                   NVTX_VARIABLE " names another tool (%.300s), so warpmeter sees no NVTX range%s; "
+                                 "unset it to change that",
+                   chosen, settings->nvtx_range_count ? " and --nvtx-include selects nothing" : "");
+        return;
+    }
+    text_add(&session->agent, agent);
+    session->variables[session->variable_count++] =
+        (Variable){NVTX_VARIABLE, text_string(&session->agent)};
+}
+
+static bool set_variables(Session *session, const Settings *settings, const char *agent,
+                          Status *status) {
     /* LD_PRELOAD splits at spaces and colons and expands $, and has no way to quote them. */
     char link[PATH_SIZE];
     if (strpbrk(agent, " :$")) {
@@ -58,13 +81,15 @@ static bool set_variables(Session *session, const char *agent, Status *status) {
     session->variables[0] = (Variable){"LD_PRELOAD", text_string(&session->preload)};
     session->variables[1] = (Variable){WIRE_SESSION_VARIABLE, session->folder};
     session->variable_count = 2;
+    ask_for_nvtx(session, settings, agent);
     /* AddressSanitizer refuses to start behind a preloaded library unless it is told to. */
     if (sanitizer) {
         text_format(&session->sanitizer_options, "verify_asan_link_order=0:%s", sanitizer);
         session->variables[session->variable_count++] =
             (Variable){"ASAN_OPTIONS", text_string(&session->sanitizer_options)};
     }
-    return !(session->preload.failed || session->sanitizer_options.failed) ||
+    return !(session->agent.failed || session->preload.failed ||
+             session->sanitizer_options.failed) ||
            status_no_memory(status);
 }
 
@@ -85,7 +110,8 @@ bool session_open(Session *session, const Settings *settings, Status *status) {
     if (!session_find_agent(agent, status) || !folder_create_private(session->folder, status))
         return false;
     path_format(socket_path, "%s/" WIRE_SOCKET_FILE, session->folder);
-    return write_settings(session, settings, status) && set_variables(session, agent, status) &&
+    return write_settings(session, settings, status) &&
+           set_variables(session, settings, agent, status) &&
            listener_open(&session->listener, socket_path,
                          (ListenerCalls){session, on_opened, on_received, on_closed}, status);
 }
@@ -122,11 +148,30 @@ static void drain(Session *session, Child *child) {
     }
 }
 
+/* Stops the child if its time has come, and returns how long to wait before asking again. */
+static int enforce_timeout(Session *session, const Child *child, uint64_t *deadline) {
+    uint64_t now = host_clock_ms();
+    if (now >= *deadline) {
+        Status reason;
+        status_set(&reason, "the program was stopped at its timeout of %g s",
+                   (double)session->timeout_ms / 1000);
+        if (!session->timed_out)
+            recorder_mark_partial(session->recorder, reason.message);
+        child_stop(child, session->timed_out);
+        *deadline = session->timed_out ? UINT64_MAX : now + KILL_DELAY_MS;
+        session->timed_out = true;
+    }
+    return *deadline - now < MAX_WAIT_MS ? (int)(*deadline - now) : MAX_WAIT_MS;
+}
+
 bool session_record(Session *session, Child *child, Recorder *recorder, Status *status) {
     session->recorder = recorder;
     bool listening = true, active;
+    if (*session->notice.message)
+        recorder_add_notice(recorder, session->notice.message);
+    uint64_t deadline = session->timeout_ms ? host_clock_ms() + session->timeout_ms : UINT64_MAX;
     while (listening && !child->ended)
-        listening = serve(session, child, -1, &active);
+        listening = serve(session, child, enforce_timeout(session, child, &deadline), &active);
     child_wait(child);
     if (child->exit_signal) {
         Status reason;
@@ -145,6 +190,7 @@ void session_close(Session *session) {
     if (session->folder[0])
         folder_remove(session->folder);
     session->folder[0] = 0;
+    buffer_clear(&session->agent);
     buffer_clear(&session->preload);
     buffer_clear(&session->sanitizer_options);
 }

@@ -5,17 +5,21 @@
 #include "os/child.h"
 #include "os/file.h"
 #include "os/listener.h"
-#include "store/writer.h"
+#include "store/stream.h"
 #include "wire/settings.h"
 
 typedef struct {
     char folder[PATH_SIZE];
-    Buffer preload, sanitizer_options;
-    Variable variables[3]; /* for the program's environment */
+    Buffer agent, preload, sanitizer_options;
+    Variable variables[4]; /* for the program's environment */
     int variable_count;
     Listener listener;
     Recorder *recorder;
-    Status failure; /* the first, if any */
+    Status failure;      /* the first, if any */
+    Status notice;       /* for the recording, if any */
+    Greeter greeter;     /* these two may be set once it is open */
+    uint64_t timeout_ms; /* 0 for none */
+    bool timed_out;
 } Session;
 
 bool session_find_agent(char path[PATH_SIZE], Status *status);

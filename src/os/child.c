@@ -109,6 +109,11 @@ void child_wait(Child *child) {
     }
 }
 
+void child_stop(const Child *child, bool force) {
+    if (!child->ended)
+        kill(child->pid, force ? SIGKILL : SIGTERM);
+}
+
 void child_stop_holding_signals(void) {
     sigset_t set = passed_set();
     while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)

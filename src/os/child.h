@@ -29,6 +29,9 @@ void child_poll(Child *child);
 /* The same, until the child has ended. */
 void child_wait(Child *child);
 
+/* Sends SIGTERM, or with `force` SIGKILL, unless it has ended. */
+void child_stop(const Child *child, bool force);
+
 /* Lets signals end this process again, once nothing is left to lose. */
 void child_stop_holding_signals(void);
 

@@ -11,6 +11,8 @@ typedef enum {
     ROWS_LAUNCH,
     ROWS_OPCODE,
     ROWS_INSTRUCTION,
+    ROWS_CALL,
+    ROWS_RANGE,
 } ReportRows;
 
 /* All is borrowed. */

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define BATCH_ROWS 64
+
 void database_fail(Database *database, const char *message) {
     if (!database->failed)
         status_set(&database->error, "%s", message);
@@ -76,6 +78,44 @@ void database_write(Database *database, sqlite3_stmt *statement, const SqlValue 
     }
     database_step(database, statement);
     sqlite3_reset(statement);
+}
+
+static sqlite3_stmt *prepare_rows(Database *database, const char *table, size_t columns,
+                                  size_t rows) {
+    Buffer sql = {0};
+    text_format(&sql, "INSERT OR IGNORE INTO %s VALUES(?", table);
+    for (size_t i = 1; i < rows * columns; i++)
+        text_add(&sql, i % columns ? ",?" : "),(?");
+    text_add(&sql, ")");
+    if (sql.failed)
+        database_fail(database, "out of memory");
+    sqlite3_stmt *statement = database_prepare(database, text_string(&sql));
+    buffer_clear(&sql);
+    return statement;
+}
+
+void batch_open(Batch *batch, Database *database, const char *table, size_t columns) {
+    *batch = (Batch){.one = prepare_rows(database, table, columns, 1),
+                     .many = prepare_rows(database, table, columns, BATCH_ROWS),
+                     .columns = columns};
+}
+
+void batch_add(Batch *batch, Database *database, const SqlValue *row) {
+    buffer_append(&batch->values, row, batch->columns * sizeof *row);
+    size_t count = BUFFER_COUNT(&batch->values, SqlValue);
+    if (batch->values.failed)
+        database_fail(database, "out of memory");
+    if (count < BATCH_ROWS * batch->columns)
+        return;
+    database_write(database, batch->many, BUFFER_ITEMS(&batch->values, SqlValue), count);
+    batch->values.size = 0;
+}
+
+void batch_close(Batch *batch, Database *database) {
+    for (size_t at = 0; at < BUFFER_COUNT(&batch->values, SqlValue); at += batch->columns)
+        database_write(database, batch->one, BUFFER_ITEMS(&batch->values, SqlValue) + at,
+                       batch->columns);
+    buffer_clear(&batch->values);
 }
 
 uint32_t column_optional(sqlite3_stmt *row, int column) {

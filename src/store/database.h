@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "base/span.h"
+#include "base/buffer.h"
 #include "base/status.h"
 #include "wire/events.h"
 
@@ -39,6 +39,19 @@ void database_write(Database *database, sqlite3_stmt *statement, const SqlValue 
         const SqlValue row_[] = {__VA_ARGS__};                                                     \
         database_write(database, statement, row_, COUNT_OF(row_));                                 \
     } while (0)
+
+/* Rows of numbers for one table. Many to a statement take half the time. */
+typedef struct {
+    sqlite3_stmt *one, *many;
+    size_t columns;
+    Buffer values; /* SqlValue */
+} Batch;
+
+void batch_open(Batch *batch, Database *database, const char *table, size_t columns);
+/* A row whose id is taken is dropped. */
+void batch_add(Batch *batch, Database *database, const SqlValue *row);
+/* Writes the rows that are left. */
+void batch_close(Batch *batch, Database *database);
 
 static inline SqlValue sql_number(int64_t number) {
     return (SqlValue){.known = true, .number = number};

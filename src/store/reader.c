@@ -73,42 +73,100 @@ static const char *keep(Recording *recording, sqlite3_stmt *row, int column) {
     return recording_keep_text(recording, column_text(row, column));
 }
 
-static const void *referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id) {
+const void *recording_referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id) {
     if (id < rows->size / size)
         return rows->data + id * size;
     database_fail(&recording->database, "a row refers to one that is missing");
     return NULL;
 }
 
-#define REFERRED(recording, rows, Type, id)                                                        \
-    ((const Type *)referred(recording, &(recording)->rows, sizeof(Type), id))
+const StoredDevice *recording_column_device(Recording *recording, sqlite3_stmt *row, int column) {
+    uint32_t device = column_optional(row, column);
+    return device == WIRE_NONE ? NULL : REFERRED(recording, devices, StoredDevice, device);
+}
+
+static int64_t column_within(Recording *recording, sqlite3_stmt *row, int column, int64_t least,
+                             int64_t most) {
+    int64_t number = sqlite3_column_int64(row, column);
+    if (number >= least && number <= most)
+        return number;
+    database_fail(&recording->database, "a number is out of range");
+    return 0;
+}
+
+uint32_t recording_column_choice(Recording *recording, sqlite3_stmt *row, int column,
+                                 uint32_t last) {
+    return (uint32_t)column_within(recording, row, column, 0, last);
+}
+
+int64_t recording_column_time(Recording *recording, sqlite3_stmt *row, int column) {
+    return column_within(recording, row, column, -MAX_TIME_NS, MAX_TIME_NS);
+}
+
+int64_t recording_column_duration(Recording *recording, sqlite3_stmt *row, int column) {
+    return sqlite3_column_type(row, column) == SQLITE_INTEGER
+               ? column_within(recording, row, column, 0, MAX_TIME_NS)
+               : -1;
+}
 
 static void read_text(Recording *recording, sqlite3_stmt *row, void *item) {
     *(const char **)item = keep(recording, row, 1);
 }
 
 static void read_process(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredProcess *)item = (StoredProcess){.program = keep(recording, row, 1), column_optional(row, 2),
-                                             column_optional(row, 3), sqlite3_column_int(row, 4)};
+    *(StoredProcess *)item = (StoredProcess){.id = column_optional(row, 0),
+                                             .program = keep(recording, row, 1),
+                                             .pid = column_optional(row, 2),
+                                             .driver_version = column_optional(row, 3),
+                                             .init_result = sqlite3_column_int(row, 4),
+                                             .rank = column_optional(row, 5),
+                                             .rank_count = column_optional(row, 6),
+                                             .launcher = keep(recording, row, 7)};
 }
 
 static void read_device(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredDevice *)item =
-        (StoredDevice){.name = keep(recording, row, 1), column_optional(row, 2), column_optional(row, 3),
-                       column_optional(row, 4), column_optional(row, 5)};
+    *(StoredDevice *)item = (StoredDevice){.id = column_optional(row, 0),
+                                           .name = keep(recording, row, 1),
+                                           .ordinal = column_optional(row, 2),
+                                           .sm = column_optional(row, 3),
+                                           .sm_count = column_optional(row, 4),
+                                           .max_threads_per_sm = column_optional(row, 5),
+                                           .timer_step_ns = column_optional(row, 6)};
+}
+
+static void read_function(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredFunction *)item = (StoredFunction){
+        .process = REFERRED(recording, processes, StoredProcess, column_optional(row, 1)),
+        .name = keep(recording, row, 2),
+        .runtime_name = keep(recording, row, 3),
+        .calls = (uint64_t)column_within(recording, row, 4, 0, INT64_MAX),
+        .total_ns = (uint64_t)column_within(recording, row, 5, 0, INT64_MAX),
+        .min_ns = (uint64_t)column_within(recording, row, 6, 0, MAX_TIME_NS),
+        .max_ns = (uint64_t)column_within(recording, row, 7, 0, MAX_TIME_NS)};
+}
+
+static void read_route(Recording *recording, sqlite3_stmt *row, void *item) {
+    *(StoredRoute *)item = (StoredRoute){
+        .id = column_optional(row, 0),
+        .process = REFERRED(recording, processes, StoredProcess, column_optional(row, 1)),
+        .device = recording_column_device(recording, row, 2),
+        .stream = (uint64_t)sqlite3_column_int64(row, 3),
+        .kind = keep(recording, row, 4),
+        .from = recording_column_choice(recording, row, 5, WIRE_MEMORY_MANAGED),
+        .to = recording_column_choice(recording, row, 6, WIRE_MEMORY_MANAGED),
+        .from_device = column_optional(row, 7),
+        .to_device = column_optional(row, 8)};
 }
 
 static void read_kernel(Recording *recording, sqlite3_stmt *row, void *item) {
-    uint32_t device = column_optional(row, 4);
-    *(StoredKernel *)item = (StoredKernel){
-        .id = column_optional(row, 0),
-        .name = keep(recording, row, 1),
-        .demangled = keep(recording, row, 2),
-        .library = keep(recording, row, 3),
-        .device = device == WIRE_NONE ? NULL : REFERRED(recording, devices, StoredDevice, device),
-        .registers = column_optional(row, 5),
-        .static_shared_bytes = column_optional(row, 6),
-        .local_bytes = column_optional(row, 7)};
+    *(StoredKernel *)item = (StoredKernel){.id = column_optional(row, 0),
+                                           .name = keep(recording, row, 1),
+                                           .demangled = keep(recording, row, 2),
+                                           .library = keep(recording, row, 3),
+                                           .device = recording_column_device(recording, row, 4),
+                                           .registers = column_optional(row, 5),
+                                           .static_shared_bytes = column_optional(row, 6),
+                                           .local_bytes = column_optional(row, 7)};
 }
 
 static void read_setup(Recording *recording, sqlite3_stmt *row, void *item) {
@@ -126,7 +184,8 @@ static void read_setup(Recording *recording, sqlite3_stmt *row, void *item) {
 }
 
 static void read_outcome(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredOutcome *)item = (StoredOutcome){.status = keep(recording, row, 1), keep(recording, row, 2)};
+    *(StoredOutcome *)item = (StoredOutcome){keep(recording, row, 1), keep(recording, row, 2),
+                                             keep(recording, row, 3), keep(recording, row, 4)};
 }
 
 static void read_table(Recording *recording, Buffer *rows, size_t size,
@@ -144,16 +203,26 @@ static void read_table(Recording *recording, Buffer *rows, size_t size,
     }
 }
 
+/* The query with the columns that came with the timeline, or NULL for each. */
+#define WITH_TIMELINE(columns, added, nulls, rest)                                                 \
+    (recording->has_timeline ? "SELECT " columns ", " added " FROM " rest                          \
+                             : "SELECT " columns ", " nulls " FROM " rest)
+
 static void read_tables(Recording *recording) {
     Database *database = &recording->database;
-    sqlite3_stmt *run =
-        database_prepare(database, "SELECT mode, warpmeter_version, command, host, started_at, "
-                                   "metrics, partial, exit_code, exit_signal FROM wm_run");
+    recording->has_timeline = database_step(
+        database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_api'"));
+    sqlite3_stmt *run = database_prepare(
+        database, WITH_TIMELINE("mode, warpmeter_version, command, host, started_at, "
+                                "metrics, partial, exit_code, exit_signal",
+                                "start_unix_ns", "NULL", "wm_run"));
     if (database_step(database, run))
-        recording->run =
-            (StoredRun){.mode = keep(recording, run, 0), keep(recording, run, 1), keep(recording, run, 2),
-                        keep(recording, run, 3), keep(recording, run, 4), keep(recording, run, 5),
-                        keep(recording, run, 6), column_optional(run, 7), column_optional(run, 8)};
+        recording->run = (StoredRun){
+            keep(recording, run, 0), keep(recording, run, 1),
+            keep(recording, run, 2), keep(recording, run, 3),
+            keep(recording, run, 4), keep(recording, run, 5),
+            keep(recording, run, 6), column_optional(run, 7),
+            column_optional(run, 8), column_within(recording, run, 9, 0, INT64_MAX / 2)};
     else
         database_fail(database, "it holds no run");
     read_table(recording, &recording->notices, sizeof(char *), read_text,
@@ -161,10 +230,12 @@ static void read_tables(Recording *recording) {
     read_table(recording, &recording->opcodes, sizeof(char *), read_text,
                "SELECT id, name FROM wm_opcode ORDER BY id");
     read_table(recording, &recording->processes, sizeof(StoredProcess), read_process,
-               "SELECT id, program, pid, driver_version, init_result FROM wm_process ORDER BY id");
+               WITH_TIMELINE("id, program, pid, driver_version, init_result",
+                             "rank, rank_count, launcher", "NULL, NULL, NULL",
+                             "wm_process ORDER BY id"));
     read_table(recording, &recording->devices, sizeof(StoredDevice), read_device,
-               "SELECT id, name, ordinal, sm, sm_count, max_threads_per_sm FROM wm_device "
-               "ORDER BY id");
+               WITH_TIMELINE("id, name, ordinal, sm, sm_count, max_threads_per_sm", "timer_step_ns",
+                             "NULL", "wm_device ORDER BY id"));
     read_table(recording, &recording->kernels, sizeof(StoredKernel), read_kernel,
                "SELECT id, name, demangled, library, device, registers, static_shared_bytes, "
                "local_bytes FROM wm_kernel ORDER BY id");
@@ -173,7 +244,16 @@ static void read_tables(Recording *recording) {
                "block_z, dynamic_shared_bytes, blocks_per_sm, warps_per_sm, limiter FROM wm_setup "
                "ORDER BY id");
     read_table(recording, &recording->outcomes, sizeof(StoredOutcome), read_outcome,
-               "SELECT id, status, reason FROM wm_outcome ORDER BY id");
+               WITH_TIMELINE("id, status, reason", "timed_by, fallback", "NULL, NULL",
+                             "wm_outcome ORDER BY id"));
+    if (!recording->has_timeline)
+        return;
+    read_table(recording, &recording->functions, sizeof(StoredFunction), read_function,
+               "SELECT id, process, name, runtime_name, calls, total_ns, min_ns, max_ns FROM "
+               "wm_api ORDER BY id");
+    read_table(recording, &recording->routes, sizeof(StoredRoute), read_route,
+               "SELECT id, process, device, stream, kind, source, target, source_ordinal, "
+               "target_ordinal FROM wm_route ORDER BY id");
 }
 
 /* By name, since other versions of warpmeter have other tallies. Column 0 stands for none. */
@@ -204,8 +284,9 @@ bool recording_open(Recording *recording, const char *path, Status *status) {
 #endif
     database_run(database, "BEGIN");
     read_tables(recording);
-    recording->launches = database_prepare(
-        database, "SELECT id, setup, outcome, counts, duration_ns FROM wm_launch ORDER BY id");
+    recording->launches =
+        database_prepare(database, WITH_TIMELINE(LAUNCH_COLUMNS, "call, graph_launch", "NULL, NULL",
+                                                 "wm_launch ORDER BY id"));
     recording->counts = database_prepare(database, "SELECT code, * FROM wm_counts WHERE id = ?");
     recording->slots = database_prepare(database, "SELECT slots FROM wm_counts WHERE id = ?");
     find_tally_columns(recording);
@@ -216,9 +297,10 @@ void recording_close(Recording *recording) {
     database_close(&recording->database);
     for (size_t i = 0; i < BUFFER_COUNT(&recording->strings, char *); i++)
         free(BUFFER_ITEMS(&recording->strings, char *)[i]);
-    Buffer *buffers[] = {&recording->strings,   &recording->notices, &recording->opcodes,
-                         &recording->processes, &recording->devices, &recording->kernels,
-                         &recording->setups,    &recording->outcomes};
+    Buffer *buffers[] = {&recording->strings,   &recording->notices,  &recording->opcodes,
+                         &recording->processes, &recording->devices,  &recording->kernels,
+                         &recording->setups,    &recording->outcomes, &recording->functions,
+                         &recording->routes};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_clear(buffers[i]);
     free(recording->cache);
@@ -253,19 +335,30 @@ void recording_rewind(Recording *recording) {
     sqlite3_reset(recording->launches);
 }
 
-bool recording_next_launch(Recording *recording, StoredLaunch *launch) {
-    sqlite3_stmt *row = recording->launches;
-    if (!database_step(&recording->database, row))
-        return false;
+void recording_read_launch(Recording *recording, sqlite3_stmt *row, StoredLaunch *launch) {
     uint32_t counts = column_optional(row, 3);
-    bool timed = sqlite3_column_type(row, 4) == SQLITE_INTEGER;
+    int64_t duration_ns = recording_column_duration(recording, row, 5);
     *launch = (StoredLaunch){
         .id = (uint64_t)sqlite3_column_int64(row, 0),
         .setup = REFERRED(recording, setups, StoredSetup, column_optional(row, 1)),
         .outcome = REFERRED(recording, outcomes, StoredOutcome, column_optional(row, 2)),
         .counts = counts == WIRE_NONE ? NULL : read_counts(recording, counts),
-        .duration_ns = timed ? sqlite3_column_int64(row, 4) : -1};
+        .start_ns = duration_ns < 0 ? -1 : recording_column_time(recording, row, 4),
+        .duration_ns = duration_ns,
+        .host_time_ns = sqlite3_column_int64(row, 6),
+        .call = (uint64_t)sqlite3_column_int64(row, 7),
+        .graph_launch = (uint64_t)sqlite3_column_int64(row, 8)};
+}
+
+bool recording_next_launch(Recording *recording, StoredLaunch *launch) {
+    if (!database_step(&recording->database, recording->launches))
+        return false;
+    recording_read_launch(recording, recording->launches, launch);
     return !recording->database.failed;
+}
+
+bool recording_is_timed(const Recording *recording) {
+    return text_equal(recording->run.mode, "time");
 }
 
 bool recording_check(const Recording *recording, Status *status) {

@@ -56,6 +56,17 @@ typedef struct {
     const char *timed_by, *fallback; /* stamps or events; why it took events */
 } StoredOutcome;
 
+/* What copies or memsets have in common. */
+typedef struct {
+    uint32_t id;
+    const StoredProcess *process;
+    const StoredDevice *device; /* or NULL */
+    uint64_t stream;
+    const char *kind;
+    WireMemory from, to;
+    uint32_t from_device, to_device;
+} StoredRoute;
+
 typedef struct {
     uint32_t id, code;
     TallySet known;
@@ -76,7 +87,7 @@ typedef struct {
     const char *path; /* borrowed */
     StoredRun run;
     /* Arrays by id: of strings for notices and opcodes, and of the types above for the others. */
-    Buffer notices, opcodes, processes, devices, kernels, setups, outcomes, functions;
+    Buffer notices, opcodes, processes, devices, kernels, setups, outcomes, functions, routes;
 
     /* Private to the store. */
     Database database;
@@ -103,5 +114,21 @@ bool recording_check(const Recording *recording, Status *status);
 
 /* A copy that lives as long as the recording. */
 const char *recording_keep_text(Recording *recording, const char *text);
+
+/* For the store's other readers. Each marks the recording as damaged if its check fails. */
+const void *recording_referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id);
+#define REFERRED(recording, rows, Type, id)                                                        \
+    ((const Type *)recording_referred(recording, &(recording)->rows, sizeof(Type), id))
+/* NULL for NULL. */
+const StoredDevice *recording_column_device(Recording *recording, sqlite3_stmt *row, int column);
+/* An enumeration's value, or 0. */
+uint32_t recording_column_choice(Recording *recording, sqlite3_stmt *row, int column,
+                                 uint32_t last);
+int64_t recording_column_time(Recording *recording, sqlite3_stmt *row, int column);
+/* -1 for NULL. */
+int64_t recording_column_duration(Recording *recording, sqlite3_stmt *row, int column);
+#define LAUNCH_COLUMNS "id, setup, outcome, counts, start_ns, duration_ns, host_time_ns"
+/* From those columns, then call and graph_launch. */
+void recording_read_launch(Recording *recording, sqlite3_stmt *row, StoredLaunch *launch);
 
 #endif

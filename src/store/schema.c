@@ -6,23 +6,26 @@
 static const char tables[] =
     "CREATE TABLE wm_run(id INTEGER PRIMARY KEY, mode TEXT, warpmeter_version TEXT,\n"
     "  command TEXT, host TEXT, started_at TEXT, metrics TEXT, exit_code INTEGER,\n"
-    "  exit_signal INTEGER, partial TEXT);\n"
+    "  exit_signal INTEGER, partial TEXT, start_unix_ns INTEGER);\n"
     "CREATE TABLE wm_notice(id INTEGER PRIMARY KEY, run INTEGER, text TEXT);\n"
     "CREATE TABLE wm_process(id INTEGER PRIMARY KEY, run INTEGER, pid INTEGER, program TEXT,\n"
-    "  driver_version INTEGER, init_result INTEGER);\n"
+    "  driver_version INTEGER, init_result INTEGER, rank INTEGER, rank_count INTEGER,\n"
+    "  launcher TEXT);\n"
     "CREATE TABLE wm_device(id INTEGER PRIMARY KEY, ordinal INTEGER, name TEXT, sm INTEGER,\n"
     "  sm_count INTEGER, max_threads_per_sm INTEGER, max_blocks_per_sm INTEGER,\n"
     "  registers_per_sm INTEGER, shared_bytes_per_sm INTEGER,\n"
-    "  reserved_shared_bytes_per_block INTEGER);\n"
+    "  reserved_shared_bytes_per_block INTEGER, timer_step_ns INTEGER);\n"
     "CREATE TABLE wm_kernel(id INTEGER PRIMARY KEY, device INTEGER, name TEXT, demangled TEXT,\n"
     "  library TEXT, registers INTEGER, static_shared_bytes INTEGER, local_bytes INTEGER);\n"
     "CREATE TABLE wm_setup(id INTEGER PRIMARY KEY, process INTEGER, kernel INTEGER,\n"
     "  stream INTEGER, grid_x INTEGER, grid_y INTEGER, grid_z INTEGER, block_x INTEGER,\n"
     "  block_y INTEGER, block_z INTEGER, dynamic_shared_bytes INTEGER, shared_carveout INTEGER,\n"
     "  blocks_per_sm INTEGER, warps_per_sm INTEGER, limiter TEXT);\n"
-    "CREATE TABLE wm_outcome(id INTEGER PRIMARY KEY, status TEXT, reason TEXT);\n"
+    "CREATE TABLE wm_outcome(id INTEGER PRIMARY KEY, status TEXT, reason TEXT, timed_by TEXT,\n"
+    "  fallback TEXT);\n"
     "CREATE TABLE wm_launch(id INTEGER PRIMARY KEY, host_time_ns INTEGER, setup INTEGER,\n"
-    "  outcome INTEGER, counts INTEGER, start_ns INTEGER, duration_ns INTEGER);\n"
+    "  outcome INTEGER, counts INTEGER, start_ns INTEGER, duration_ns INTEGER, call INTEGER,\n"
+    "  graph_launch INTEGER);\n"
     "CREATE TABLE wm_code(id INTEGER PRIMARY KEY, sm INTEGER, slot_count INTEGER,\n"
     "  stride INTEGER);\n"
     "CREATE TABLE wm_function(code INTEGER, position INTEGER, name TEXT,\n"
@@ -37,13 +40,13 @@ static const char tables[] =
 
 static const char launch_views[] =
     "CREATE VIEW runs AS SELECT id AS run, mode, warpmeter_version, command, host, started_at,\n"
-    "  metrics, exit_code, exit_signal, partial FROM wm_run;\n"
+    "  metrics, exit_code, exit_signal, partial, start_unix_ns FROM wm_run;\n"
     "CREATE VIEW notices AS SELECT run, text FROM wm_notice;\n"
     "CREATE VIEW processes AS SELECT id AS process, run, pid, program, driver_version,\n"
-    "  init_result FROM wm_process;\n"
+    "  init_result, rank, rank_count, launcher FROM wm_process;\n"
     "CREATE VIEW devices AS SELECT id AS device, ordinal, name, sm, sm_count, max_threads_per_sm,\n"
-    "  max_blocks_per_sm, registers_per_sm, shared_bytes_per_sm, reserved_shared_bytes_per_block\n"
-    "  FROM wm_device;\n"
+    "  max_blocks_per_sm, registers_per_sm, shared_bytes_per_sm, reserved_shared_bytes_per_block,\n"
+    "  timer_step_ns FROM wm_device;\n"
     "CREATE VIEW kernels AS SELECT k.id AS kernel, name, demangled, library, device, registers,\n"
     "  static_shared_bytes, local_bytes, coalesce(launched, 0) AS launches,\n"
     "  coalesce(counted, 0) AS counted\n"
@@ -54,7 +57,7 @@ static const char launch_views[] =
     "  block_z, registers, static_shared_bytes, dynamic_shared_bytes, shared_carveout,\n"
     "  blocks_per_sm, warps_per_sm, 100.0 * warps_per_sm / (max_threads_per_sm / 32) AS "
     "occupancy,\n"
-    "  limiter, host_time_ns, start_ns, duration_ns\n"
+    "  limiter, host_time_ns, start_ns, duration_ns, timed_by, fallback, call, graph_launch\n"
     "  FROM wm_launch l JOIN wm_setup s ON s.id = l.setup JOIN wm_outcome o ON o.id = l.outcome\n"
     "  JOIN wm_kernel k ON k.id = s.kernel LEFT JOIN wm_device d ON d.id = k.device;\n"
     "CREATE VIEW launch_tallies AS SELECT l.id AS launch, kernel, k.name AS name,\n"
@@ -68,6 +71,50 @@ static const char launch_views[] =
            "  FROM wm_launch l JOIN wm_counts c ON c.id = l.counts JOIN wm_setup s ON s.id = "
            "l.setup\n"
            "  JOIN wm_kernel k ON k.id = s.kernel LEFT JOIN wm_device d ON d.id = k.device;\n";
+
+static const char timeline_tables[] =
+    "CREATE TABLE wm_route(id INTEGER PRIMARY KEY, process INTEGER, device INTEGER,\n"
+    "  stream INTEGER, kind TEXT, source INTEGER, target INTEGER, source_ordinal INTEGER,\n"
+    "  target_ordinal INTEGER);\n"
+    "CREATE TABLE wm_transfer(id INTEGER PRIMARY KEY, route INTEGER, call INTEGER, bytes INTEGER,\n"
+    "  start_ns INTEGER, duration_ns INTEGER);\n"
+    "CREATE TABLE wm_api(id INTEGER PRIMARY KEY, process INTEGER, name TEXT, runtime_name TEXT,\n"
+    "  calls INTEGER, total_ns INTEGER, min_ns INTEGER, max_ns INTEGER);\n"
+    "CREATE TABLE wm_call(id INTEGER PRIMARY KEY, api INTEGER, thread INTEGER, result INTEGER,\n"
+    "  start_ns INTEGER, duration_ns INTEGER);\n"
+    "CREATE TABLE wm_label(id INTEGER PRIMARY KEY, domain TEXT, text TEXT);\n"
+    "CREATE TABLE wm_range(id INTEGER PRIMARY KEY, process INTEGER, label INTEGER, kind INTEGER,\n"
+    "  thread INTEGER, depth INTEGER, unfinished INTEGER, start_ns INTEGER, duration_ns INTEGER);\n"
+    "CREATE TABLE wm_allocation(id INTEGER PRIMARY KEY, process INTEGER, device INTEGER,\n"
+    "  memory INTEGER, call INTEGER, address INTEGER, time_ns INTEGER, bytes INTEGER);\n";
+
+// clang-format off
+#define MEMORY_NAME(column) \
+    "  CASE " column " WHEN 1 THEN 'pageable' WHEN 2 THEN 'pinned' WHEN 3 THEN 'device'\n" \
+    "    WHEN 4 THEN 'array' WHEN 5 THEN 'managed' END AS " column ",\n"
+_Static_assert(WIRE_MEMORY_PAGEABLE == 1 && WIRE_MEMORY_MANAGED == 5 && WIRE_STARTED_RANGE == 2 &&
+               CALL_BITS == 44, "recordings hold these numbers");
+
+static const char timeline_views[] =
+    "CREATE VIEW transfers AS SELECT t.id AS transfer, process, device, stream, kind,\n"
+    MEMORY_NAME("source") MEMORY_NAME("target")
+    "  source_ordinal, target_ordinal, bytes, start_ns, duration_ns, call\n"
+    "  FROM wm_transfer t JOIN wm_route r ON r.id = t.route;\n"
+    "CREATE VIEW calls AS SELECT process, c.id - (process << 44) AS call, name, runtime_name,\n"
+    "  thread, result, start_ns, duration_ns FROM wm_call c JOIN wm_api a ON a.id = c.api;\n"
+    "CREATE VIEW call_times AS SELECT process, name, runtime_name, calls, total_ns, min_ns, max_ns\n"
+    "  FROM wm_api WHERE calls;\n"
+    "CREATE VIEW kernel_times AS SELECT kernel, name, demangled, count(*) AS launches,\n"
+    "  sum(duration_ns) AS total_ns, min(duration_ns) AS min_ns, max(duration_ns) AS max_ns\n"
+    "  FROM launches WHERE duration_ns IS NOT NULL GROUP BY kernel;\n"
+    "CREATE VIEW ranges AS SELECT process, domain, coalesce(text, '') AS text,\n"
+    "  CASE kind WHEN 0 THEN 'mark' WHEN 1 THEN 'push' ELSE 'start' END AS kind,\n"
+    "  thread, depth, unfinished, start_ns, duration_ns\n"
+    "  FROM wm_range r JOIN wm_label l ON l.id = r.label;\n"
+    "CREATE VIEW allocations AS SELECT process, device,\n"
+    MEMORY_NAME("memory")
+    "  address, bytes, time_ns, call FROM wm_allocation;\n";
+// clang-format on
 
 /* A slot that is absent from `slots` is 0. An instruction with no slot has no figure. */
 // clang-format off
@@ -140,4 +187,6 @@ void schema_create(Database *database) {
     database_run(database, tables);
     database_run(database, launch_views);
     database_run(database, instruction_views);
+    database_run(database, timeline_tables);
+    database_run(database, timeline_views);
 }

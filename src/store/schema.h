@@ -11,6 +11,12 @@
 /* Of the instructions in one row of wm_stretch. */
 #define STRETCH_STRIDE 16
 
+/* A row of wm_call has the id (process << CALL_BITS) + call, which spares it an index. */
+#define CALL_BITS 44
+/* No start or duration is further from 0: two years, so that sums cannot overflow. */
+#define MAX_TIME_NS ((int64_t)1 << 56)
+#define MAX_BYTES ((int64_t)1 << 56)
+
 void schema_create(Database *database);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/intern.h"
+#include "store/schema.h"
 
 typedef struct {
     uint32_t id, code; /* in the recording; the code is WIRE_NONE until it is announced */
@@ -13,12 +14,14 @@ typedef struct {
 typedef struct {
     uint64_t launch;
     LaunchRow row;
-    uint32_t kernel; /* index among the stream's */
+    uint32_t kernel;   /* index among the stream's */
+    uint32_t fallback; /* of one that is timed, a number among the stream's; else WIRE_NONE */
     bool ended;
 } Waiting;
 
 struct EventStream {
     Recorder *recorder;
+    Greeter greeter;
     Buffer unread;
     bool greeted, finished, broken;
     uint32_t pid, process;
@@ -27,6 +30,8 @@ struct EventStream {
     Buffer devices, kernels;         /* uint32_t ids in the recording; Kernel */
     Buffer waiting;                  /* Waiting, sorted by launch */
     size_t ended_count;
+    Interner fallbacks, api_ids;
+    Buffer apis; /* ApiRow */
 };
 
 /* Reads an event's struct, and points `strings` at the `count` that follow it. */
@@ -61,6 +66,31 @@ static Kernel *kernel_at(EventStream *stream, uint32_t index) {
     return &BUFFER_ITEMS(&stream->kernels, Kernel)[index];
 }
 
+/* Turns the agent's id into the recording's. */
+static bool translate_device(const EventStream *stream, uint32_t *device, Status *status) {
+    uint32_t index;
+    if (*device == WIRE_NONE)
+        return true;
+    if (!look_up(&stream->device_ids, *device, "device", &index, status))
+        return false;
+    *device = BUFFER_ITEMS(&stream->devices, uint32_t)[index];
+    return true;
+}
+
+static bool check_time(const EventStream *stream, uint64_t start_ns, uint64_t duration_ns,
+                       Status *status) {
+    return recorder_takes_time(stream->recorder, start_ns, duration_ns) ||
+           status_fail(status, "a time is out of range");
+}
+
+static bool check_at_most(uint64_t value, uint64_t last, const char *what, Status *status) {
+    return value <= last || status_fail(status, "%s %" PRIu64 " is out of range", what, value);
+}
+
+static bool check_call(uint64_t call, Status *status) {
+    return check_at_most(call, ((uint64_t)1 << CALL_BITS) - 1, "call", status);
+}
+
 static bool on_hello(EventStream *stream, Span payload, Status *status) {
     WireHello hello;
     const char *program;
@@ -72,6 +102,8 @@ static bool on_hello(EventStream *stream, Span payload, Status *status) {
     stream->greeted = true;
     stream->pid = hello.pid;
     stream->process = recorder_add_process(stream->recorder, &hello, program);
+    if (stream->greeter.call)
+        stream->greeter.call(stream->greeter.context, hello.pid, program);
     return true;
 }
 
@@ -89,14 +121,9 @@ static bool on_kernel(EventStream *stream, Span payload, Status *status) {
     WireKernel kernel;
     const char *strings[2];
     if (!unpack(payload, &kernel, sizeof kernel, strings, 2, status) ||
-        !announce(&stream->kernel_ids, kernel.kernel, "kernel", status))
+        !announce(&stream->kernel_ids, kernel.kernel, "kernel", status) ||
+        !translate_device(stream, &kernel.device, status))
         return false;
-    if (kernel.device != WIRE_NONE) {
-        uint32_t index;
-        if (!look_up(&stream->device_ids, kernel.device, "device", &index, status))
-            return false;
-        kernel.device = BUFFER_ITEMS(&stream->devices, uint32_t)[index];
-    }
     uint32_t id = recorder_add_kernel(stream->recorder, &kernel, strings[0], strings[1]);
     BUFFER_PUSH(&stream->kernels, Kernel, .id = id, .code = WIRE_NONE);
     return !stream->kernels.failed || status_no_memory(status);
@@ -147,9 +174,10 @@ static bool on_launch(EventStream *stream, Span payload, Status *status) {
     const char *reason;
     uint32_t kernel;
     if (!unpack(payload, &launch, sizeof launch, &reason, 1, status) ||
-        !look_up(&stream->kernel_ids, launch.kernel, "kernel", &kernel, status))
+        !look_up(&stream->kernel_ids, launch.kernel, "kernel", &kernel, status) ||
+        !check_call(launch.call, status))
         return false;
-    if (launch.outcome >= COUNT_OF(statuses))
+    if (launch.outcome > WIRE_TIMED)
         return status_fail(status, "a launch has the unknown outcome %u", launch.outcome);
     if (stream->ended_count > BUFFER_COUNT(&stream->waiting, Waiting) / 2)
         drop_ended(stream);
@@ -164,16 +192,22 @@ static bool on_launch(EventStream *stream, Span payload, Status *status) {
     stream->latest_time_ns = launch.host_time_ns;
     launch.kernel = kernel_at(stream, kernel)->id;
     LaunchRow row = recorder_begin_launch(stream->recorder, stream->process, &launch);
-    if (launch.outcome != WIRE_COUNTED) {
+    if (launch.outcome != WIRE_COUNTED && launch.outcome != WIRE_TIMED) {
         recorder_end_uncounted(stream->recorder, row, statuses[launch.outcome], reason);
         return true;
     }
+    uint32_t fallback = WIRE_NONE;
+    bool added;
+    if (launch.outcome == WIRE_TIMED &&
+        !interner_add(&stream->fallbacks, key_of_string(reason), &fallback, &added))
+        return status_no_memory(status);
     size_t later = BUFFER_COUNT(&stream->waiting, Waiting) - place;
     if (!buffer_extend(&stream->waiting, sizeof(Waiting)))
         return status_no_memory(status);
     Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[place];
     memmove(waiting + 1, waiting, later * sizeof *waiting);
-    *waiting = (Waiting){.launch = launch.launch, .row = row, .kernel = kernel};
+    *waiting =
+        (Waiting){.launch = launch.launch, .row = row, .kernel = kernel, .fallback = fallback};
     return true;
 }
 
@@ -182,7 +216,7 @@ static Waiting *find_waiting(EventStream *stream, uint64_t launch, Status *statu
     size_t place = waiting_place(stream, launch, &found);
     if (found && !BUFFER_ITEMS(&stream->waiting, Waiting)[place].ended)
         return &BUFFER_ITEMS(&stream->waiting, Waiting)[place];
-    status_set(status, "launch %" PRIu64 " expects no counts", launch);
+    status_set(status, "launch %" PRIu64 " expects no counts or time", launch);
     return NULL;
 }
 
@@ -195,6 +229,8 @@ static bool on_counts(EventStream *stream, Span payload, Status *status) {
         return false;
     const Kernel *kernel = kernel_at(stream, waiting->kernel);
     Span slots = {payload.data + sizeof counts, payload.size - sizeof counts};
+    if (waiting->fallback != WIRE_NONE)
+        return status_fail(status, "counts came for a launch that is timed");
     if (kernel->code == WIRE_NONE)
         return status_fail(status, "counts came before their kernel's code");
     if (slots.size != kernel->rule.slot_count * sizeof(uint64_t))
@@ -228,38 +264,143 @@ static bool on_notice(EventStream *stream, Span payload, Status *status) {
     return true;
 }
 
+static bool on_time(EventStream *stream, Span payload, Status *status) {
+    WireTime time;
+    if (!unpack(payload, &time, sizeof time, NULL, 0, status) ||
+        !check_time(stream, time.start_ns, time.duration_ns, status) ||
+        !check_at_most(time.method, WIRE_BY_EVENTS, "method", status))
+        return false;
+    Waiting *waiting = find_waiting(stream, time.launch, status);
+    if (!waiting)
+        return false;
+    if (waiting->fallback == WIRE_NONE)
+        return status_fail(status, "a time came for a launch that is counted");
+    recorder_end_timed(stream->recorder, waiting->row, &time,
+                       (const char *)interner_key(&stream->fallbacks, waiting->fallback).data);
+    waiting->ended = true;
+    stream->ended_count++;
+    return true;
+}
+
+static bool on_rank(EventStream *stream, Span payload, Status *status) {
+    WireRank rank;
+    const char *launcher;
+    if (!unpack(payload, &rank, sizeof rank, &launcher, 1, status))
+        return false;
+    recorder_set_rank(stream->recorder, stream->process, &rank, launcher);
+    return true;
+}
+
+static bool on_clock(EventStream *stream, Span payload, Status *status) {
+    WireClock clock;
+    if (!unpack(payload, &clock, sizeof clock, NULL, 0, status) ||
+        !translate_device(stream, &clock.device, status))
+        return false;
+    recorder_set_clock(stream->recorder, &clock);
+    return true;
+}
+
+static bool on_transfer(EventStream *stream, Span payload, Status *status) {
+    WireTransfer transfer;
+    if (!unpack(payload, &transfer, sizeof transfer, NULL, 0, status) ||
+        !translate_device(stream, &transfer.device, status) || !check_call(transfer.call, status) ||
+        !check_time(stream, transfer.start_ns,
+                    transfer.duration_ns == WIRE_NO_TIME ? 0 : transfer.duration_ns, status) ||
+        !check_at_most(transfer.bytes, MAX_BYTES, "size", status) ||
+        !check_at_most(transfer.from, WIRE_MEMORY_MANAGED, "memory", status) ||
+        !check_at_most(transfer.to, WIRE_MEMORY_MANAGED, "memory", status))
+        return false;
+    recorder_add_transfer(stream->recorder, stream->process, &transfer);
+    return true;
+}
+
+static bool on_call_name(EventStream *stream, Span payload, Status *status) {
+    WireCallName name;
+    const char *strings[2];
+    if (!unpack(payload, &name, sizeof name, strings, 2, status) ||
+        !announce(&stream->api_ids, name.name, "call name", status))
+        return false;
+    ApiRow api = recorder_begin_api(stream->recorder, stream->process, strings[0], strings[1]);
+    buffer_append(&stream->apis, &api, sizeof api);
+    return !stream->apis.failed || status_no_memory(status);
+}
+
+static bool on_call(EventStream *stream, Span payload, Status *status) {
+    WireCall call;
+    uint32_t index;
+    if (!unpack(payload, &call, sizeof call, NULL, 0, status) ||
+        !look_up(&stream->api_ids, call.name, "call name", &index, status) ||
+        !check_call(call.call, status) ||
+        !check_time(stream, call.start_ns, call.duration_ns, status))
+        return false;
+    recorder_add_call(stream->recorder, &BUFFER_ITEMS(&stream->apis, ApiRow)[index], &call);
+    return true;
+}
+
+static bool on_allocation(EventStream *stream, Span payload, Status *status) {
+    WireAllocation allocation;
+    if (!unpack(payload, &allocation, sizeof allocation, NULL, 0, status) ||
+        !translate_device(stream, &allocation.device, status) ||
+        !check_call(allocation.call, status) ||
+        !check_time(stream, allocation.time_ns, 0, status) ||
+        !check_at_most(allocation.bytes < 0 ? -(uint64_t)allocation.bytes
+                                            : (uint64_t)allocation.bytes,
+                       MAX_BYTES, "size", status) ||
+        !check_at_most(allocation.memory, WIRE_MEMORY_MANAGED, "memory", status))
+        return false;
+    recorder_add_allocation(stream->recorder, stream->process, &allocation);
+    return true;
+}
+
+static bool on_range(EventStream *stream, Span payload, Status *status) {
+    WireRange range;
+    const char *strings[2];
+    if (!unpack(payload, &range, sizeof range, strings, 2, status) ||
+        !check_time(stream, range.start_ns, range.duration_ns, status) ||
+        !check_at_most(range.kind, WIRE_STARTED_RANGE, "range kind", status))
+        return false;
+    recorder_add_range(stream->recorder, stream->process, &range, strings[0], strings[1]);
+    return true;
+}
+
+static bool on_goodbye(EventStream *stream, Span payload, Status *status) {
+    (void)payload;
+    (void)status;
+    stream->finished = true;
+    return true;
+}
+
 static bool on_event(EventStream *stream, uint32_t event, Span payload, Status *status) {
     if (stream->greeted == (event == WIRE_HELLO))
         return status_fail(status, "the greeting must come first, and once");
-    switch (event) {
-    case WIRE_HELLO:
-        return on_hello(stream, payload, status);
-    case WIRE_DEVICE:
-        return on_device(stream, payload, status);
-    case WIRE_KERNEL:
-        return on_kernel(stream, payload, status);
-    case WIRE_CODE:
-        return on_code(stream, payload, status);
-    case WIRE_LAUNCH:
-        return on_launch(stream, payload, status);
-    case WIRE_COUNTS:
-        return on_counts(stream, payload, status);
-    case WIRE_LOST:
-        return on_lost(stream, payload, status);
-    case WIRE_NOTICE:
-        return on_notice(stream, payload, status);
-    case WIRE_GOODBYE:
-        stream->finished = true;
-        return true;
-    default:
+    static bool (*const handlers[])(EventStream *, Span, Status *) = {
+        [WIRE_HELLO] = on_hello,
+        [WIRE_DEVICE] = on_device,
+        [WIRE_KERNEL] = on_kernel,
+        [WIRE_CODE] = on_code,
+        [WIRE_LAUNCH] = on_launch,
+        [WIRE_COUNTS] = on_counts,
+        [WIRE_LOST] = on_lost,
+        [WIRE_NOTICE] = on_notice,
+        [WIRE_RANK] = on_rank,
+        [WIRE_CLOCK] = on_clock,
+        [WIRE_TIME] = on_time,
+        [WIRE_TRANSFER] = on_transfer,
+        [WIRE_CALL_NAME] = on_call_name,
+        [WIRE_CALL] = on_call,
+        [WIRE_ALLOCATION] = on_allocation,
+        [WIRE_RANGE] = on_range,
+        [WIRE_GOODBYE] = on_goodbye,
+    };
+    if (event >= COUNT_OF(handlers) || !handlers[event])
         return status_fail(status, "event %u is unknown", event);
-    }
+    return handlers[event](stream, payload, status);
 }
 
-EventStream *event_stream_open(Recorder *recorder) {
+EventStream *event_stream_open(Recorder *recorder, Greeter greeter) {
     EventStream *stream = calloc(1, sizeof *stream);
     if (stream)
-        stream->recorder = recorder;
+        *stream = (EventStream){.recorder = recorder, .greeter = greeter};
     return stream;
 }
 
@@ -302,11 +443,15 @@ bool event_stream_finished(const EventStream *stream) {
 void event_stream_close(EventStream *stream, const char *fate) {
     drop_ended(stream);
     Status reason;
-    status_set(&reason, "its counts had not arrived when the process %s",
-               stream->broken ? "sent an invalid event" : fate);
-    for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++)
-        recorder_end_uncounted(stream->recorder, BUFFER_ITEMS(&stream->waiting, Waiting)[i].row,
-                               "lost", reason.message);
+    for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++) {
+        const Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[i];
+        status_set(&reason, "its %s had not arrived when the process %s",
+                   waiting->fallback == WIRE_NONE ? "counts" : "time",
+                   stream->broken ? "sent an invalid event" : fate);
+        recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason.message);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&stream->apis, ApiRow); i++)
+        recorder_end_api(stream->recorder, &BUFFER_ITEMS(&stream->apis, ApiRow)[i]);
     if (stream->greeted && (!stream->finished || stream->waiting.size || stream->unread.size)) {
         status_set(&reason, "process %u %s", stream->pid, fate);
         recorder_mark_partial(stream->recorder, reason.message);
@@ -315,6 +460,9 @@ void event_stream_close(EventStream *stream, const char *fate) {
         tally_rule_clear(&kernel_at(stream, i)->rule);
     interner_clear(&stream->device_ids);
     interner_clear(&stream->kernel_ids);
+    interner_clear(&stream->fallbacks);
+    interner_clear(&stream->api_ids);
+    buffer_clear(&stream->apis);
     buffer_clear(&stream->devices);
     buffer_clear(&stream->kernels);
     buffer_clear(&stream->waiting);

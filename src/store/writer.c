@@ -4,38 +4,24 @@
 #include <time.h>
 
 #include "base/demangle.h"
-#include "base/intern.h"
 #include "base/text.h"
 #include "store/schema.h"
+#include "store/writer_state.h"
 
 /* Past this, a table forgets the rows that it has seen, and merely shares fewer. */
 #define MAX_REMEMBERED_BYTES ((size_t)32 << 20)
 #define MAX_PARTIAL_SIZE 240
 
-typedef enum {
-    TABLE_NOTICE,
-    TABLE_PROCESS,
-    TABLE_DEVICE,
-    TABLE_KERNEL,
-    TABLE_SETUP,
-    TABLE_OUTCOME,
-    TABLE_LAUNCH,
-    TABLE_CODE,
-    TABLE_FUNCTION,
-    TABLE_OPCODE,
-    TABLE_STRETCH,
-    TABLE_COUNTS,
-    TABLE_COUNT
-} TableId;
-
 static const char *const insertions[TABLE_COUNT] = {
     [TABLE_NOTICE] = "INSERT INTO wm_notice VALUES(?, 0, ?)",
-    [TABLE_PROCESS] = "INSERT INTO wm_process VALUES(?, 0, ?, ?, ?, ?)",
-    [TABLE_DEVICE] = "INSERT INTO wm_device VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [TABLE_PROCESS] = "INSERT INTO wm_process VALUES(?, 0, ?, ?, ?, ?, NULL, NULL, NULL)",
+    [TABLE_DEVICE] = "INSERT INTO wm_device VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
     [TABLE_KERNEL] = "INSERT INTO wm_kernel VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
     [TABLE_SETUP] = "INSERT INTO wm_setup VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-    [TABLE_OUTCOME] = "INSERT INTO wm_outcome VALUES(?, ?, ?)",
-    [TABLE_LAUNCH] = "INSERT INTO wm_launch VALUES(?, ?, ?, ?, ?, NULL, NULL)",
+    [TABLE_OUTCOME] = "INSERT INTO wm_outcome VALUES(?, ?, ?, ?, ?)",
+    [TABLE_ROUTE] = "INSERT INTO wm_route VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [TABLE_API] = "INSERT INTO wm_api VALUES(?, ?, ?, ?, 0, 0, NULL, NULL)",
+    [TABLE_LABEL] = "INSERT INTO wm_label VALUES(?, ?, ?)",
     [TABLE_CODE] = "INSERT INTO wm_code VALUES(?, ?, ?, ?)",
     [TABLE_FUNCTION] = "INSERT INTO wm_function VALUES(?, ?, ?)",
     [TABLE_OPCODE] = "INSERT INTO wm_opcode VALUES(?, ?)",
@@ -45,34 +31,24 @@ static const char *const insertions[TABLE_COUNT] = {
 #undef X
 };
 
-typedef struct {
-    sqlite3_stmt *insert;
-    Interner seen;
-    uint32_t forgotten;
-} Table;
-
-struct Recorder {
-    Database database;
-    Table tables[TABLE_COUNT];
-    OccupancyRule occupancy;
-    Buffer devices, kernels; /* WireDevice and WireKernel, by id */
-    Buffer key, text;        /* scratch */
-    uint32_t process_count;
-    int64_t launch_count, latest_time_ns;
-    uint64_t start_time_ns;
-    bool out_of_order;
-    Status partial;
+static const struct {
+    const char *table;
+    size_t columns;
+} batched[BATCH_COUNT] = {
+    [BATCH_LAUNCH] = {"wm_launch", 9},
+    [BATCH_TRANSFER] = {"wm_transfer", 6},
+    [BATCH_CALL] = {"wm_call", 6},
+    [BATCH_RANGE] = {"wm_range", 9},
+    [BATCH_ALLOCATION] = {"wm_allocation", 8},
 };
 
-#define INSERT(recorder, table, ...)                                                               \
-    DATABASE_WRITE(&(recorder)->database, (recorder)->tables[table].insert, __VA_ARGS__)
-
-static void key_add(Recorder *recorder, Span part) {
-    buffer_append(&recorder->key, part.data, part.size);
+static uint64_t read_clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Takes the key built so far, gives its id, and says whether its row is yet to be written. */
-static bool is_new_row(Recorder *recorder, TableId table_id, uint32_t *id) {
+bool recorder_is_new_row(Recorder *recorder, TableId table_id, uint32_t *id) {
     Table *table = &recorder->tables[table_id];
     if (table->seen.bytes.size > MAX_REMEMBERED_BYTES) {
         table->forgotten += interner_count(&table->seen);
@@ -96,24 +72,25 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
         return NULL;
     }
     recorder->occupancy = occupancy;
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    recorder->start_time_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    recorder->start_time_ns = read_clock_ns(CLOCK_MONOTONIC);
+    uint64_t start_unix_ns = read_clock_ns(CLOCK_REALTIME);
 
     Database *database = &recorder->database;
     database_open(database, path, true);
     /* No journal: the file gets its real name only once it is whole. */
-    database_run(database, "PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY; BEGIN");
+    database_run(database, "PRAGMA journal_mode = OFF; BEGIN");
     schema_create(database);
     database_run(database, run->views ? run->views : "");
     for (int i = 0; i < TABLE_COUNT; i++)
         recorder->tables[i].insert = database_prepare(database, insertions[i]);
+    for (int i = 0; i < BATCH_COUNT; i++)
+        batch_open(&recorder->batches[i], database, batched[i].table, batched[i].columns);
     DATABASE_WRITE(database,
-                   database_prepare(database,
-                                    "INSERT INTO wm_run VALUES(0, ?, ?, ?, ?, "
-                                    "strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, NULL, NULL, NULL)"),
+                   database_prepare(
+                       database, "INSERT INTO wm_run VALUES(0, ?, ?, ?, ?, "
+                                 "strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, NULL, NULL, NULL, ?)"),
                    sql_text(run->mode), sql_text(WARPMETER_VERSION), sql_text(run->command),
-                   sql_text(run->host), sql_text(run->metrics));
+                   sql_text(run->host), sql_text(run->metrics), sql_number((int64_t)start_unix_ns));
     if (!database->failed)
         return recorder;
     recorder_close(recorder, (RunEnd){0}, status);
@@ -122,16 +99,20 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
 
 /* Launches of several processes arrive in batches, but their ids must follow the clock. */
 static void sort_launches(Database *database) {
-    database_run(database, "CREATE TEMP TABLE sorted AS SELECT host_time_ns, setup, outcome, counts"
-                           " FROM wm_launch ORDER BY host_time_ns, id;"
-                           "DELETE FROM wm_launch;"
-                           "INSERT INTO wm_launch SELECT rowid - 1, *, NULL, NULL FROM sorted");
+    database_run(database,
+                 "CREATE TEMP TABLE sorted AS SELECT host_time_ns, setup, outcome, counts,"
+                 " start_ns, duration_ns, call, graph_launch"
+                 " FROM wm_launch ORDER BY host_time_ns, id;"
+                 "DELETE FROM wm_launch;"
+                 "INSERT INTO wm_launch SELECT rowid - 1, * FROM sorted");
 }
 
 bool recorder_close(Recorder *recorder, RunEnd end, Status *status) {
     Database *database = &recorder->database;
     if (recorder->text.failed)
         recorder_fail(recorder, "out of memory");
+    for (int i = 0; i < BATCH_COUNT; i++)
+        batch_close(&recorder->batches[i], database);
     if (recorder->out_of_order)
         sort_launches(database);
     DATABASE_WRITE(
@@ -164,14 +145,14 @@ void recorder_fail(Recorder *recorder, const char *message) {
     database_fail(&recorder->database, message);
 }
 
-uint64_t recorder_launch_count(const Recorder *recorder) {
-    return (uint64_t)recorder->launch_count;
+bool recorder_has_work(const Recorder *recorder) {
+    return recorder->launch_count || recorder->transfer_count;
 }
 
 void recorder_add_notice(Recorder *recorder, const char *text) {
     uint32_t id;
     key_add(recorder, key_of_string(text));
-    if (is_new_row(recorder, TABLE_NOTICE, &id))
+    if (recorder_is_new_row(recorder, TABLE_NOTICE, &id))
         INSERT(recorder, TABLE_NOTICE, sql_number(id), sql_text(text));
 }
 
@@ -186,7 +167,7 @@ uint32_t recorder_add_device(Recorder *recorder, const WireDevice *device, const
     uint32_t id;
     key_add(recorder, KEY_OF(*device));
     key_add(recorder, key_of_string(name));
-    if (!is_new_row(recorder, TABLE_DEVICE, &id))
+    if (!recorder_is_new_row(recorder, TABLE_DEVICE, &id))
         return id;
     INSERT(recorder, TABLE_DEVICE, sql_number(id), sql_number(device->ordinal), sql_text(name),
            sql_number(device->sm), sql_number(device->sm_count),
@@ -205,7 +186,7 @@ uint32_t recorder_add_kernel(Recorder *recorder, const WireKernel *kernel, const
     key_add(recorder, KEY_OF(anonymous));
     key_add(recorder, key_of_string(name));
     key_add(recorder, key_of_string(library));
-    if (!is_new_row(recorder, TABLE_KERNEL, &id))
+    if (!recorder_is_new_row(recorder, TABLE_KERNEL, &id))
         return id;
     DemangledName demangled;
     if (!demangled_name_init(&demangled, name))
@@ -221,7 +202,7 @@ uint32_t recorder_add_kernel(Recorder *recorder, const WireKernel *kernel, const
 static uint32_t add_opcode(Recorder *recorder, const char *name) {
     uint32_t id;
     key_add(recorder, key_of_string(name));
-    if (is_new_row(recorder, TABLE_OPCODE, &id))
+    if (recorder_is_new_row(recorder, TABLE_OPCODE, &id))
         INSERT(recorder, TABLE_OPCODE, sql_number(id), sql_text(name));
     return id;
 }
@@ -259,7 +240,7 @@ uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code) {
     key_add(recorder, code->instructions);
     key_add(recorder, code->terms);
     key_add(recorder, code->function_names);
-    if (!is_new_row(recorder, TABLE_CODE, &id))
+    if (!recorder_is_new_row(recorder, TABLE_CODE, &id))
         return id;
     INSERT(recorder, TABLE_CODE, sql_number(id), sql_number(code->header.sm),
            sql_number(code->header.slot_count), sql_number(STRETCH_STRIDE));
@@ -284,10 +265,10 @@ static StoredOccupancy occupancy_of(const Recorder *recorder, const WireLaunch *
 static uint32_t add_setup(Recorder *recorder, uint32_t process, const WireLaunch *launch) {
     uint32_t id;
     WireLaunch timeless = *launch;
-    timeless.launch = timeless.host_time_ns = 0;
+    timeless.launch = timeless.host_time_ns = timeless.call = timeless.graph_launch = 0;
     key_add(recorder, KEY_OF(timeless));
     key_add(recorder, KEY_OF(process));
-    if (!is_new_row(recorder, TABLE_SETUP, &id))
+    if (!recorder_is_new_row(recorder, TABLE_SETUP, &id))
         return id;
     bool sized = launch->outcome != WIRE_GRAPH;
     StoredOccupancy occupancy = sized ? occupancy_of(recorder, launch) : (StoredOccupancy){0};
@@ -304,27 +285,41 @@ static uint32_t add_setup(Recorder *recorder, uint32_t process, const WireLaunch
 }
 
 LaunchRow recorder_begin_launch(Recorder *recorder, uint32_t process, const WireLaunch *launch) {
-    int64_t time_ns = (int64_t)(launch->host_time_ns - recorder->start_time_ns);
+    int64_t time_ns = since_start(recorder, launch->host_time_ns);
     if (recorder->launch_count && time_ns < recorder->latest_time_ns)
         recorder->out_of_order = true;
     recorder->latest_time_ns = time_ns;
-    return (LaunchRow){recorder->launch_count++, time_ns, add_setup(recorder, process, launch)};
+    return (LaunchRow){recorder->launch_count++, time_ns, launch->call, launch->graph_launch,
+                       add_setup(recorder, process, launch)};
 }
 
+/* `time` is NULL unless it was timed; then the reason is why it fell back to events. */
 static void end_launch(Recorder *recorder, LaunchRow launch, const char *status, const char *reason,
-                       uint32_t counts) {
+                       uint32_t counts, const WireTime *time) {
+    const char *timed_by = !time ? "" : time->method == WIRE_BY_STAMPS ? "stamps" : "events";
     uint32_t outcome;
     key_add(recorder, key_of_string(status));
     key_add(recorder, key_of_string(reason));
-    if (is_new_row(recorder, TABLE_OUTCOME, &outcome))
-        INSERT(recorder, TABLE_OUTCOME, sql_number(outcome), sql_text(status), sql_text(reason));
-    INSERT(recorder, TABLE_LAUNCH, sql_number(launch.id), sql_number(launch.host_time_ns),
-           sql_number(launch.setup), sql_number(outcome), sql_optional(counts));
+    key_add(recorder, key_of_string(timed_by));
+    if (recorder_is_new_row(recorder, TABLE_OUTCOME, &outcome))
+        INSERT(recorder, TABLE_OUTCOME, sql_number(outcome), sql_text(status),
+               sql_text(time ? NULL : reason), sql_text(timed_by), sql_text(time ? reason : NULL));
+    INSERT_BATCHED(recorder, BATCH_LAUNCH, sql_number(launch.id), sql_number(launch.host_time_ns),
+                   sql_number(launch.setup), sql_number(outcome), sql_optional(counts),
+                   time ? sql_number(since_start(recorder, time->start_ns)) : (SqlValue){0},
+                   time ? sql_number((int64_t)time->duration_ns) : (SqlValue){0},
+                   sql_serial(launch.call), sql_serial(launch.graph_launch));
+}
+
+void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *time,
+                        const char *fallback) {
+    end_launch(recorder, launch, "timed", time->method == WIRE_BY_EVENTS ? fallback : "", WIRE_NONE,
+               time);
 }
 
 void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,
                             const char *reason) {
-    end_launch(recorder, launch, status, *reason ? reason : "no reason was given", WIRE_NONE);
+    end_launch(recorder, launch, status, *reason ? reason : "no reason was given", WIRE_NONE, NULL);
 }
 
 static const char *slots_as_json(Buffer *json, Span slots) {
@@ -351,7 +346,7 @@ void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
     Table *table = &recorder->tables[TABLE_COUNTS];
     if (interner_find(&table->seen, buffer_span(&recorder->key), &id)) {
         recorder->key.size = 0;
-        end_launch(recorder, launch, "counted", "", table->forgotten + id);
+        end_launch(recorder, launch, "counted", "", table->forgotten + id, NULL);
         return;
     }
     int64_t tallies[TALLY_COUNT];
@@ -360,12 +355,12 @@ void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
         recorder_end_uncounted(recorder, launch, "lost", "a count passed 2^63");
         return;
     }
-    if (is_new_row(recorder, TABLE_COUNTS, &id)) {
+    if (recorder_is_new_row(recorder, TABLE_COUNTS, &id)) {
         SqlValue row[TALLY_COUNT + 3] = {sql_number(id), sql_number(code)};
         for (int i = 0; i < TALLY_COUNT; i++)
             row[2 + i] = sql_number_if(rule->tallies & TALLY_BIT(i), tallies[i]);
         row[2 + TALLY_COUNT] = sql_text(slots_as_json(&recorder->text, slots));
         database_write(&recorder->database, table->insert, row, COUNT_OF(row));
     }
-    end_launch(recorder, launch, "counted", "", id);
+    end_launch(recorder, launch, "counted", "", id, NULL);
 }

@@ -30,6 +30,7 @@ typedef StoredOccupancy (*OccupancyRule)(const WireDevice *device, const WireKer
 /* A launch whose outcome may still be open. */
 typedef struct {
     int64_t id, host_time_ns;
+    uint64_t call, graph_launch;
     uint32_t setup;
 } LaunchRow;
 
@@ -41,7 +42,8 @@ bool recorder_close(Recorder *recorder, RunEnd end, Status *status);
 /* Reasons add up, as far as there is room. */
 void recorder_mark_partial(Recorder *recorder, const char *reason);
 void recorder_fail(Recorder *recorder, const char *message);
-uint64_t recorder_launch_count(const Recorder *recorder);
+/* Whether there is a launch, a copy or a memset. */
+bool recorder_has_work(const Recorder *recorder);
 
 void recorder_add_notice(Recorder *recorder, const char *text);
 uint32_t recorder_add_process(Recorder *recorder, const WireHello *hello, const char *program);
@@ -52,10 +54,35 @@ uint32_t recorder_add_kernel(Recorder *recorder, const WireKernel *kernel, const
 uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code);
 
 LaunchRow recorder_begin_launch(Recorder *recorder, uint32_t process, const WireLaunch *launch);
-/* One of these two ends each launch. */
+/* One of these three ends each launch. */
 void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,
                             const char *reason);
 void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
                           const TallyRule *rule, Span slots);
+/* `fallback` says why it took events, or is "". */
+void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *time,
+                        const char *fallback);
+
+/* An entry point of the driver, with the sums of one process's calls of it. */
+typedef struct {
+    uint32_t id, process;
+    uint64_t calls, total_ns, min_ns, max_ns;
+} ApiRow;
+
+/* Whether a start and a duration can be stored. The times given below must pass this. */
+bool recorder_takes_time(const Recorder *recorder, uint64_t start_ns, uint64_t duration_ns);
+
+void recorder_set_rank(Recorder *recorder, uint32_t process, const WireRank *rank,
+                       const char *launcher);
+void recorder_set_clock(Recorder *recorder, const WireClock *clock);
+void recorder_add_transfer(Recorder *recorder, uint32_t process, const WireTransfer *transfer);
+void recorder_add_allocation(Recorder *recorder, uint32_t process,
+                             const WireAllocation *allocation);
+void recorder_add_range(Recorder *recorder, uint32_t process, const WireRange *range,
+                        const char *domain, const char *text);
+ApiRow recorder_begin_api(Recorder *recorder, uint32_t process, const char *name,
+                          const char *runtime_name);
+void recorder_add_call(Recorder *recorder, ApiRow *api, const WireCall *call);
+void recorder_end_api(Recorder *recorder, const ApiRow *api);
 
 #endif

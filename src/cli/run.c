@@ -1,0 +1,130 @@
+#include "cli/run.h"
+
+#include <errno.h>
+
+#include "cli/command.h"
+#include "cli/session.h"
+#include "metrics/occupancy.h"
+#include "os/host.h"
+#include "report/catalogue.h"
+
+const char *run_command(Run *run) {
+    if (!run->command.size)
+        for (char *const *word = run->plan.program; *word; word++) {
+            text_add(&run->command, word == run->plan.program ? "" : " ");
+            text_add_shell_word(&run->command, *word);
+        }
+    return text_string(&run->command);
+}
+
+static StoredOccupancy stored_occupancy(const WireDevice *device, const WireKernel *kernel,
+                                        const WireLaunch *launch) {
+    Occupancy occupancy = {0};
+    StoredOccupancy stored = {.known = occupancy_compute(device, kernel, launch, &occupancy)};
+    stored.blocks_per_sm = occupancy.blocks_per_sm;
+    stored.warps_per_sm = occupancy.warps_per_sm;
+    snprintf(stored.limiter, sizeof stored.limiter, "%s", occupancy.limiter);
+    return stored;
+}
+
+static bool create_draft(Run *run, Status *status) {
+    const RunPlan *plan = &run->plan;
+    Destination *destination = &run->destination;
+    if (plan->temporary) {
+        if (!folder_create_private(run->folder, status))
+            return false;
+        path_format(destination->path, "%s/run.wm", run->folder);
+    } else if (!destination_init(destination, plan->output, plan->replace, plan->program[0],
+                                 run->child.pid, status)) {
+        return false;
+    }
+    return destination_create_draft(destination, status);
+}
+
+static Recorder *open_recorder(Run *run, Status *status) {
+    if (!create_draft(run, status))
+        return NULL;
+    Buffer views = {0};
+    catalogue_add_sql_views(&views);
+    RunStart start = {.mode = run->plan.settings.mode == MODE_TIME ? "time" : "count",
+                      .command = run_command(run),
+                      .host = host_name(),
+                      .metrics = run->plan.metrics,
+                      .views = text_string(&views)};
+    Recorder *recorder = recorder_open(run->destination.draft, &start, stored_occupancy, status);
+    buffer_clear(&views);
+    if (!recorder)
+        status_set(status, "cannot write '%.200s': %.200s", run->destination.path, status->message);
+    return recorder;
+}
+
+static int refuse_program(const char *program, int error, Status *status) {
+    char here[PATH_SIZE];
+    bool bare = !strchr(program, '/');
+    if (error == ENOENT && bare && path_format(here, "./%s", program) &&
+        path_kind(here) == PATH_FILE)
+        status_set(status, "cannot run '%s': not found in PATH; did you mean './%s'?", program,
+                   program);
+    else if (error == ENOENT && !bare && path_kind(program) == PATH_FILE)
+        status_set(status, "cannot run '%s': its interpreter or loader is missing", program);
+    else if (error == ENOENT)
+        status_set(status, "cannot run '%s': not found; check its name%s", program,
+                   bare ? " and PATH" : "");
+    else
+        status_set(status, "cannot run '%s': %s; give an executable file", program,
+                   strerror(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+static int record(Run *run, Session *session, Status *status) {
+    const RunPlan *plan = &run->plan;
+    if (!session_open(session, &plan->settings, status) ||
+        !child_prepare(&run->child, plan->program, session->variables, session->variable_count,
+                       status))
+        return EXIT_OWN_FAILURE;
+    session->greeter = (Greeter){plan->connected, plan->context};
+    session->timeout_ms = plan->timeout_ms;
+    Recorder *recorder = open_recorder(run, status);
+    if (!recorder) {
+        child_cancel(&run->child);
+        return EXIT_OWN_FAILURE;
+    }
+    int error = child_release(&run->child);
+    if (error) {
+        recorder_close(recorder, (RunEnd){0}, status);
+        return refuse_program(plan->program[0], error, status);
+    }
+    Status failure;
+    if (!session_record(session, &run->child, recorder, &failure))
+        status_set(&run->failure, "%.400s; later events were dropped", failure.message);
+    run->timed_out = session->timed_out;
+    run->worked = recorder_has_work(recorder);
+    if (recorder_close(recorder, (RunEnd){run->child.exit_code, run->child.exit_signal}, status))
+        return 0;
+    status_set(status, "cannot write '%.200s': %.200s; free some space or change -o",
+               run->destination.path, status->message);
+    return EXIT_OWN_FAILURE;
+}
+
+int run_record(Run *run, Status *status) {
+    Session session = {0};
+    int code = record(run, &session, status);
+    session_close(&session);
+    return code;
+}
+
+bool run_publish(Run *run, Status *status) {
+    return run->plan.temporary || destination_publish(&run->destination, status);
+}
+
+const char *run_recording_path(const Run *run) {
+    return run->destination.draft[0] ? run->destination.draft : run->destination.path;
+}
+
+void run_clear(Run *run) {
+    destination_clear(&run->destination);
+    if (run->folder[0])
+        folder_remove(run->folder);
+    run->folder[0] = 0;
+    buffer_clear(&run->command);
+}
