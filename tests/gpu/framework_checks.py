@@ -1,24 +1,30 @@
-"""Runs the scripts in frameworks/ with and without warpmeter, and judges each."""
+"""Runs the scripts in frameworks/ plain, counted and timed, and judges each."""
 
 from __future__ import annotations
 
 import importlib.util
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from counting import Profiler
+from profiler import MODES, Profiled, Profiler, unmeasured
 from results import Results
+from sandbox import Outcome
 
 # Each script, and the packages that it needs.
 SCRIPTS = {
+    "torch_compile": ("torch", "triton"),
     "gpt2_step": ("torch",),
     "fft": ("torch",),
     "triton_kernels": ("torch", "triton"),
     "cupy_kernels": ("cupy",),
     "jax_kernels": ("jax",),
 }
-LEAST_PERCENT_COUNTED = 99
+REPLAY_GRAPHS = ("torch_compile", "jax_kernels")
+# Its plain run goes first, so that the others find the compiled code, as tuned, in its cache.
+SHARE_CACHE = ("torch_compile",)
+LEAST_PERCENT_MEASURED = 99
 
 
 def check(script: str, seconds: float, profiler: Profiler, results: Results) -> None:
@@ -28,45 +34,51 @@ def check(script: str, seconds: float, profiler: Profiler, results: Results) -> 
         return
 
     command = [sys.executable, profiler.sandbox.frameworks / f"{script}.py"]
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1 + len(MODES)) as pool:
         running = pool.submit(profiler.sandbox.run, command, seconds)
-        counted = profiler.count(script, command, seconds)
-        plain = running.result()
+        if script in SHARE_CACHE:
+            running.result()
+        runs = {mode: pool.submit(profiler.run, mode, script, command, seconds) for mode in MODES}
+    plain = running.result()
 
-    problems = []
+    for mode, future in runs.items():
+        run, name = future.result(), f"{mode} {script}"
+        times = f"{plain.seconds:.0f} s plain, {run.outcome.seconds:.0f} s under warpmeter"
+        results.note(f"{name} ({times}): {summary(mode, run.launches)}")
+        results.judge_all(name, output_problems(plain, run), coverage_problems(script, mode, run))
+
+
+def output_problems(plain: Outcome, run: Profiled) -> Iterator[str]:
     if plain.status != 0 or "hash " not in plain.stdout:
-        problems.append(f"without warpmeter: {plain.describe()}")
-    elif counted.outcome.status != 0:
-        problems.append(f"under warpmeter: {counted.outcome.describe()}")
-    elif counted.outcome.stdout != plain.stdout:
-        changed = set(counted.outcome.stdout.splitlines()) ^ set(plain.stdout.splitlines())
-        problems.append(f"OUTPUT DIFFERS: {' | '.join(sorted(changed))}")
-
-    if counted.problem:
-        problems.append(counted.problem)
-    else:
-        summary, enough = coverage(counted.launches)
-        times = f"{plain.seconds:.0f} s plain, {counted.outcome.seconds:.0f} s counted"
-        results.note(f"{script} ({times}): {summary}")
-        if not enough:
-            problems.append(f"under {LEAST_PERCENT_COUNTED}% of the launches were counted")
-    results.judge(script, problems)
+        yield f"without warpmeter: {plain.describe()}"
+    elif run.outcome.status != 0:
+        yield f"under warpmeter: {run.outcome.describe()}"
+    elif run.outcome.stdout != plain.stdout:
+        changed = set(run.outcome.stdout.splitlines()) ^ set(plain.stdout.splitlines())
+        yield f"OUTPUT DIFFERS: {' | '.join(sorted(changed))}"
 
 
-def coverage(launches: list[dict]) -> tuple[str, bool]:
-    outside = [launch for launch in launches if "CUDA graph" not in (launch["skipped"] or "")]
-    missed = [
-        launch
-        for launch in outside
-        if launch["skipped"] is not None or not launch["metrics"].get("inst_executed")
-    ]
-    counted = len(outside) - len(missed)
-    lines = [
-        f"{counted} of {len(outside)} launches counted, "
-        f"besides {len(launches) - len(outside)} launches of CUDA graphs"
-    ]
-    reasons = Counter(
-        (launch["skipped"] or "no instructions recorded", launch["kernel"]) for launch in missed
+def coverage_problems(script: str, mode: str, run: Profiled) -> Iterator[str]:
+    measured = [launch for launch in run.launches if not unmeasured(mode, launch)]
+    if run.problem:
+        yield run.problem
+    elif not measured or 100 * len(measured) < LEAST_PERCENT_MEASURED * len(run.launches):
+        yield f"under {LEAST_PERCENT_MEASURED}% of the launches were measured"
+    if (
+        script in REPLAY_GRAPHS
+        and len({launch["graph_launch"] or 0 for launch in measured} - {0}) < 2
+    ):
+        yield "kernels of fewer than two graph launches were measured"
+
+
+def summary(mode: str, launches: list[dict]) -> str:
+    measured = [launch for launch in launches if not unmeasured(mode, launch)]
+    in_graphs = sum(bool(launch.get("graph_launch")) for launch in measured)
+    lines = [f"{len(measured)} of {len(launches)} launches measured, {in_graphs} of them in graphs"]
+    remarks = Counter(
+        (unmeasured(mode, launch) or "timed by events", launch["kernel"])
+        for launch in launches
+        if unmeasured(mode, launch) or launch.get("timed_by") == "events"
     )
-    lines += [f"  {n} x {kernel[:70]}: {reason}" for (reason, kernel), n in reasons.most_common()]
-    return "\n".join(lines), counted > 0 and 100 * counted >= LEAST_PERCENT_COUNTED * len(outside)
+    lines += [f"  {n} x {kernel[:70]}: {why}" for (why, kernel), n in remarks.most_common(10)]
+    return "\n".join(lines)

@@ -40,8 +40,8 @@ class Program:
         return self.same_code_as or self.name
 
 
-def kernels(names: str) -> tuple[str, ...]:
-    return ("kernels/harness.cpp", *(f"kernels/{name}.cu" for name in names.split()))
+def kernels(names: str, folder: str = "kernels") -> tuple[str, ...]:
+    return ("kernels/harness.cpp", *(f"{folder}/{name}.cu" for name in names.split()))
 
 
 DRIVER = ("driver/driver.cpp",)
@@ -69,6 +69,16 @@ PROGRAMS = (
     Program("driver_dlsym", DRIVER, ("-DBY_DLSYM",), NO_RUNTIME, "driver_linked"),
     Program("driver_proc_address", DRIVER, ("-DBY_PROC_ADDRESS",), NO_RUNTIME, "driver_linked"),
 )
+
+# These have checks of their own, and no figures from Nsight Compute.
+TIMELINE = Program(
+    "timeline",
+    kernels("durations transfers annotations lifetimes branches", "timeline"),
+    SM_90,
+    ("-lcuda", "-ldl", "-lpthread"),
+)
+GRAPHS = Program("graphs", kernels("steps shapes updates", "graphs"), SM_90)
+ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS)
 
 DRIVER_IMAGES = {
     "module.cubin": ("-cubin", "-arch=sm_90", "-DROUNDS=3"),

@@ -2,6 +2,15 @@
 
 import threading
 from collections import Counter
+from collections.abc import Iterable, Iterator
+
+MOST_PROBLEMS_SHOWN = 12
+
+
+def differing(wanted: Counter, found: Counter) -> Iterator[str]:
+    for label, items in (("missing", wanted - found), ("unexpected", found - wanted)):
+        if items:
+            yield f"{label}: " + ", ".join(f"{count} x {item}" for item, count in items.items())
 
 
 class Results:
@@ -14,6 +23,22 @@ class Results:
             self.counts["failed" if problems else "passed"] += checks
             for problem in problems:
                 print(f"FAIL {name}: {problem}", flush=True)
+
+    def judge_all(self, name: str, *sources: Iterable[str]) -> None:
+        """Counts repeated problems. A source that trips over a report does not hide the others."""
+        problems: Counter[str] = Counter()
+        for source in sources:
+            try:
+                for problem in source:
+                    problems[problem] += 1
+            except (LookupError, TypeError, ValueError) as error:
+                problems[f"the report lacks what a check needs: {error!r}"] += 1
+        lines = [
+            text if count == 1 else f"{text} ({count} times)" for text, count in problems.items()
+        ]
+        if len(lines) > MOST_PROBLEMS_SHOWN:
+            lines[MOST_PROBLEMS_SHOWN:] = [f"and {len(lines) - MOST_PROBLEMS_SHOWN} more"]
+        self.judge(name, lines)
 
     def skip(self, name: str, reason: str) -> None:
         with self.lock:

@@ -9,18 +9,23 @@ import argparse
 import os
 import sys
 import tempfile
+import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
 import features
 import framework_checks
+import graph_checks
 import nsight
+import nvprof_checks
 import oracle
 import programs
-from counting import Profiler
+import timeline_checks
 from device import find_gpu
-from programs import PROGRAMS, Program, find_tool
+from profiler import Profiler
+from programs import ALL_PROGRAMS, GRAPHS, PROGRAMS, TIMELINE, Program, find_tool
 from results import Results
 from sandbox import Sandbox
 from suite import Batch
@@ -29,6 +34,14 @@ Selection = dict[Program, list[str]]
 
 # These take seconds, so each gets a process of its own, and more time.
 LONG_CASES = "beyond_32_bits_*"
+
+PARTS = {
+    "counts": "counts against Nsight Compute's",
+    "timeline": "the same programs under `time`, and kernels of known duration",
+    "graphs": "CUDA graphs, counted and timed",
+    "nvprof": "the nvprof command",
+    "frameworks": "PyTorch, Triton, CuPy and JAX; run only if named",
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,11 +52,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--keep", type=Path, metavar="FOLDER", help="keep recordings and output there")
     add("--timeout", type=float, metavar="S", help="for each process (30; frameworks 120)")
     add("-j", "--jobs", type=int, default=os.cpu_count(), help="processes at once")
+    part = parser.add_argument_group("parts", "Name some to run only those.").add_argument
+    for name, text in PARTS.items():
+        part(f"--{name}", dest="parts", action="append_const", const=name, help=text)
     mode = parser.add_mutually_exclusive_group().add_argument
-    mode("--frameworks", action="store_true", help="check PyTorch, Triton, CuPy and JAX instead")
     mode("--build-only", action="store_true", help="build, and check the SASS; needs no GPU")
     mode("--refresh-oracle", action="store_true", help="remake expected/ with Nsight Compute")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.parts = options.parts or [name for name in PARTS if name != "frameworks"]
+    return options
 
 
 def is_selected(options: argparse.Namespace, *names: str) -> bool:
@@ -53,14 +70,13 @@ def is_selected(options: argparse.Namespace, *names: str) -> bool:
     return matches(options.patterns or ["*"]) and not matches(options.exclude)
 
 
+def select(options: argparse.Namespace, group: str, cases: Iterable[str]) -> list[str]:
+    return [case for case in cases if is_selected(options, group, case, f"{group}:{case}")]
+
+
 def select_cases(options: argparse.Namespace) -> Selection:
     selection = {
-        program: [
-            case
-            for case in programs.case_names(program)
-            if is_selected(options, program.name, case, f"{program.name}:{case}")
-        ]
-        for program in PROGRAMS
+        program: select(options, program.name, programs.case_names(program)) for program in PROGRAMS
     }
     return {program: cases for program, cases in selection.items() if cases}
 
@@ -103,15 +119,22 @@ def refresh_oracle(selection: Selection, sandbox: Sandbox, gpu: str, results: Re
 
 
 def run_suite(
-    selection: Selection, options: argparse.Namespace, profiler: Profiler, results: Results
+    mode: str,
+    selection: Selection,
+    options: argparse.Namespace,
+    profiler: Profiler,
+    results: Results,
 ) -> None:
     seconds, ncu = options.timeout or 30, find_tool("ncu")
     short, long = [], []
     for program, cases in selection.items():
         slow = [case for case in cases if fnmatch(case, LONG_CASES)]
-        long += [Batch(program, [case], 3 * seconds, profiler, results, ncu) for case in slow]
+        if mode == "count":  # They are long only to overflow a count.
+            long += [
+                Batch(program, [case], 3 * seconds, profiler, results, ncu, mode) for case in slow
+            ]
         rest = [case for case in cases if case not in slow]
-        short += [Batch(program, rest, seconds, profiler, results, ncu)] if rest else []
+        short += [Batch(program, rest, seconds, profiler, results, ncu, mode)] if rest else []
     run_all(Batch.run, short + long, options.jobs)
 
 
@@ -123,11 +146,29 @@ def run_frameworks(options: argparse.Namespace, profiler: Profiler, results: Res
     run_all(check, scripts, options.jobs)
 
 
-def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
-    selection = {}
-    if not options.frameworks:
-        programs.build(list(PROGRAMS), options.jobs)
+def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results: Results) -> None:
+    seconds = options.timeout or 30
+    if part == "counts":
         selection = select_cases(options)
+        check_features(list(selection), results)
+        run_suite("count", selection, options, profiler, results)
+    elif part == "timeline":
+        names = select(options, TIMELINE.name, timeline_checks.NAMES)
+        timeline_checks.check(names, seconds, profiler, results)
+        run_suite("time", select_cases(options), options, profiler, results)
+    elif part == "graphs":
+        if cases := select(options, GRAPHS.name, programs.case_names(GRAPHS)):
+            graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases)
+    elif part == "nvprof":
+        if names := select(options, "nvprof", nvprof_checks.ARGUMENTS):
+            nvprof_checks.check(names, seconds, profiler, results)
+    else:
+        run_frameworks(options, profiler, results)
+
+
+def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
+    if options.parts != ["frameworks"]:
+        programs.build(list(ALL_PROGRAMS), options.jobs)
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
 
@@ -136,21 +177,21 @@ def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
         profiler = Profiler(sandbox, options.keep)
         results.note(f"{gpu}, as user {sandbox.user or os.geteuid()}")
         if options.refresh_oracle:
-            refresh_oracle(selection, sandbox, gpu, results)
+            refresh_oracle(select_cases(options), sandbox, gpu, results)
         elif not sandbox.warpmeter.exists():
             results.judge("warpmeter", [f"not in {programs.BUILD}/bin; run make"])
-        elif options.frameworks:
-            run_frameworks(options, profiler, results)
         else:
-            check_features(list(selection), results)
-            run_suite(selection, options, profiler, results)
+            for part in options.parts:
+                started = time.monotonic()
+                run_part(part, options, profiler, results)
+                results.note(f"--{part} took {time.monotonic() - started:.0f} s")
 
 
 def main() -> int:
     options, results = parse_arguments(), Results()
     try:
         if options.build_only:
-            programs.build(list(PROGRAMS), options.jobs)
+            programs.build(list(ALL_PROGRAMS), options.jobs)
             check_features(list(PROGRAMS), results)
         elif (gpu := find_gpu()) is None:
             results.skip("GPU tests", "there is no NVIDIA GPU with a working driver")

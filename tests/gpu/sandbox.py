@@ -37,6 +37,7 @@ class Sandbox:
         self.programs = root / "programs"
         self.frameworks = root / "frameworks"
         self.warpmeter = root / "bin" / "warpmeter"
+        self.compat = root / "compat"
         self.user = NOBODY if os.geteuid() == 0 else None
 
         self.programs.mkdir()
@@ -49,8 +50,10 @@ class Sandbox:
             if source.is_dir():
                 shutil.copytree(source, copy, dirs_exist_ok=True)
         self.home.mkdir()
+        self.compat.mkdir()
         for path in (root, *root.rglob("*")):
             path.chmod(0o755)
+        (self.compat / "nvprof").symlink_to(self.warpmeter)
         if self.user is not None:
             os.chown(self.home, self.user, self.user)
 
@@ -60,6 +63,7 @@ class Sandbox:
         seconds: float,
         environment: dict[str, str] | None = None,
         privileged: bool = False,
+        folder: Path | None = None,
     ) -> Outcome:
         user = None if privileged else self.user
         inherited = {
@@ -72,7 +76,7 @@ class Sandbox:
         try:
             child = subprocess.Popen(
                 command,
-                cwd=self.programs,
+                cwd=folder or self.programs,
                 env=inherited | own | (environment or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -9,7 +9,7 @@ import compare
 import nsight
 import oracle
 import transcript
-from counting import Profiler
+from profiler import Profiler, unstamped
 from programs import Program, compiler_version, library_path
 from results import Results
 from sandbox import Outcome
@@ -30,6 +30,7 @@ class Batch:
     profiler: Profiler
     results: Results
     ncu: str | None
+    mode: str
     crashes: int = 0
 
     def run(self) -> None:
@@ -49,17 +50,17 @@ class Batch:
         if plain.status != 0:
             return self.isolate_crash(cases, plain, "without warpmeter")
         label = f"{self.program.name}-{cases[0]}"
-        counted = self.profiler.count(label, command, self.seconds, environment)
-        if counted.outcome.status != 0:
-            return self.isolate_crash(cases, counted.outcome, "under warpmeter")
+        profiled = self.profiler.run(self.mode, label, command, self.seconds, environment)
+        if profiled.outcome.status != 0:
+            return self.isolate_crash(cases, profiled.outcome, "under warpmeter")
 
-        before, after = transcript.parse(plain.stdout), transcript.parse(counted.outcome.stdout)
-        problem = counted.problem or mismatch(cases, before, after, counted.launches)
+        before, after = transcript.parse(plain.stdout), transcript.parse(profiled.outcome.stdout)
+        problem = profiled.problem or mismatch(cases, before, after, profiled.launches)
         if problem:
             self.fail_all(cases, problem)
         else:
-            self.judge(before, after, counted.launches)
-            self.results.judge(f"{self.program.name} libraries", library_problems(after.libraries))
+            self.judge(before, after, profiled.launches)
+            self.results.judge(self.name("libraries"), library_problems(after.libraries))
         return []
 
     def isolate_crash(self, cases: list[str], outcome: Outcome, when: str) -> list[list[str]]:
@@ -75,18 +76,22 @@ class Batch:
     def judge(
         self, before: transcript.Transcript, after: transcript.Transcript, recorded: list[dict]
     ) -> None:
-        table, why_not = self.oracle_for(before.cases)
+        counting = self.mode == "count"
+        table, why_not = self.oracle_for(before.cases) if counting else ({}, "")
         records = iter(recorded)
-        for plain, counted in zip(before.cases, after.cases):
-            own_records = [next(records) for _ in counted.launches]
-            problems = compare.check_counts(counted, own_records, table.get(plain.name))
-            if plain.output != counted.output:
+        for plain, profiled in zip(before.cases, after.cases):
+            own_records = [next(records) for _ in profiled.launches]
+            if counting:
+                problems = compare.check_counts(profiled, own_records, table.get(plain.name))
+            else:
+                problems = time_problems(own_records)
+            if plain.output != profiled.output:
                 problems.insert(0, "OUTPUT DIFFERS")
             if not plain.output:
                 problems.append("the case printed nothing to compare")
             self.results.judge(self.name(plain.name), problems)
         uncompared = [case.name for case in before.cases if case.name not in table]
-        if uncompared:
+        if counting and uncompared:
             self.results.skip(f"{self.name(brief(uncompared))} against Nsight Compute", why_not)
 
     def oracle_for(self, cases: list[transcript.Case]) -> tuple[oracle.Table, str]:
@@ -109,7 +114,7 @@ class Batch:
         return table | live, reason
 
     def name(self, case: str) -> str:
-        return f"{self.program.name}:{case}"
+        return f"{self.mode} {self.program.name}:{case}"
 
     def fail_all(self, cases: list[str], problem: str) -> None:
         self.results.judge(self.name(brief(cases)), [problem], checks=len(cases))
@@ -137,6 +142,11 @@ def mismatch(
     if len(kernels) != len(launched):
         return f"the recording has {len(kernels)} launches, not {len(launched)}"
     return None
+
+
+def time_problems(recorded: list[dict]) -> list[str]:
+    reasons = ((record["kernel"], unstamped(record)) for record in recorded)
+    return list(dict.fromkeys(f"{kernel}: {why}" for kernel, why in reasons if why))
 
 
 def library_problems(libraries: set[str]) -> list[str]:

@@ -1,5 +1,7 @@
 """Two training steps of GPT-2 (124M) with random weights: cuBLAS, cuDNN attention and AdamW."""
 
+from collections.abc import Callable
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -27,7 +29,7 @@ class Block(nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        packed = self.query_key_value(self.attention_norm(x)).view(BATCH, LENGTH, 3, HEADS, -1)
+        packed = self.query_key_value(self.attention_norm(x)).unflatten(2, (3, HEADS, -1))
         query, key, value = packed.permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.projection(attended.transpose(1, 2).flatten(2))
@@ -35,10 +37,10 @@ class Block(nn.Module):
 
 
 class Gpt2(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, length: int) -> None:
         super().__init__()
         self.tokens = nn.Parameter(0.02 * torch.randn(VOCABULARY, WIDTH))
-        self.positions = nn.Parameter(0.01 * torch.randn(LENGTH, WIDTH))
+        self.positions = nn.Parameter(0.01 * torch.randn(length, WIDTH))
         self.blocks = nn.Sequential(*(Block() for _ in range(LAYERS)), nn.LayerNorm(WIDTH))
 
     def forward(self, text: torch.Tensor) -> torch.Tensor:
@@ -46,19 +48,30 @@ class Gpt2(nn.Module):
         return functional.linear(x, self.tokens)
 
 
-def main() -> None:
+def training(length: int) -> tuple[Gpt2, Callable[[], torch.Tensor]]:
+    """A model, and a function that trains it for one step and gives the loss."""
     torch.manual_seed(0)
     with torch.device("cuda"):
-        model = Gpt2()
-        text = torch.randint(VOCABULARY, (BATCH, LENGTH + 1))
+        model = Gpt2(length)
+        text = torch.randint(VOCABULARY, (BATCH, length + 1))
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4)
-    for step in range(2):
+
+    def train() -> torch.Tensor:
         optimizer.zero_grad()
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION), torch.autocast("cuda", torch.bfloat16):
             logits = model(text[:, :-1])
             loss = functional.cross_entropy(logits.flatten(0, 1), text[:, 1:].flatten())
         loss.backward()
         optimizer.step()
+        return loss
+
+    return model, train
+
+
+def main() -> None:
+    model, train = training(LENGTH)
+    for step in range(2):
+        loss = train()
         assert loss.isfinite()
         print(f"step {step} loss {loss.item()!r}")
     print_hash("weights", *(weight.detach().cpu().numpy() for weight in model.parameters()))

@@ -1,4 +1,4 @@
-"""Kernels that XLA generates for JAX. It may put the longer function into a CUDA graph."""
+"""Kernels that XLA generates for JAX. It puts the longer function into a CUDA graph."""
 
 import os
 
@@ -23,7 +23,10 @@ def main() -> None:
     weights, x = numpy.random.default_rng(0).standard_normal((2, 256, 256), numpy.float32) / 16
     print_hash("elementwise", numpy.asarray(jax.jit(lambda x: jax.numpy.sin(x) * x + 1)(x)))
     print_hash("softmax", numpy.asarray(jax.jit(jax.nn.softmax)(x)))
-    print_hash("gradient", numpy.asarray(jax.jit(jax.grad(loss))(weights, x)))
+    gradient = jax.jit(jax.grad(loss))
+    # New buffers make XLA update its graph between replays.
+    for step in range(4):
+        print_hash(f"gradient_{step}", numpy.asarray(gradient(weights, x + step / 16)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,77 @@
+"""Runs a command under `warpmeter count` or `warpmeter time`, and reads the recording."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox import Outcome, Sandbox
+
+MODES = {"count": ("--metrics", "all"), "time": ()}
+
+
+@dataclass
+class Profiled:
+    outcome: Outcome
+    report: dict
+    problem: str | None  # With reading the recording.
+
+    @property
+    def launches(self) -> list[dict]:
+        return self.report.get("launches", [])
+
+    @property
+    def failure(self) -> str | None:
+        """With the run, or else with its recording."""
+        if self.outcome.status != 0:
+            return f"under warpmeter: {self.outcome.describe()}"
+        return self.problem
+
+
+@dataclass
+class Profiler:
+    sandbox: Sandbox
+    keep: Path | None
+
+    def run(
+        self,
+        mode: str,
+        label: str,
+        command: list,
+        seconds: float,
+        environment: dict[str, str] | None = None,
+        options: tuple[str, ...] = (),
+    ) -> Profiled:
+        warpmeter, recording = self.sandbox.warpmeter, self.sandbox.home / f"{label}-{mode}.wm"
+        recording.unlink(missing_ok=True)
+        prefix = [warpmeter, mode, "-o", recording, *MODES[mode], *options, "--"]
+        outcome = self.sandbox.run([*prefix, *command], seconds, environment)
+        if self.keep:
+            (self.keep / f"{label}-{mode}.log").write_text(outcome.stdout + outcome.stderr)
+            if recording.exists():
+                shutil.copy(recording, self.keep)
+
+        report = self.sandbox.run([warpmeter, "report", recording, "--format", "json"], 120)
+        if report.status != 0:
+            return Profiled(outcome, {}, f"warpmeter report {report.describe()}")
+        try:
+            return Profiled(outcome, json.loads(report.stdout), None)
+        except ValueError as error:
+            return Profiled(outcome, {}, f"warpmeter report gave bad JSON: {error}")
+
+
+def unmeasured(mode: str, launch: dict) -> str | None:
+    """Why the launch has no figures, if it has none."""
+    if launch["skipped"] is not None:
+        return launch["skipped"]
+    if mode == "count":
+        return None if launch["metrics"].get("inst_executed") else "no instructions recorded"
+    return "no duration recorded" if launch["duration_ns"] is None else None
+
+
+def unstamped(launch: dict) -> str | None:
+    """Why the launch was not timed by stamps, if it was not."""
+    method = launch.get("timed_by")
+    return unmeasured("time", launch) or (None if method == "stamps" else f"timed by {method}")
