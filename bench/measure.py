@@ -77,13 +77,13 @@ def output_of(command: list[str]) -> str:
     return stdout
 
 
-def build_kernels(source: Path) -> Path:
+def build(source: Path, name: str, more_flags: list[str]) -> Path:
     """Staleness goes by content, so a build stays good when it is copied to another machine."""
     nvcc = find_tool("nvcc")
     if nvcc is None:
         raise BenchError("nvcc is not on the PATH")
-    program = BUILD.resolve() / "bench" / source.stem
-    flags = ["-std=c++17", "-arch=sm_90"]
+    program = BUILD.resolve() / "bench" / name
+    flags = ["-std=c++17", "-arch=sm_90", *more_flags]
     recipe = "\0".join([output_of([nvcc, "--version"]), *flags, source.read_text()])
     wanted, stamp = hashlib.sha256(recipe.encode()).hexdigest(), program.with_suffix(".stamp")
     if not (program.exists() and stamp.exists() and stamp.read_text() == wanted):
@@ -91,6 +91,16 @@ def build_kernels(source: Path) -> Path:
         output_of([nvcc, *flags, str(source), "-o", str(program)])
         stamp.write_text(wanted)
     return program
+
+
+def build_kernels(source: Path) -> Path:
+    return build(source, source.stem, [])
+
+
+def build_library(source: Path) -> Path:
+    return build(
+        source, f"lib{source.stem}.so", ["-shared", "-Xcompiler=-fPIC", "-Xlinker=-Bsymbolic"]
+    )
 
 
 def times_of(command: list[str], repeats: tuple[int, int, int], names: list[str]) -> Times:

@@ -1,6 +1,7 @@
 """Measures how much slower kernels run under warpmeter, and under Nsight Compute.
 
-Prints a Markdown table. WARPMETER_BUILD names the build folder.
+With --time, measures the accuracy and cost of `warpmeter time` instead.
+Prints Markdown tables. WARPMETER_BUILD names the build folder.
 """
 
 from __future__ import annotations
@@ -14,9 +15,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import measure
+import time_durations
+import time_overhead
 from measure import BenchError
 
 HERE = Path(__file__).resolve().parent
+TIME_PARTS = {
+    "durations": time_durations.run,
+    "step": time_overhead.step,
+    "million": time_overhead.million,
+}
 
 
 @dataclass
@@ -30,11 +38,15 @@ class Row:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="KERNEL", help="time only these")
+    add("names", nargs="*", metavar="NAME", help="measure only these kernels")
     add("--no-ncu", action="store_true", help="leave out Nsight Compute")
     add("--no-torch", action="store_true", help="leave out PyTorch, which is slow to start")
-    add("--build-only", action="store_true", help="build the CUDA program; needs no GPU")
-    return parser.parse_args()
+    add("--time", action="store_true", help=f"the names are then parts: {', '.join(TIME_PARTS)}")
+    add("--build-only", action="store_true", help="build the CUDA programs; needs no GPU")
+    options = parser.parse_args()
+    if options.time and not set(options.names) <= set(TIME_PARTS):
+        parser.error(f"the parts of --time are {', '.join(TIME_PARTS)}")
+    return options
 
 
 def describe_gpu() -> str | None:
@@ -131,17 +143,38 @@ def run(options: argparse.Namespace, gpu: str) -> int:
     return 1 if problems else 0
 
 
+def run_time(options: argparse.Namespace, gpu: str) -> int:
+    has_torch = not options.no_torch and importlib.util.find_spec("torch") is not None
+    problems: list[str] = []
+    for part in options.names or TIME_PARTS:
+        if part != "million" and not has_torch:
+            print(f"Without PyTorch, the part {part} is skipped.", file=sys.stderr)
+            continue
+        with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
+            try:
+                problems += TIME_PARTS[part](Path(folder))
+            except BenchError as error:
+                problems.append(f"{part}: {error}")
+        sys.stdout.flush()
+    print(f"{gpu}. CUPTI is PyTorch's profiler, with CUDA activities only.")
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
 def main() -> int:
     options = parse_arguments()
     try:
         if options.build_only:
             measure.build_kernels(HERE / "kernels.cu")
+            measure.build_library(HERE / "kernels.cu")
+            measure.build_kernels(HERE / "launches.cu")
             return 0
         gpu = describe_gpu()
         if gpu is None:
             print("Skipped: there is no NVIDIA GPU with a working driver.")
             return 0
-        return run(options, gpu)
+        return run_time(options, gpu) if options.time else run(options, gpu)
     except BenchError as error:
         print(error, file=sys.stderr)
         return 1
