@@ -1,5 +1,7 @@
 #include "agent/contexts.h"
 
+#include "agent/allocations.h"
+#include "agent/event_timers.h"
 #include "agent/kernels.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
@@ -29,11 +31,19 @@ static uint32_t attribute(CUdevice device, int which) {
     return driver.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
 }
 
-static void announce_device(CUdevice device, unsigned sm) {
+static unsigned sm_of(CUdevice device) {
+    return 10 * attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MAJOR) +
+           attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MINOR);
+}
+
+static void announce_device(CUdevice device) {
+    if (devices[device].announced)
+        return;
+    devices[device].announced = true;
     char name[256] = "";
     driver.cuDeviceGetName(name, sizeof name - 1, device);
     WireDevice described = {(uint32_t)device,
-                            sm,
+                            sm_of(device),
                             attribute(device, CU_DEVICE_MULTIPROCESSOR_COUNT),
                             attribute(device, CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR),
                             attribute(device, CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR),
@@ -54,14 +64,10 @@ static Context *create(CUcontext handle, unsigned long long id) {
     CUdevice device;
     if (driver.cuCtxGetDevice(&device) != CUDA_SUCCESS || !is_device(device))
         return NULL;
-    unsigned sm = 10 * attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MAJOR) +
-                  attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MINOR);
-    if (!devices[device].announced)
-        announce_device(device, sm);
-    devices[device].announced = true;
+    announce_device(device);
     Context *context = malloc(sizeof *context);
     if (context)
-        *context = (Context){.handle = handle, .id = id, .device = device, .sm = sm};
+        *context = (Context){.handle = handle, .id = id, .device = device, .sm = sm_of(device)};
     return context;
 }
 
@@ -84,15 +90,33 @@ Context *context_get(CUcontext handle) {
     return context;
 }
 
+Context *context_current(void) {
+    CUcontext handle = NULL;
+    return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle ? context_get(handle) : NULL;
+}
+
+uint32_t context_device_id(CUdevice device) {
+    if (!is_device(device))
+        return WIRE_NONE;
+    pthread_mutex_lock(&lock);
+    announce_device(device);
+    pthread_mutex_unlock(&lock);
+    return (uint32_t)device;
+}
+
 void context_drain(CUcontext handle) {
-    if (handle)
-        outboxes_drain(handle);
+    if (!handle)
+        return;
+    outboxes_drain(handle);
+    event_timers_drain(handle);
 }
 
 void context_forget(CUcontext handle) {
     if (!handle)
         return;
     outboxes_close(handle);
+    event_timers_close(handle);
+    allocations_drop_context(handle);
     Buffer removed = {0};
     handles_remove(NULL, handle, &removed);
     kernels_discard(&removed, false);

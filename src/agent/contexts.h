@@ -18,7 +18,13 @@ typedef struct Context {
 /* The record of the current context, which is `handle`; NULL if memory is short. */
 Context *context_get(CUcontext handle);
 
-/* Before the driver destroys a context, waits for its counts; afterwards, forgets all about it. */
+/* NULL also if no context is current. */
+Context *context_current(void);
+
+/* The device's id in events, which this announces; WIRE_NONE if it is no device. */
+uint32_t context_device_id(CUdevice device);
+
+/* Before the driver destroys a context, waits for its results; afterwards, forgets all about it. */
 void context_drain(CUcontext handle);
 void context_forget(CUcontext handle);
 

@@ -3,6 +3,7 @@
 #define WARPMETER_AGENT_EVENT_TIMERS_H
 
 #include "agent/contexts.h"
+#include "wire/events.h"
 
 typedef struct EventTimer EventTimer;
 
@@ -12,8 +13,15 @@ EventTimer *event_timer_start(Context *context, CUstream stream);
 /* Records the second, right after the work. */
 void event_timer_stop(EventTimer *timer, CUstream stream);
 
-/* One of these ends each timer: a WIRE_TIME or WIRE_LOST will follow; or nothing was queued. */
+/* One of these ends each timer: a WIRE_TIME or WIRE_LOST will follow; or the WIRE_TRANSFER, with
+ * its times filled in; or nothing was queued. */
 void event_timer_report_launch(EventTimer *timer, uint64_t launch);
+void event_timer_report_transfer(EventTimer *timer, const WireTransfer *transfer);
 void event_timer_cancel(EventTimer *timer);
+
+/* These take a context, or NULL for all. The first waits for outstanding work, though not for
+ * ever. The second gives up on what is left, and calls the driver no more. */
+void event_timers_drain(CUcontext context);
+void event_timers_close(CUcontext context);
 
 #endif

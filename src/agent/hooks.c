@@ -1,9 +1,15 @@
 /* The agent's start and end, and the hooks on contexts. */
 #include "agent/hooks.h"
 
+#include "agent/calls.h"
 #include "agent/contexts.h"
+#include "agent/event_timers.h"
+#include "agent/gate.h"
 #include "agent/outboxes.h"
+#include "agent/ranges.h"
+#include "agent/runtimes.h"
 #include "agent/session.h"
+#include "os/background.h"
 
 static _Thread_local bool inside;
 
@@ -11,6 +17,7 @@ Hook hook_enter(void) {
     Hook hook = {.saved_errno = errno};
     hook.bound = driver_bind_loaded();
     hook.active = hook.bound && !inside && session_settings();
+    hook.timing = hook.active && session_is_timing();
     inside |= hook.active;
     return hook;
 }
@@ -25,24 +32,47 @@ void hook_leave(Hook *hook) {
 __attribute__((destructor)) static void finish(void) {
     if (!session_settings())
         return;
+    ranges_finish();
     outboxes_drain(NULL);
+    event_timers_drain(NULL);
     outboxes_close(NULL);
+    event_timers_close(NULL);
     session_end();
 }
 
 CUresult cuInit(unsigned flags) {
     HOOK(hook);
+    uint64_t start_ns = background_now_ns();
     CUresult result = driver.cuInit(flags);
+    uint64_t end_ns = background_now_ns();
+    runtimes_note_init();
     session_start(result);
+    if (!inside)
+        calls_record_late(start_ns, end_ns);
     return result;
+}
+
+CUresult cuProfilerStart(void) {
+    HOOK(hook);
+    gate_set_profiling(true);
+    return driver.cuProfilerStart();
+}
+
+CUresult cuProfilerStop(void) {
+    HOOK(hook);
+    gate_set_profiling(false);
+    return driver.cuProfilerStop();
 }
 
 static CUresult destroy_context(const Hook *hook, CUresult (*destroy)(CUcontext),
                                 CUcontext context) {
-    if (hook->active)
-        context_drain(context);
+    if (!hook->active)
+        return destroy(context);
+    context_drain(context);
+    calls_restart_clock();
     CUresult result = destroy(context);
-    if (hook->active && result == CUDA_SUCCESS)
+    calls_stop_clock();
+    if (result == CUDA_SUCCESS)
         context_forget(context);
     return result;
 }
@@ -72,7 +102,9 @@ static CUresult end_primary(const Hook *hook, CUresult (*end)(CUdevice), CUdevic
     CUcontext context = context_primary(device);
     if (resets || context_releasing_primary(device))
         context_drain(context);
+    calls_restart_clock();
     CUresult result = end(device);
+    calls_stop_clock();
     unsigned flags;
     int alive = 1;
     if (result == CUDA_SUCCESS && !resets)

@@ -1,4 +1,5 @@
-/* What the agent exports: its stand-ins for the driver's entry points. */
+/* The agent's stand-ins for the driver's entry points. What it exports under each name is a thunk
+ * (thunks.h), which records the call and comes here. */
 #ifndef WARPMETER_AGENT_HOOKS_H
 #define WARPMETER_AGENT_HOOKS_H
 
@@ -8,13 +9,14 @@
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are declarators */
 #define X(symbol, name, version, stream, parameters)                                               \
-    __attribute__((visibility("default"))) CUresult symbol parameters;
+    CUresult symbol parameters __asm__("hook_" #symbol);
 DRIVER_HOOKS(X)
 #undef X
 
 typedef struct {
     bool bound;  /* `driver` can be called */
     bool active; /* the agent is to act: it has a session, and the call is not the driver's own */
+    bool timing; /* active, in MODE_TIME */
     int saved_errno;
 } Hook;
 
@@ -26,5 +28,8 @@ void hook_leave(Hook *hook);
     Hook name __attribute__((cleanup(hook_leave))) = hook_enter();                                 \
     if (!(name).bound)                                                                             \
     return CUDA_ERROR_NOT_INITIALIZED
+
+/* The same: a call's name comes from its thunk. */
+#define HOOK_AS(name, entry) HOOK(name)
 
 #endif

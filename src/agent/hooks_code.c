@@ -1,9 +1,10 @@
 /* The hooks that follow GPU code from its loading to its kernels' handles. */
+#include "agent/calls.h"
 #include "agent/hooks.h"
 #include "agent/kernels.h"
 #include "agent/preloading.h"
 
-#define CALLER __builtin_return_address(0)
+#define CALLER calls_caller()
 #define NO_JIT ((JitOptions){0})
 
 static CUcontext current_context(void) {

@@ -1,5 +1,8 @@
-/* Handing out the hooks to programs that look entry points up, by dlsym or cuGetProcAddress. */
-#include "agent/hooks.h"
+/* Handing out our stand-ins to programs that look entry points up, by dlsym or cuGetProcAddress. */
+#include "agent/call_names.h"
+#include "agent/runtimes.h"
+#include "agent/session.h"
+#include "agent/thunks.h"
 #include "base/span.h"
 #include "os/interpose.h"
 #include "os/objects.h"
@@ -10,24 +13,26 @@ typedef struct {
     const char *symbol, *name;
     int version;
     uint64_t stream;
-    void *hook;
+    void *hook, *exported;
     void *const *real;
 } Entry;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
 static const Entry entries[] = {
 #define X(symbol, name, version, stream, parameters)                                               \
-    {#symbol,        #name,                                                                        \
-     version,        CU_GET_PROC_ADDRESS_##stream##_STREAM,                                        \
-     (void *)symbol, (void *const *)&driver.symbol},
+    {#symbol,                                                                                      \
+     #name,                                                                                        \
+     version,                                                                                      \
+     CU_GET_PROC_ADDRESS_##stream##_STREAM,                                                        \
+     (void *)symbol,                                                                               \
+     (void *)thunk_##symbol,                                                                       \
+     (void *const *)&driver.symbol},
     DRIVER_HOOKS(X)
 #undef X
 };
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const Entry *find_symbol(const char *symbol) {
-    if (!symbol || symbol[0] != 'c' || symbol[1] != 'u')
-        return NULL;
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         if (!strcmp(entries[i].symbol, symbol))
             return &entries[i];
@@ -48,22 +53,44 @@ static void *find_behind_us(const char *symbol, const void *caller) {
     return global ? global : own;
 }
 
+static bool records_calls(void) {
+    const Settings *settings = session_requested();
+    return settings && settings->mode == MODE_TIME;
+}
+
+/* What the program gets in place of the driver's `answer`, whose hook is `entry` if it has one. */
+static void *stand_in(const char *symbol, const Entry *entry, void *answer) {
+    char name[CALL_NAME_SIZE];
+    void *thunk = NULL;
+    if (records_calls() && call_name_of_symbol(symbol, name)) {
+        bool by_runtime = runtimes_note_look_up(name) && *call_runtime_name(name);
+        if (entry ? by_runtime : !call_is_bookkeeping(name))
+            thunk = thunk_for(entry ? entry->hook : answer, name, by_runtime);
+    }
+    return thunk ? thunk : entry ? entry->exported : answer;
+}
+
 static void *dlsym_hooked(void *handle, const char *symbol) {
     const Entry *entry = find_symbol(symbol);
     void *found = interpose_real_dlsym(handle, symbol);
-    if (found == entry->hook)
+    if (entry ? found == entry->exported : !found && handle == RTLD_DEFAULT)
         found = find_behind_us(symbol, handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL);
     if (!found)
         return NULL;
     int saved_errno = errno;
-    bool is_drivers = driver_bind_at(found) && found == *entry->real;
+    if (driver_bind_at(found) && (!entry || found == *entry->real))
+        found = stand_in(symbol, entry, found);
+    dlerror(); /* The program's look-up succeeded, whatever ours did. */
     errno = saved_errno;
-    return is_drivers ? entry->hook : found;
+    return found;
 }
 
 /* Whoever asks for the next definition is an interposer too, and we may be its caller. */
 __attribute__((used)) static Dlsym choose_dlsym(void *handle, const char *symbol) {
-    return handle != RTLD_NEXT && find_symbol(symbol) ? dlsym_hooked : interpose_next_dlsym();
+    char name[CALL_NAME_SIZE];
+    bool is_ours = handle != RTLD_NEXT && call_name_of_symbol(symbol, name) &&
+                   (find_symbol(symbol) || records_calls());
+    return is_ours ? dlsym_hooked : interpose_next_dlsym();
 }
 
 INTERPOSE_DLSYM(choose_dlsym);
@@ -77,19 +104,18 @@ static bool is_answer(const Entry *entry, void *answer) {
            known == answer;
 }
 
-static CUresult substitute(CUresult result, const char *name, void **answer) {
-    if (result != CUDA_SUCCESS || !name || !answer || !*answer)
-        return result;
-    for (int by_version = 0; by_version < 2; by_version++) {
-        for (size_t i = 0; i < COUNT_OF(entries); i++) {
-            const Entry *entry = &entries[i];
+static const Entry *find_answer(const char *name, void *answer) {
+    for (int by_version = 0; by_version < 2; by_version++)
+        for (const Entry *entry = entries; entry < entries + COUNT_OF(entries); entry++)
             if (!strcmp(entry->name, name) &&
-                (by_version ? is_answer(entry, *answer) : *entry->real == *answer)) {
-                *answer = entry->hook;
-                return result;
-            }
-        }
-    }
+                (by_version ? is_answer(entry, answer) : *entry->real == answer))
+                return entry;
+    return NULL;
+}
+
+static CUresult substitute(CUresult result, const char *name, void **answer) {
+    if (result == CUDA_SUCCESS && name && answer && *answer)
+        *answer = stand_in(name, find_answer(name, *answer), *answer);
     return result;
 }
 

@@ -14,8 +14,15 @@ void session_end(void);
 /* NULL unless connected: outside warpmeter, after the end, and in the child of a fork. */
 const Settings *session_settings(void);
 
-/* Queues an event: `payload`, then `text` with its terminator unless that is NULL. */
+bool session_is_timing(void);
+
+/* The settings, even before the start; NULL outside warpmeter. Does not connect. */
+const Settings *session_requested(void);
+
+/* Before the start, a few megabytes of events are kept for it.
+ * Queues an event: `payload`, then `text` with its terminator unless that is NULL. */
 void session_send(WireEvent event, Span payload, const char *text);
+void session_send_texts(WireEvent event, Span payload, const char *text, const char *more_text);
 #define SESSION_SPAN(value) ((Span){(const uint8_t *)&(value), sizeof(value)})
 
 /* These number what they announce, in the order of the events. */

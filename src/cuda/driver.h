@@ -18,6 +18,16 @@
 #define LIBRARY_PARAMETERS                                                                         \
     int *options, void **values, unsigned option_count, int *library_options,                      \
     void **library_values, unsigned library_option_count
+#define BATCH_PARAMETERS                                                                           \
+    CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count, void *attributes,             \
+    size_t *attribute_starts, size_t attribute_count
+
+/* An entry point, and its form for per-thread default streams, which came with CUDA 7. */
+#define AND_PER_THREAD(X, symbol, per_thread_symbol, name, version, parameters)                    \
+    X(symbol, name, version, LEGACY, parameters)                                                   \
+    X(per_thread_symbol, name, ((version) < 7000 ? 7000 : (version)), PER_THREAD_DEFAULT, parameters)
+#define AND_PTDS(X, symbol, ...) AND_PER_THREAD(X, symbol, symbol##_ptds, __VA_ARGS__)
+#define AND_PTSZ(X, symbol, ...) AND_PER_THREAD(X, symbol, symbol##_ptsz, __VA_ARGS__)
 
 /* Entry points that the agent wraps: the symbol; the name, version and default stream by which
  * cuGetProcAddress gives this signature; the parameters. */
@@ -62,6 +72,116 @@
     X(cuFuncSetCacheConfig, cuFuncSetCacheConfig, 3000, LEGACY, (CUfunction function, int config)) \
     X(cuKernelSetCacheConfig, cuKernelSetCacheConfig, 12000, LEGACY,                               \
       (CUkernel kernel, int config, CUdevice device))                                              \
+    X(cuProfilerStart, cuProfilerStart, 4000, LEGACY, (void))                                      \
+    X(cuProfilerStop, cuProfilerStop, 4000, LEGACY, (void))                                        \
+    X(cuCtxSynchronize, cuCtxSynchronize, 2000, LEGACY, (void))                                    \
+    X(cuCtxSynchronize_v2, cuCtxSynchronize, 13000, LEGACY, (CUcontext context))                   \
+    X(cuEventSynchronize, cuEventSynchronize, 2000, LEGACY, (CUevent event))                       \
+    AND_PTSZ(X, cuStreamSynchronize, cuStreamSynchronize, 2000, (CUstream stream))                 \
+    X(cuStreamDestroy, cuStreamDestroy, 2000, LEGACY, (CUstream stream))                           \
+    X(cuStreamDestroy_v2, cuStreamDestroy, 4000, LEGACY, (CUstream stream))                        \
+    X(cuMemAlloc_v2, cuMemAlloc, 3020, LEGACY, (CUdeviceptr *address, size_t size))                \
+    X(cuMemAllocPitch_v2, cuMemAllocPitch, 3020, LEGACY,                                           \
+      (CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element_size))   \
+    X(cuMemAllocManaged, cuMemAllocManaged, 6000, LEGACY,                                          \
+      (CUdeviceptr *address, size_t size, unsigned flags))                                         \
+    X(cuMemFree_v2, cuMemFree, 3020, LEGACY, (CUdeviceptr address))                                \
+    X(cuMemAllocHost_v2, cuMemAllocHost, 3020, LEGACY, (void **memory, size_t size))               \
+    X(cuMemHostAlloc, cuMemHostAlloc, 2020, LEGACY, (void **memory, size_t size, unsigned flags))  \
+    X(cuMemFreeHost, cuMemFreeHost, 2000, LEGACY, (void *memory))                                  \
+    AND_PTSZ(X, cuMemAllocAsync, cuMemAllocAsync, 11020,                                           \
+      (CUdeviceptr *address, size_t size, CUstream stream))                                        \
+    AND_PTSZ(X, cuMemAllocFromPoolAsync, cuMemAllocFromPoolAsync, 11020,                           \
+      (CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream))                     \
+    AND_PTSZ(X, cuMemFreeAsync, cuMemFreeAsync, 11020, (CUdeviceptr address, CUstream stream))     \
+    X(cuMemCreate, cuMemCreate, 10020, LEGACY,                                                     \
+      (uint64_t *handle, size_t size, const AllocationProperties *properties, uint64_t flags))     \
+    X(cuMemRetainAllocationHandle, cuMemRetainAllocationHandle, 11000, LEGACY,                     \
+      (uint64_t *handle, void *address))                                                           \
+    X(cuMemRelease, cuMemRelease, 10020, LEGACY, (uint64_t handle))                                \
+    X(cuMemMap, cuMemMap, 10020, LEGACY,                                                           \
+      (CUdeviceptr address, size_t size, size_t offset, uint64_t handle, uint64_t flags))          \
+    X(cuMemUnmap, cuMemUnmap, 10020, LEGACY, (CUdeviceptr address, size_t size))                   \
+    X(cuArrayCreate_v2, cuArrayCreate, 3020, LEGACY, (CUarray *array, const ArrayShape2D *shape))  \
+    X(cuArray3DCreate_v2, cuArray3DCreate, 3020, LEGACY,                                           \
+      (CUarray *array, const ArrayShape *shape))                                                   \
+    X(cuArrayDestroy, cuArrayDestroy, 2000, LEGACY, (CUarray array))                               \
+    AND_PTDS(X, cuMemcpy, cuMemcpy, 4000, (CUdeviceptr to, CUdeviceptr from, size_t size))         \
+    AND_PTSZ(X, cuMemcpyAsync, cuMemcpyAsync, 4000,                                                \
+      (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream))                            \
+    AND_PTDS(X, cuMemcpyPeer, cuMemcpyPeer, 4000,                                                  \
+      (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,             \
+       size_t size))                                                                               \
+    AND_PTSZ(X, cuMemcpyPeerAsync, cuMemcpyPeerAsync, 4000,                                        \
+      (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,             \
+       size_t size, CUstream stream))                                                              \
+    AND_PTDS(X, cuMemcpyHtoD_v2, cuMemcpyHtoD, 3020,                                               \
+      (CUdeviceptr to, const void *from, size_t size))                                             \
+    AND_PTSZ(X, cuMemcpyHtoDAsync_v2, cuMemcpyHtoDAsync, 3020,                                     \
+      (CUdeviceptr to, const void *from, size_t size, CUstream stream))                            \
+    AND_PTDS(X, cuMemcpyDtoH_v2, cuMemcpyDtoH, 3020, (void *to, CUdeviceptr from, size_t size))    \
+    AND_PTSZ(X, cuMemcpyDtoHAsync_v2, cuMemcpyDtoHAsync, 3020,                                     \
+      (void *to, CUdeviceptr from, size_t size, CUstream stream))                                  \
+    AND_PTDS(X, cuMemcpyDtoD_v2, cuMemcpyDtoD, 3020,                                               \
+      (CUdeviceptr to, CUdeviceptr from, size_t size))                                             \
+    AND_PTSZ(X, cuMemcpyDtoDAsync_v2, cuMemcpyDtoDAsync, 3020,                                     \
+      (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream))                            \
+    AND_PTDS(X, cuMemcpyHtoA_v2, cuMemcpyHtoA, 3020,                                               \
+      (CUarray to, size_t to_offset, const void *from, size_t size))                               \
+    AND_PTSZ(X, cuMemcpyHtoAAsync_v2, cuMemcpyHtoAAsync, 3020,                                     \
+      (CUarray to, size_t to_offset, const void *from, size_t size, CUstream stream))              \
+    AND_PTDS(X, cuMemcpyAtoH_v2, cuMemcpyAtoH, 3020,                                               \
+      (void *to, CUarray from, size_t from_offset, size_t size))                                   \
+    AND_PTSZ(X, cuMemcpyAtoHAsync_v2, cuMemcpyAtoHAsync, 3020,                                     \
+      (void *to, CUarray from, size_t from_offset, size_t size, CUstream stream))                  \
+    AND_PTDS(X, cuMemcpyDtoA_v2, cuMemcpyDtoA, 3020,                                               \
+      (CUarray to, size_t to_offset, CUdeviceptr from, size_t size))                               \
+    AND_PTDS(X, cuMemcpyAtoD_v2, cuMemcpyAtoD, 3020,                                               \
+      (CUdeviceptr to, CUarray from, size_t from_offset, size_t size))                             \
+    AND_PTDS(X, cuMemcpyAtoA_v2, cuMemcpyAtoA, 3020,                                               \
+      (CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size))               \
+    AND_PTDS(X, cuMemcpy2D_v2, cuMemcpy2D, 3020, (const Copy2D *copy))                             \
+    AND_PTSZ(X, cuMemcpy2DAsync_v2, cuMemcpy2DAsync, 3020, (const Copy2D *copy, CUstream stream))  \
+    AND_PTDS(X, cuMemcpy2DUnaligned_v2, cuMemcpy2DUnaligned, 3020, (const Copy2D *copy))           \
+    AND_PTDS(X, cuMemcpy3D_v2, cuMemcpy3D, 3020, (const Copy3D *copy))                             \
+    AND_PTSZ(X, cuMemcpy3DAsync_v2, cuMemcpy3DAsync, 3020, (const Copy3D *copy, CUstream stream))  \
+    AND_PTDS(X, cuMemcpy3DPeer, cuMemcpy3DPeer, 4000, (const Copy3D *copy))                        \
+    AND_PTSZ(X, cuMemcpy3DPeerAsync, cuMemcpy3DPeerAsync, 4000,                                    \
+      (const Copy3D *copy, CUstream stream))                                                       \
+    AND_PTDS(X, cuMemsetD8_v2, cuMemsetD8, 3020,                                                   \
+      (CUdeviceptr to, unsigned char value, size_t count))                                         \
+    AND_PTSZ(X, cuMemsetD8Async, cuMemsetD8Async, 3020,                                            \
+      (CUdeviceptr to, unsigned char value, size_t count, CUstream stream))                        \
+    AND_PTDS(X, cuMemsetD16_v2, cuMemsetD16, 3020,                                                 \
+      (CUdeviceptr to, unsigned short value, size_t count))                                        \
+    AND_PTSZ(X, cuMemsetD16Async, cuMemsetD16Async, 3020,                                          \
+      (CUdeviceptr to, unsigned short value, size_t count, CUstream stream))                       \
+    AND_PTDS(X, cuMemsetD32_v2, cuMemsetD32, 3020, (CUdeviceptr to, unsigned value, size_t count)) \
+    AND_PTSZ(X, cuMemsetD32Async, cuMemsetD32Async, 3020,                                          \
+      (CUdeviceptr to, unsigned value, size_t count, CUstream stream))                             \
+    AND_PTDS(X, cuMemsetD2D8_v2, cuMemsetD2D8, 3020,                                               \
+      (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height))            \
+    AND_PTSZ(X, cuMemsetD2D8Async, cuMemsetD2D8Async, 3020,                                        \
+      (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height,             \
+       CUstream stream))                                                                           \
+    AND_PTDS(X, cuMemsetD2D16_v2, cuMemsetD2D16, 3020,                                             \
+      (CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height))           \
+    AND_PTSZ(X, cuMemsetD2D16Async, cuMemsetD2D16Async, 3020,                                      \
+      (CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height,            \
+       CUstream stream))                                                                           \
+    AND_PTDS(X, cuMemsetD2D32_v2, cuMemsetD2D32, 3020,                                             \
+      (CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height))                 \
+    AND_PTSZ(X, cuMemsetD2D32Async, cuMemsetD2D32Async, 3020,                                      \
+      (CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height,                  \
+       CUstream stream))                                                                           \
+    AND_PTSZ(X, cuMemcpyBatchAsync, cuMemcpyBatchAsync, 12080,                                     \
+      (BATCH_PARAMETERS, size_t *failed, CUstream stream))                                         \
+    AND_PTSZ(X, cuMemcpyBatchAsync_v2, cuMemcpyBatchAsync, 13000,                                  \
+      (BATCH_PARAMETERS, CUstream stream))                                                         \
+    AND_PTSZ(X, cuMemcpy3DBatchAsync, cuMemcpy3DBatchAsync, 12080,                                 \
+      (size_t count, BatchCopy3D *copies, size_t *failed, uint64_t flags, CUstream stream))        \
+    AND_PTSZ(X, cuMemcpy3DBatchAsync_v2, cuMemcpy3DBatchAsync, 13000,                              \
+      (size_t count, BatchCopy3D *copies, uint64_t flags, CUstream stream))                        \
     X(cuLaunchKernel, cuLaunchKernel, 4000, LEGACY, (LAUNCH_PARAMETERS, void **extra))             \
     X(cuLaunchKernel_ptsz, cuLaunchKernel, 7000, PER_THREAD_DEFAULT,                               \
       (LAUNCH_PARAMETERS, void **extra))                                                           \
@@ -126,19 +246,19 @@
     X(cuGraphKernelNodeSetParams_v2, (CUgraphNode node, const KernelNodeParameters *parameters))   \
     X(cuGraphKernelNodeGetAttribute, (CUgraphNode node, int attribute, void *value))               \
     X(cuStreamCreate, (CUstream *stream, unsigned flags))                                          \
-    X(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t size, CUstream stream))      \
     X(cuLinkCreate_v2, (JIT_PARAMETERS, CUlinkState *state))                                       \
     X(cuLinkAddData_v2,                                                                            \
       (CUlinkState state, int type, const void *data, size_t size, const char *name, JIT_PARAMETERS)) \
     X(cuLinkComplete, (CUlinkState state, void **cubin, size_t *size))                             \
     X(cuLinkDestroy, (CUlinkState state))                                                          \
-    X(cuMemAlloc_v2, (CUdeviceptr *address, size_t size))                                          \
-    X(cuMemFree_v2, (CUdeviceptr address))                                                         \
     X(cuMemHostRegister_v2, (void *memory, size_t size, unsigned flags))                           \
     X(cuMemHostGetDevicePointer_v2, (CUdeviceptr *address, void *memory, unsigned flags))          \
-    X(cuMemsetD8Async, (CUdeviceptr address, unsigned char value, size_t size, CUstream stream))   \
-    X(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream))      \
-    X(cuMemcpyDtoH_v2, (void *to, CUdeviceptr from, size_t size))
+    X(cuEventCreate, (CUevent *event, unsigned flags))                                             \
+    X(cuEventRecord, (CUevent event, CUstream stream))                                             \
+    X(cuEventQuery, (CUevent event))                                                               \
+    X(cuEventElapsedTime, (float *milliseconds, CUevent from, CUevent to))                         \
+    X(cuPointerGetAttributes, (unsigned count, int *which, void **values, CUdeviceptr address))    \
+    X(cuArray3DGetDescriptor_v2, (ArrayShape *shape, CUarray array))
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators */

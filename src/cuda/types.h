@@ -15,6 +15,9 @@ typedef struct CUlib_st *CUlibrary;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUkern_st *CUkernel;
 typedef struct CUstream_st *CUstream;
+typedef struct CUevent_st *CUevent;
+typedef struct CUarray_st *CUarray;
+typedef struct CUmemPoolHandle_st *CUmemoryPool;
 typedef struct CUlinkState_st *CUlinkState;
 typedef struct CUgraph_st *CUgraph;
 typedef struct CUgraphNode_st *CUgraphNode;
@@ -104,6 +107,95 @@ enum {
     CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     CU_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
     CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+};
+
+typedef struct {
+    size_t x_bytes, y;
+    int memory_type;
+    const void *host;
+    CUdeviceptr device;
+    CUarray array;
+    size_t pitch;
+} CopyEnd2D;
+
+typedef struct {
+    CopyEnd2D from, to;
+    size_t width_bytes, height;
+} Copy2D;
+
+typedef struct {
+    size_t x_bytes, y, z, level;
+    int memory_type;
+    const void *host;
+    CUdeviceptr device;
+    CUarray array;
+    CUcontext context; /* only in a peer copy */
+    size_t pitch, height;
+} CopyEnd3D;
+
+typedef struct {
+    CopyEnd3D from, to;
+    size_t width_bytes, height, depth;
+} Copy3D;
+
+typedef struct {
+    int type;
+    union {
+        CUdeviceptr address;
+        CUarray array;
+    };
+    size_t layout[3];
+} BatchOperand;
+
+typedef struct {
+    BatchOperand from, to;
+    size_t width, height, depth; /* in an array's elements, or else in bytes */
+    int access_order;
+    unsigned flags;
+} BatchCopy3D;
+
+typedef struct {
+    size_t width, height;
+    int format;
+    unsigned channels;
+} ArrayShape2D;
+
+typedef struct {
+    size_t width, height, depth;
+    int format;
+    unsigned channels, flags;
+} ArrayShape;
+
+/* The start of CUmemAllocationProp. */
+typedef struct {
+    int type, handle_types;
+    int location_type, location;
+} AllocationProperties;
+
+enum {
+    CU_MEMORYTYPE_HOST = 1,
+    CU_MEMORYTYPE_DEVICE = 2,
+    CU_MEMORYTYPE_ARRAY = 3,
+    CU_MEMORYTYPE_UNIFIED = 4,
+    CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+    CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
+    CU_MEMCPY_OPERAND_TYPE_POINTER = 1,
+    CU_MEMCPY_OPERAND_TYPE_ARRAY = 2,
+    CU_MEM_LOCATION_TYPE_DEVICE = 1,
+    CUDA_ARRAY3D_SPARSE = 64,
+    CUDA_ARRAY3D_DEFERRED_MAPPING = 128,
+};
+
+enum {
+    CU_AD_FORMAT_UNSIGNED_INT8 = 1,
+    CU_AD_FORMAT_UNSIGNED_INT16 = 2,
+    CU_AD_FORMAT_UNSIGNED_INT32 = 3,
+    CU_AD_FORMAT_SIGNED_INT8 = 8,
+    CU_AD_FORMAT_SIGNED_INT16 = 9,
+    CU_AD_FORMAT_SIGNED_INT32 = 10,
+    CU_AD_FORMAT_HALF = 16,
+    CU_AD_FORMAT_FLOAT = 32,
 };
 
 /* Keys of a launch's `extra` list. */
