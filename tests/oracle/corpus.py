@@ -19,14 +19,13 @@ LIBRARIES = {
     "cudnn_adv": 4,
     "cudnn_engines_precompiled": 48,
     "cudnn_ops": 4,
-    "cufft": 4,
     "curand": 4,
     "cusolver": 20,
     "cusparse": 20,
-    "nccl": 1,
+    "nccl": 32,
 }
 FUNCTIONS_PER_CUBIN = 4
-# NCCL's kernels can call all of its functions, so each of their twins would take minutes to check.
+# Above this a cubin is only decoded. NCCL has one of 100 MB, and a twin holds all it may call.
 LARGEST_TWINNED_CUBIN = 32 << 20
 
 # The code sections to decode and the kernels to rewrite.

@@ -1,6 +1,7 @@
 """Real cubins with seeded damage: the rewriter may refuse them, but must not crash."""
 
 import random
+import shutil
 import subprocess
 
 import pytest
@@ -40,7 +41,10 @@ def test_damage_never_crashes_the_rewriter(own, name, tmp_path):
             [SUPPORT / "add_anchors", path, folder / "anchored"],
             [SUPPORT / "make_twins", path, folder, *kernels],
         )
-        return [subprocess.run(command, capture_output=True, check=False) for command in commands]
+        pair = [subprocess.run(command, capture_output=True, check=False) for command in commands]
+        if all(result.returncode in (0, 1) for result in pair):
+            shutil.rmtree(folder)
+        return pair
 
     results = [result for pair in in_parallel(attempt, range(ROUNDS)) for result in pair]
     assert [(r.args[1], r.stderr) for r in results if r.returncode not in (0, 1)] == []

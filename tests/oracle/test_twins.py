@@ -99,6 +99,13 @@ def without_target(text):
     return re.sub(r"\.reuse|\.[+-]\d+$", "", text)
 
 
+def spills(twin, texts):
+    def stores(words):
+        return sum(texts[word].mnemonic == "STL" for word in words)
+
+    return any(stores(function.new) > stores(function.old) for function in twin.functions)
+
+
 def test_instructions_are_unchanged(functions, texts):
     for twin, function in functions:
         relocated = {
@@ -112,7 +119,7 @@ def test_instructions_are_unchanged(functions, texts):
                 continue
             where = (function.name, hex(index * WORD), texts[old], texts[new])
             free = REUSE & old if field(old, 109, 1) else 0  # else those bits mean something else
-            if index == 0 and function is twin.functions[0]:
+            if index == 0 and function is twin.functions[0] and spills(twin, texts):
                 free |= SCHEDULING
             if index in relocated:
                 free |= IMMEDIATE
