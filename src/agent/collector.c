@@ -1,6 +1,8 @@
 #include "agent/collector.h"
 
+#include "agent/clock.h"
 #include "cuda/driver.h"
+#include "rewrite/stamps.h"
 
 #define ROWS_PER_THREAD 4
 
@@ -21,7 +23,7 @@
 
 /* A block for each counter. A sum can only appear after its rows are cleared, since it is made of
  * what the clearing returned. */
-static const char source[] =
+static const char count_source[] =
     ".version 6.3\n"
     ".target sm_70\n"
     ".address_size 64\n"
@@ -56,25 +58,93 @@ static const char source[] =
     "  @%first st.volatile.global.u64 [%address], %sum;\n"
     "  ret;\n"
     "}\n";
+
+/* A block for each launch, and a thread for each row. The clock's reader waits for the timer to
+ * step twice, so that it reports a fresh value and the size of one step. */
+static const char stamp_source[] =
+    ".version 6.3\n"
+    ".target sm_70\n"
+    ".address_size 64\n"
+    ".visible .entry warpmeter_collect_stamps(.param .u64 stamps, .param .u64 times) {\n"
+    "  .shared .align 8 .u64 latest;\n"
+    "  .reg .pred %p, %first;\n"
+    "  .reg .b32 %launch, %row, %part;\n"
+    "  .reg .b64 %column, %address, %start, %end;\n"
+    "  mov.u32 %launch, %ctaid.x;\n"
+    "  mov.u32 %row, %tid.x;\n"
+    "  setp.eq.u32 %first, %row, 0;\n"
+    "  @%first st.shared.u64 [latest], 0;\n"
+    "  ld.param.u64 %column, [stamps];\n"
+    "  shr.u32 %part, %launch, 4;\n"
+    "  mad.wide.u32 %column, %part, 16512, %column;\n"
+    "  and.b32 %part, %launch, 15;\n"
+    "  mad.wide.u32 %column, %part, 8, %column;\n"
+    "  mad.wide.u32 %address, %row, 128, %column;\n"
+    "  atom.global.exch.b64 %end, [%address], 0;\n"
+    "  mov.u64 %start, 0;\n"
+    "  @%first atom.global.exch.b64 %start, [%column + 16384], 0;\n"
+    "  bar.sync 0;\n"
+    "  setp.ne.u64 %p, %end, 0;\n"
+    "  @%p red.shared.max.u64 [latest], %end;\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.u64 %end, [latest];\n"
+    "  ld.param.u64 %address, [times];\n"
+    "  mad.wide.u32 %address, %launch, 16, %address;\n"
+    "  @%first st.volatile.global.v2.u64 [%address], {%start, %end};\n"
+    "  ret;\n"
+    "}\n"
+    ".visible .entry warpmeter_read_clock(.param .u64 reading) {\n"
+    "  .reg .pred %p;\n"
+    "  .reg .b64 %address, %before, %now, %step;\n"
+    "  ld.param.u64 %address, [reading];\n"
+    "  mov.u64 %now, %globaltimer;\n"
+    "FIRST_STEP:\n"
+    "  mov.u64 %before, %globaltimer;\n"
+    "  setp.eq.u64 %p, %before, %now;\n"
+    "  @%p bra FIRST_STEP;\n"
+    "SECOND_STEP:\n"
+    "  mov.u64 %now, %globaltimer;\n"
+    "  setp.eq.u64 %p, %before, %now;\n"
+    "  @%p bra SECOND_STEP;\n"
+    "  sub.u64 %step, %now, %before;\n"
+    "  st.volatile.global.v2.u64 [%address], {%now, %step};\n"
+    "  ret;\n"
+    "}\n";
 /* clang-format on */
 
-bool collector_load(Context *context, Status *status) {
+_Static_assert(STAMP_COLUMNS == 16 && STAMP_ROW_BYTES == 128 &&
+                   STAMP_ROWS * STAMP_ROW_BYTES == 16384 && STAMP_BLOCK_BYTES == 16512,
+               "the layout that stamp_source spells out");
+
+bool collector_load(Context *context, bool stamps, Status *status) {
     if (context->collector)
         return true;
     CUmodule module;
-    CUfunction function = NULL;
-    CUresult result = driver.cuModuleLoadData(&module, source);
+    CUfunction collector = NULL, reader = NULL;
+    CUresult result = driver.cuModuleLoadData(&module, stamps ? stamp_source : count_source);
     if (result == CUDA_SUCCESS)
-        result = driver.cuModuleGetFunction(&function, module, "warpmeter_collect");
+        result = driver.cuModuleGetFunction(
+            &collector, module, stamps ? "warpmeter_collect_stamps" : "warpmeter_collect");
+    if (result == CUDA_SUCCESS && stamps)
+        result = driver.cuModuleGetFunction(&reader, module, "warpmeter_read_clock");
     if (result != CUDA_SUCCESS)
         return status_fail(status, "the driver cannot compile warpmeter's own PTX (%s)",
                            driver_error_name(result));
-    context->collector = function;
+    if (stamps && !clock_start(context, reader, status))
+        return false;
+    context->collector = collector;
     return true;
 }
 
-CUresult collector_launch(const Context *context, CUstream stream, CUdeviceptr counters,
-                          CUdeviceptr sums, uint32_t counter_count, CounterTable table) {
+CUresult collector_fetch_stamps(const Context *context, CUstream stream, CUdeviceptr stamps,
+                                CUdeviceptr times, uint32_t count) {
+    void *arguments[] = {&stamps, &times};
+    return driver.cuLaunchKernel(context->collector, count, 1, 1, STAMP_ROWS, 1, 1, 0, stream,
+                                 arguments, NULL);
+}
+
+CUresult collector_fetch_counts(const Context *context, CUstream stream, CUdeviceptr counters,
+                                CUdeviceptr sums, uint32_t counter_count, CounterTable table) {
     void *arguments[] = {&counters, &sums, &counter_count, &table.row_count, &table.row_bytes};
     unsigned threads = (unsigned)round_up(table.row_count, (uint64_t)ROWS_PER_THREAD * WARP_SIZE) /
                        ROWS_PER_THREAD;

@@ -82,7 +82,7 @@ static Kernel *create(const Handle *handle, const Context *context) {
     return NULL;
 }
 
-void kernel_announce(Kernel *kernel) {
+static void announce(Kernel *kernel) {
     if (kernel->id != WIRE_NONE)
         return;
     WireKernel described = {.device = (uint32_t)kernel->device,
@@ -94,6 +94,29 @@ void kernel_announce(Kernel *kernel) {
     if (kernel->id == WIRE_NONE)
         kernel->id = session_announce_kernel(described, kernel->name, kernel->library);
     pthread_mutex_unlock(&kernel->lock);
+}
+
+static uint32_t placeholder(bool graph) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint32_t ids[] = {WIRE_NONE, WIRE_NONE};
+    pthread_mutex_lock(&lock);
+    if (ids[graph] == WIRE_NONE)
+        ids[graph] =
+            session_announce_kernel((WireKernel){0, WIRE_NONE, WIRE_NONE, WIRE_NONE, WIRE_NONE},
+                                    graph ? "[CUDA graph]" : "[unknown kernel]", "");
+    uint32_t id = ids[graph];
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+void kernel_describe_launch(Kernel *kernel, WireLaunch *event) {
+    event->shared_carveout = -1;
+    if (kernel) {
+        announce(kernel);
+        driver.cuFuncGetAttribute(&event->shared_carveout, CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                  kernel->function);
+    }
+    event->kernel = kernel ? kernel->id : placeholder(event->outcome == WIRE_GRAPH);
 }
 
 Kernel *kernel_find(CUfunction launched, const Context *context) {

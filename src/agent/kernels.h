@@ -36,6 +36,7 @@ typedef struct Kernel {
     char *refusal;
     CUmodule twin_module;
     CUfunction twin_function;
+    bool stamps; /* it times, and has no formula */
     Formula formula;
     CounterTable table;
     Parameters parameters;
@@ -55,15 +56,20 @@ Kernel *kernel_find(CUfunction launched, const Context *context);
 /* Records that the function is the kernel in this context. */
 void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext context);
 
-/* Loads the twin, the first time. Returns NULL if it is ready, or else why there is none. */
-const char *kernel_prepare_twin(Kernel *kernel, Context *context);
+/* Loads the twin, the first time, once the streams other than this one allow that. */
+bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status);
 
-/* Each tells the command, the first time: a twin may be made for a kernel that never runs. */
-void kernel_announce(Kernel *kernel);
+#define UNKNOWN_KERNEL_REASON "the driver would not say which kernel it is"
+
+/* Sets the event's kernel and carve-out. A NULL kernel is a placeholder: for a graph if the outcome
+ * is WIRE_GRAPH. Both of these tell the command only when first called, since a twin may be made
+ * for a kernel that never runs. */
+void kernel_describe_launch(Kernel *kernel, WireLaunch *event);
 void kernel_announce_twin(Kernel *kernel);
 
-/* Gives the twin the attributes that the original has now, and queues copies of its constants. */
-CUresult kernel_update_twin(Kernel *kernel, CUstream stream);
+/* Gives the twin the attributes that the original has now. */
+CUresult kernel_mirror_attributes(Kernel *kernel);
+CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream);
 
 void kernel_retain(Kernel *kernel);
 void kernel_release(Kernel *kernel);

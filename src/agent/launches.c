@@ -1,11 +1,24 @@
 #include "agent/launches.h"
 
-#include "agent/collector.h"
+#include "agent/arguments.h"
+#include "agent/calls.h"
+#include "agent/event_timers.h"
 #include "agent/outboxes.h"
 #include "agent/preloading.h"
+#include "agent/selection.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "cuda/driver.h"
 #include "os/background.h"
+#include "rewrite/stamps.h"
+
+/* Stamps are fetched together; a program that dies loses no more than this many, or this long. */
+enum {
+    STAMP_BATCH = 256,
+    STAMP_BATCH_NS = 20000000
+};
+_Static_assert(STAMP_BATCH / STAMP_COLUMNS * STAMP_BLOCK_BYTES <= TWIN_COUNTER_BYTES,
+               "they fit an outbox");
 
 /* One launch on its way through the agent. */
 typedef struct {
@@ -33,45 +46,7 @@ CUresult launch_unchanged(const Launch *launch) {
         config->shared_bytes, config->stream, launch->arguments, launch->extra);
 }
 
-static CUstream explicit_stream(CUstream stream, bool per_thread) {
-    return stream ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-}
-
-static uint64_t stream_id(CUstream stream) {
-    static _Thread_local char this_thread;
-    unsigned long long id;
-    if (driver.cuStreamGetId(stream, &id) == CUDA_SUCCESS)
-        return id;
-    return stream == CU_STREAM_PER_THREAD ? (uintptr_t)&this_thread : (uintptr_t)stream;
-}
-
-/* Work that is being captured into a graph does not run now. */
-static bool runs_now(CUstream stream) {
-    int capturing = 0;
-    return driver.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
-}
-
-/* Lists work that has no Kernel under a placeholder: a graph, or a handle that defies us. */
-static void announce_unknown(CUstream stream, WireOutcome outcome) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static uint32_t placeholders[] = {WIRE_NONE, WIRE_NONE};
-    bool graph = outcome == WIRE_GRAPH;
-    pthread_mutex_lock(&lock);
-    if (placeholders[graph] == WIRE_NONE)
-        placeholders[graph] =
-            session_announce_kernel((WireKernel){0, WIRE_NONE, WIRE_NONE, WIRE_NONE, WIRE_NONE},
-                                    graph ? "[CUDA graph]" : "[unknown kernel]", "");
-    WireLaunch event = {.host_time_ns = background_now_ns(),
-                        .stream = stream_id(stream),
-                        .kernel = placeholders[graph],
-                        .outcome = outcome,
-                        .shared_carveout = -1};
-    pthread_mutex_unlock(&lock);
-    session_announce_launch(event, graph ? "this version does not count the kernels of a CUDA graph"
-                                         : "the driver would not say which kernel it is");
-}
-
-static CUresult run_uncounted(Attempt *attempt, WireOutcome outcome, const char *reason) {
+static CUresult run_unmeasured(Attempt *attempt, WireOutcome outcome, const char *reason) {
     CUresult result = launch_unchanged(attempt->launch);
     attempt->event.outcome = outcome;
     if (result == CUDA_SUCCESS)
@@ -79,192 +54,100 @@ static CUresult run_uncounted(Attempt *attempt, WireOutcome outcome, const char 
     return result;
 }
 
-/* The program's arguments, in the form that it gave them, with the counters' address after them. */
-typedef struct {
-    Buffer storage;
-    size_t size;
-    void *extra[5];
-} TwinArguments;
-
-static bool extend_packed(void **extra, Parameters parameters, const CUdeviceptr *counters,
-                          TwinArguments *extended) {
-    const void *packed = NULL;
-    const size_t *size = NULL;
-    for (; (uintptr_t)extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            packed = extra[1];
-        else if ((uintptr_t)extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            size = extra[1];
-        else
-            return false;
+static CUresult run_between_events(Attempt *attempt, const char *why_no_twin) {
+    EventTimer *timer = event_timer_start(attempt->context, attempt->stream);
+    if (!timer)
+        return run_unmeasured(attempt, WIRE_SKIPPED, why_no_twin);
+    CUresult result = launch_unchanged(attempt->launch);
+    if (result != CUDA_SUCCESS) {
+        event_timer_cancel(timer);
+        return result;
     }
-    if (parameters.bytes && (!packed || !size))
-        return false;
-    if (parameters.bytes)
-        buffer_append(&extended->storage, packed,
-                      *size < parameters.bytes ? *size : parameters.bytes);
-    buffer_extend(&extended->storage, parameters.added_offset - extended->storage.size);
-    buffer_append(&extended->storage, counters, sizeof *counters);
-    extended->size = extended->storage.size;
-    void *list[] = {(void *)CU_LAUNCH_PARAM_BUFFER_POINTER, extended->storage.data,
-                    (void *)CU_LAUNCH_PARAM_BUFFER_SIZE, &extended->size, NULL};
-    memcpy(extended->extra, list, sizeof list);
-    return true;
+    event_timer_stop(timer, attempt->stream);
+    attempt->event.outcome = WIRE_TIMED;
+    event_timer_report_launch(timer, session_announce_launch(attempt->event, why_no_twin));
+    return result;
 }
 
-static bool extend_arguments(Launch *twin, Parameters parameters, CUdeviceptr *counters,
-                             TwinArguments *extended) {
-    if (twin->extra && !twin->arguments) {
-        if (!extend_packed(twin->extra, parameters, counters, extended))
-            return false;
-        twin->extra = extended->extra;
-    } else {
-        if (parameters.count && !twin->arguments)
-            return false;
-        buffer_append(&extended->storage, twin->arguments, parameters.count * sizeof(void *));
-        BUFFER_PUSH(&extended->storage, void *, counters);
-        twin->arguments = BUFFER_ITEMS(&extended->storage, void *);
-    }
-    return !extended->storage.failed;
-}
-
-static bool launch_twin(const Attempt *attempt, CUdeviceptr counters, Status *status) {
+static bool launch_twin(const Attempt *attempt, CUdeviceptr table, Status *status) {
+    Kernel *kernel = attempt->kernel;
     Launch twin = *attempt->launch;
-    twin.function = attempt->kernel->twin_function;
-    TwinArguments extended = {0};
-    bool launched = extend_arguments(&twin, attempt->kernel->parameters, &counters, &extended) ||
-                    status_fail(status, "its arguments are in a form that is not known");
+    TwinArguments extended;
+    bool launched = twin_arguments_init(&extended, twin.arguments, twin.extra, kernel->parameters,
+                                        table, status);
     if (launched) {
-        CUresult result = kernel_update_twin(attempt->kernel, attempt->stream);
+        twin.function = kernel->twin_function;
+        twin.arguments = extended.arguments;
+        twin.extra = extended.extra;
+        CUresult result = kernel_mirror_attributes(kernel);
+        if (result == CUDA_SUCCESS)
+            result = kernel_copy_constants(kernel, attempt->stream);
         if (result == CUDA_SUCCESS)
             result = launch_unchanged(&twin);
         launched = result == CUDA_SUCCESS ||
                    status_fail(status, "the driver refused to launch its twin (%s)",
                                driver_error_name(result));
     }
-    buffer_clear(&extended.storage);
+    twin_arguments_clear(&extended);
     return launched;
-}
-
-static uint64_t volume(const unsigned sizes[3]) {
-    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
-}
-
-static void collect(Attempt *attempt, const Reservation *reservation) {
-    Kernel *kernel = attempt->kernel;
-    CUresult result = collector_launch(
-        attempt->context, attempt->stream, reservation->counters, reservation->sums,
-        (uint32_t)formula_counter_count(&kernel->formula), kernel->table);
-    attempt->event.outcome = WIRE_COUNTED;
-    WireLost launch = {session_announce_launch(attempt->event, "")};
-    if (result == CUDA_SUCCESS) {
-        outbox_expect(reservation, kernel, launch.launch, volume(attempt->event.grid),
-                      volume(attempt->event.block));
-        return;
-    }
-    Status loss;
-    status_set(&loss, "its counts could not be fetched (%s)", driver_error_name(result));
-    session_send(WIRE_LOST, SESSION_SPAN(launch), loss.message);
-    outbox_spoil(reservation);
-}
-
-static bool reserve(Attempt *attempt, Reservation *reservation, Status *status) {
-    Kernel *kernel = attempt->kernel;
-    CUcontext context = attempt->context->handle;
-    if (kernel->state == TWIN_UNTRIED &&
-        !outboxes_await_other_streams(context, attempt->event.stream))
-        return status_fail(status,
-                           "its twin could not be loaded while a kernel of another stream was "
-                           "running, and that one may have been waiting for it");
-    const char *refusal = kernel_prepare_twin(kernel, attempt->context);
-    if (refusal)
-        return status_fail(status, "%s", refusal);
-    kernel_announce_twin(kernel);
-    return outbox_reserve(context, attempt->stream, attempt->event.stream,
-                          formula_counter_count(&kernel->formula), reservation, status);
 }
 
 /* False, with nothing launched, if the original must run instead. */
 static bool run_twin(Attempt *attempt, Status *status) {
-    Reservation reservation;
-    if (!reserve(attempt, &reservation, status))
+    Kernel *kernel = attempt->kernel;
+    if (!kernel_prepare_twin(kernel, attempt->context, attempt->event.stream, status))
         return false;
-    if (!launch_twin(attempt, reservation.counters, status)) {
-        outbox_cancel(&reservation);
+    kernel_announce_twin(kernel);
+    Outbox *outbox = outbox_acquire(
+        attempt->context, attempt->stream, attempt->event.stream,
+        kernel->stamps ? STAMP_WORDS : formula_counter_count(&kernel->formula), status);
+    if (!outbox)
         return false;
+    bool launched = launch_twin(
+        attempt, outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox)), status);
+    if (launched) {
+        outbox_expect(outbox, parcel_announce(kernel, attempt->event));
+        if (!kernel->stamps || outbox_unfetched(outbox) == STAMP_BATCH ||
+            attempt->event.host_time_ns > outbox_fetched_at_ns(outbox) + STAMP_BATCH_NS)
+            outbox_fetch(outbox, outbox_table(outbox));
     }
-    collect(attempt, &reservation);
-    return true;
-}
-
-static atomic_uint_fast64_t matched_launches;
-
-static bool is_past_window(const Settings *settings, uint64_t matched) {
-    return matched >= settings->skip_launches &&
-           matched - settings->skip_launches >= settings->max_launches;
-}
-
-static const char *outside_window(const Settings *settings) {
-    uint64_t matched = matched_launches++;
-    if (matched < settings->skip_launches)
-        return "passed over by -s";
-    return is_past_window(settings, matched) ? "beyond the count of -c" : NULL;
+    outbox_release(outbox);
+    return launched;
 }
 
 static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext context,
                                const Settings *settings) {
     Attempt attempt = {.launch = launch, .stream = stream, .context = context_get(context)};
     attempt.kernel = attempt.context ? kernel_find(launch->function, attempt.context) : NULL;
-    if (!attempt.kernel) {
-        CUresult result = launch_unchanged(launch);
-        if (result == CUDA_SUCCESS)
-            announce_unknown(stream, WIRE_SKIPPED);
-        return result;
-    }
-    kernel_announce(attempt.kernel);
     attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),
                                  .stream = stream_id(stream),
-                                 .kernel = attempt.kernel->id,
-                                 .dynamic_shared_bytes = launch->config.shared_bytes,
-                                 .shared_carveout = -1};
+                                 .call = calls_current(),
+                                 .dynamic_shared_bytes = launch->config.shared_bytes};
     memcpy(attempt.event.grid, launch->config.grid, sizeof attempt.event.grid);
     memcpy(attempt.event.block, launch->config.block, sizeof attempt.event.block);
-    driver.cuFuncGetAttribute(&attempt.event.shared_carveout,
-                              CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT, attempt.kernel->function);
-    if (!is_past_window(settings, matched_launches))
+    kernel_describe_launch(attempt.kernel, &attempt.event);
+    if (!attempt.kernel)
+        return run_unmeasured(&attempt, WIRE_SKIPPED, UNKNOWN_KERNEL_REASON);
+    if (!selection_is_over(settings))
         preloading_run(attempt.context, attempt.event.stream);
-    const char *unselected =
-        attempt.kernel->unselected ? attempt.kernel->unselected : outside_window(settings);
+    const char *unselected = selection_take(settings, attempt.kernel);
     if (unselected)
-        return run_uncounted(&attempt, WIRE_NOT_SELECTED, unselected);
+        return run_unmeasured(&attempt, WIRE_NOT_SELECTED, unselected);
     Status status;
-    return run_twin(&attempt, &status) ? CUDA_SUCCESS
-                                       : run_uncounted(&attempt, WIRE_SKIPPED, status.message);
+    if (run_twin(&attempt, &status))
+        return CUDA_SUCCESS;
+    return settings->mode == MODE_TIME ? run_between_events(&attempt, status.message)
+                                       : run_unmeasured(&attempt, WIRE_SKIPPED, status.message);
 }
 
-CUresult launch_counting(const Launch *launch) {
+CUresult launch_measuring(const Launch *launch) {
     const Settings *settings = session_settings();
-    CUstream stream = explicit_stream(launch->config.stream, launch->per_thread_stream);
-    CUcontext context = NULL, current = NULL;
-    if (!settings || !runs_now(stream) || driver.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS ||
-        driver.cuCtxGetCurrent(&current) != CUDA_SUCCESS ||
-        (context != current && driver.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS))
+    CUstream stream = stream_explicit(launch->config.stream, launch->per_thread_stream);
+    StreamScope scope;
+    if (!settings || !stream_runs_now(stream) || !stream_scope_open(&scope, stream))
         return launch_unchanged(launch);
-    /* Loading and allocating would otherwise break a capture that another stream has under way. */
-    int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    CUresult result = run_in_context(launch, stream, context, settings);
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    if (context != current)
-        driver.cuCtxPopCurrent_v2(&context);
+    CUresult result = run_in_context(launch, stream, scope.context, settings);
+    stream_scope_close(&scope);
     outboxes_wake();
     return result;
-}
-
-void launch_note_graph(CUstream stream, bool per_thread_stream) {
-    stream = explicit_stream(stream, per_thread_stream);
-    if (!runs_now(stream))
-        return;
-    announce_unknown(stream, WIRE_GRAPH);
-    outboxes_wake();
 }

@@ -22,9 +22,6 @@ typedef struct {
 
 /* Calls the driver with exactly this. */
 CUresult launch_unchanged(const Launch *launch);
-CUresult launch_counting(const Launch *launch);
-
-/* After the driver has accepted a graph's launch. */
-void launch_note_graph(CUstream stream, bool per_thread_stream);
+CUresult launch_measuring(const Launch *launch);
 
 #endif

@@ -1,40 +1,39 @@
 #include "agent/outboxes.h"
 
+#include "agent/clock.h"
+#include "agent/collector.h"
+#include "agent/graphs.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 
 #include <stdlib.h>
 
 enum {
-    SUM_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
+    WORD_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
     MAX_OUTBOXES = 256,
     POLL_MICROSECONDS = 1000,
-    /* A kernel may never end, and the program would not have waited for it. */
-    END_PATIENCE_SECONDS = 10,
-    LOAD_PATIENCE_SECONDS = 2,
 };
 #define NOT_ARRIVED UINT64_MAX
 
-typedef struct {
-    Kernel *kernel;
-    uint64_t launch, blocks, threads_per_block;
-    size_t first_sum;
-} Expected;
-
 struct Outbox {
-    CUcontext context;
-    CUdeviceptr counters, sums_on_device;
-    volatile uint64_t *sums; /* our own pages, so that they outlive the context */
-    size_t used;
+    const Context *context;
+    CUcontext handle; /* outlives the record above */
+    CUdeviceptr table, words_on_device;
+    volatile uint64_t *words; /* our own pages, so that they outlive the context */
+    CUstream stream;
     uint64_t stream_id;
-    unsigned reservations;
+    pthread_t thread;
+    unsigned holders;
     bool cleared; /* known to be, since a launch has come back */
-    bool spoilt;
-    Buffer expected; /* in stream order */
-    size_t arrived;  /* of those */
-    pthread_mutex_t
-        launching; /* no other launch of the stream may come between twin and collector */
+    bool spoilt;  /* something may still write to its table */
+    /* Parcels, in stream order, are first expected, then fetched, then delivered. */
+    Buffer parcels;
+    size_t fetched, delivered;
+    size_t words_promised, words_expected, words_fetched, words_delivered;
+    uint64_t fetched_at_ns;
+    pthread_mutex_t launching;
     Outbox *next;
 };
 
@@ -42,61 +41,56 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
 static Outbox *outboxes;
 static unsigned outbox_count;
-static bool has_work;
+static atomic_bool has_work;
 
-static bool is_waiting(const Outbox *outbox) {
-    return outbox->arrived < BUFFER_COUNT(&outbox->expected, Expected);
+static size_t expected(const Outbox *outbox) {
+    return BUFFER_COUNT(&outbox->parcels, Parcel);
 }
 
-static void report_lost(const Expected *expected, const char *reason) {
-    WireLost lost = {expected->launch};
-    session_send(WIRE_LOST, SESSION_SPAN(lost), reason);
-}
-
-static bool deliver(const Outbox *outbox, const Expected *expected) {
-    static Buffer event;
-    const Formula *formula = &expected->kernel->formula;
-    const volatile uint64_t *sums = outbox->sums + expected->first_sum;
-    for (size_t i = formula_counter_count(formula); i-- > 0;)
-        if (sums[i] == NOT_ARRIVED)
+static bool has_arrived(const Outbox *outbox, const Parcel *parcel) {
+    for (size_t i = parcel_words(parcel); i-- > 0;)
+        if (outbox->words[outbox->words_delivered + i] == NOT_ARRIVED)
             return false;
     atomic_thread_fence(memory_order_acquire);
-    event.size = 0;
-    BUFFER_PUSH(&event, WireCounts, expected->launch);
-    uint64_t *values = buffer_extend(&event, formula->slot_count * sizeof *values);
-    Status status;
-    if (values ? formula_evaluate(formula, (const uint64_t *)sums, expected->blocks,
-                                  expected->threads_per_block, values, &status)
-               : status_no_memory(&status))
-        session_send(WIRE_COUNTS, buffer_span(&event), NULL);
-    else
-        report_lost(expected, status.message);
     return true;
 }
 
-/* Delivers what has arrived, and with a `loss` gives up on the rest. Returns whether any is left.
+static void harvest_one(Outbox *outbox, const char *loss) {
+    for (; outbox->delivered < (loss ? expected(outbox) : outbox->fetched); outbox->delivered++) {
+        const Parcel *parcel = &BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered];
+        size_t words = parcel_words(parcel);
+        if (has_arrived(outbox, parcel)) {
+            parcel_deliver(parcel, outbox->handle, !loss,
+                           (const uint64_t *)outbox->words + outbox->words_delivered);
+            outbox->cleared = true;
+        } else if (loss) {
+            parcel_lose(parcel, loss);
+            outbox->spoilt = true;
+        } else {
+            return;
+        }
+        outbox->words_delivered += words;
+    }
+    if (loss)
+        outbox->fetched = outbox->delivered;
+    if (outbox->delivered == expected(outbox) && !outbox->holders) {
+        outbox->parcels.size = outbox->fetched = outbox->delivered = 0;
+        outbox->words_promised = outbox->words_expected = outbox->words_fetched =
+            outbox->words_delivered = 0;
+    }
+}
+
+/* Delivers what has arrived, and with a `loss` gives up on the rest. Returns whether more is due.
  */
 static bool harvest(CUcontext context, const char *loss) {
-    bool waiting = false;
+    bool due = false;
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
-        if (context && outbox->context != context)
+        if (context && outbox->handle != context)
             continue;
-        for (; is_waiting(outbox); outbox->arrived++) {
-            const Expected *expected = &BUFFER_ITEMS(&outbox->expected, Expected)[outbox->arrived];
-            if (!deliver(outbox, expected)) {
-                if (!loss)
-                    break;
-                report_lost(expected, loss);
-                outbox->spoilt = true;
-            }
-            outbox->cleared = true;
-            kernel_release(expected->kernel);
-        }
-        if (!is_waiting(outbox) && !outbox->reservations)
-            outbox->used = outbox->arrived = outbox->expected.size = 0;
-        waiting |= is_waiting(outbox);
+        harvest_one(outbox, loss);
+        due |= outbox->delivered < outbox->fetched;
     }
-    return waiting;
+    return due;
 }
 
 static void *watch(void *unused) {
@@ -133,39 +127,40 @@ void outboxes_wake(void) {
 }
 
 static CUresult allocate(Outbox *outbox, CUstream stream) {
-    CUresult result = driver.cuMemAlloc_v2(&outbox->counters, TWIN_COUNTER_BYTES);
+    CUresult result = driver.cuMemAlloc_v2(&outbox->table, TWIN_COUNTER_BYTES);
     if (result != CUDA_SUCCESS)
         return result;
-    void *sums = (void *)outbox->sums;
-    result = driver.cuMemHostRegister_v2(sums, TWIN_COUNTER_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
+    void *words = (void *)outbox->words;
+    result = driver.cuMemHostRegister_v2(words, TWIN_COUNTER_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
     if (result != CUDA_SUCCESS) {
-        driver.cuMemFree_v2(outbox->counters);
+        driver.cuMemFree_v2(outbox->table);
         return result;
     }
-    result = driver.cuMemHostGetDevicePointer_v2(&outbox->sums_on_device, sums, 0);
+    result = driver.cuMemHostGetDevicePointer_v2(&outbox->words_on_device, words, 0);
     if (result == CUDA_SUCCESS)
-        result = driver.cuMemsetD8Async(outbox->counters, 0, TWIN_COUNTER_BYTES, stream);
+        result = driver.cuMemsetD8Async(outbox->table, 0, TWIN_COUNTER_BYTES, stream);
     outbox->spoilt = result != CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }
 
 static void destroy(Outbox *outbox) {
-    pages_free((void *)outbox->sums, TWIN_COUNTER_BYTES);
-    buffer_clear(&outbox->expected);
+    pages_free((void *)outbox->words, TWIN_COUNTER_BYTES);
+    buffer_clear(&outbox->parcels);
     free(outbox);
 }
 
-/* Its counters are cleared in this stream's order, so it must serve this stream first. */
-static Outbox *create(CUcontext context, CUstream stream, Status *status) {
+/* Its table is cleared in this stream's order, so it must serve this stream first. */
+static Outbox *create(const Context *context, CUstream stream, Status *status) {
     Outbox *outbox = calloc(1, sizeof *outbox);
     if (!outbox) {
         status_set(status, "out of memory");
         return NULL;
     }
     outbox->context = context;
-    outbox->sums = pages_allocate(TWIN_COUNTER_BYTES);
+    outbox->handle = context->handle;
+    outbox->words = pages_allocate(TWIN_COUNTER_BYTES);
     pthread_mutex_init(&outbox->launching, NULL);
-    CUresult result = outbox->sums ? allocate(outbox, stream) : CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult result = outbox->words ? allocate(outbox, stream) : CUDA_ERROR_OUT_OF_MEMORY;
     if (result == CUDA_SUCCESS)
         return outbox;
     status_set(status, "there is no memory for its counters (%s)", driver_error_name(result));
@@ -173,157 +168,184 @@ static Outbox *create(CUcontext context, CUstream stream, Status *status) {
     return NULL;
 }
 
-static Outbox *find(CUcontext context, uint64_t stream_id, size_t counter_count) {
+static Outbox *find(CUcontext context, uint64_t stream_id, size_t words) {
     Outbox *idle = NULL;
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
-        if (outbox->context != context || outbox->spoilt)
+        if (outbox->handle != context || outbox->spoilt)
             continue;
-        if (outbox->stream_id == stream_id && counter_count <= SUM_CAPACITY - outbox->used)
+        if (outbox->stream_id == stream_id && words <= WORD_CAPACITY - outbox->words_promised)
             return outbox;
-        if (!outbox->used && outbox->cleared)
+        if (!outbox->words_promised && !outbox->holders && outbox->cleared)
             idle = outbox;
     }
     return idle;
 }
 
-bool outbox_reserve(CUcontext context, CUstream stream, uint64_t stream_id, size_t counter_count,
-                    Reservation *reservation, Status *status) {
+Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_id, size_t words,
+                       Status *status) {
+    if (words > WORD_CAPACITY) {
+        status_set(status, "its graph has more than %d kernels", WORD_CAPACITY / STAMP_WORDS);
+        return NULL;
+    }
     pthread_mutex_lock(&lock);
-    Outbox *outbox = find(context, stream_id, counter_count);
+    Outbox *outbox = find(context->handle, stream_id, words);
     if (!outbox) {
         bool too_many = outbox_count >= MAX_OUTBOXES;
         pthread_mutex_unlock(&lock);
         if (too_many)
-            return status_fail(status, "more than %d streams had counts outstanding", MAX_OUTBOXES);
-        outbox = create(context, stream, status);
+            status_set(status, "more than %d streams had launches outstanding", MAX_OUTBOXES);
+        outbox = too_many ? NULL : create(context, stream, status);
         if (!outbox)
-            return false;
+            return NULL;
         pthread_mutex_lock(&lock);
         outbox->next = outboxes;
         outboxes = outbox;
         outbox_count++;
         if (outbox->spoilt) {
             pthread_mutex_unlock(&lock);
-            return status_fail(status, "the driver could not set up its counters");
+            status_set(status, "the driver could not set up its counters");
+            return NULL;
         }
     }
-    size_t first = outbox->used;
+    outbox->stream = stream;
     outbox->stream_id = stream_id;
-    outbox->used += counter_count;
-    outbox->reservations++;
+    outbox->thread = pthread_self();
+    outbox->words_promised += words;
+    outbox->holders++;
     pthread_mutex_unlock(&lock);
-
-    for (size_t i = 0; i < counter_count; i++)
-        outbox->sums[first + i] = NOT_ARRIVED;
-    *reservation = (Reservation){outbox, outbox->counters,
-                                 outbox->sums_on_device + first * sizeof(uint64_t), first};
     pthread_mutex_lock(&outbox->launching);
-    return true;
+    return outbox;
 }
 
-static void end_reservation(Outbox *outbox, const Expected *expected, bool spoilt) {
-    pthread_mutex_lock(&lock);
-    if (expected)
-        buffer_append(&outbox->expected, expected, sizeof *expected);
-    outbox->spoilt |= spoilt || outbox->expected.failed;
-    outbox->reservations--;
-    pthread_mutex_unlock(&lock);
+void outbox_release(Outbox *outbox) {
     pthread_mutex_unlock(&outbox->launching);
-}
-
-void outbox_expect(const Reservation *reservation, Kernel *kernel, uint64_t launch, uint64_t blocks,
-                   uint64_t threads_per_block) {
-    kernel_retain(kernel);
-    end_reservation(reservation->outbox,
-                    &(Expected){kernel, launch, blocks, threads_per_block, reservation->first_sum},
-                    false);
-}
-
-void outbox_cancel(const Reservation *reservation) {
-    end_reservation(reservation->outbox, NULL, false);
-}
-
-void outbox_spoil(const Reservation *reservation) {
-    end_reservation(reservation->outbox, NULL, true);
-}
-
-/* After a fault, nothing more runs in the context. */
-static void give_up_if_failed(CUcontext context) {
-    CUcontext popped;
-    CUresult result = driver.cuCtxPushCurrent_v2(context);
-    if (result == CUDA_SUCCESS) {
-        int capturing = 0; /* asking about a stream would end its capture */
-        result = driver.cuStreamIsCapturing(CU_STREAM_PER_THREAD, &capturing);
-        if (result == CUDA_SUCCESS && !capturing)
-            result = driver.cuStreamQuery(CU_STREAM_PER_THREAD);
-        driver.cuCtxPopCurrent_v2(&popped);
-    }
-    if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY ||
-        (result >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
-         result <= CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD))
-        return;
-    Status loss;
-    status_set(&loss, "it did not finish: its context failed with %s", driver_error_name(result));
     pthread_mutex_lock(&lock);
-    harvest(context, loss.message);
+    outbox->holders--;
     pthread_mutex_unlock(&lock);
 }
 
-typedef struct {
-    CUcontext context;          /* or NULL for all */
-    const uint64_t *but_stream; /* or NULL */
-    unsigned patience_seconds;
-    _Atomic uint64_t *stuck_at; /* the launch that was given up on: it is not waited for twice */
-} Wait;
+CUdeviceptr outbox_table(const Outbox *outbox) {
+    return outbox->table;
+}
 
-/* The context of the oldest launch that is outstanding, or NULL. */
-static CUcontext oldest_outstanding(const Wait *wait, uint64_t *launch) {
+size_t outbox_unfetched(const Outbox *outbox) {
+    return expected(outbox) - outbox->fetched;
+}
+
+uint64_t outbox_fetched_at_ns(const Outbox *outbox) {
+    return outbox->fetched_at_ns;
+}
+
+void outbox_expect(Outbox *outbox, Parcel parcel) {
+    for (size_t i = 0; i < parcel_words(&parcel); i++)
+        outbox->words[outbox->words_expected++] = NOT_ARRIVED;
+    pthread_mutex_lock(&lock);
+    buffer_append(&outbox->parcels, &parcel, sizeof parcel);
+    bool failed = outbox->parcels.failed;
+    outbox->spoilt |= failed;
+    pthread_mutex_unlock(&lock);
+    if (failed)
+        parcel_lose(&parcel, "out of memory");
+}
+
+static void fetch_in(Outbox *outbox, CUstream stream, CUdeviceptr table) {
+    size_t count = outbox_unfetched(outbox);
+    if (!count)
+        return;
+    const Kernel *counted = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->fetched].counted;
+    CUdeviceptr words = outbox->words_on_device + outbox->words_fetched * sizeof(uint64_t);
+    CUresult result =
+        counted ? collector_fetch_counts(outbox->context, stream, table, words,
+                                         (uint32_t)formula_counter_count(&counted->formula),
+                                         counted->table)
+                : collector_fetch_stamps(outbox->context, stream, table, words, (uint32_t)count);
+    pthread_mutex_lock(&lock);
+    if (result == CUDA_SUCCESS) {
+        outbox->fetched = expected(outbox);
+        outbox->words_fetched = outbox->words_expected;
+        outbox->fetched_at_ns = background_now_ns();
+    } else {
+        Status loss;
+        status_set(&loss, "what its probes found could not be fetched (%s)",
+                   driver_error_name(result));
+        for (size_t i = outbox->fetched; i < expected(outbox); i++)
+            parcel_lose(&BUFFER_ITEMS(&outbox->parcels, Parcel)[i], loss.message);
+        outbox->parcels.size = outbox->fetched * sizeof(Parcel);
+        outbox->words_expected = outbox->words_fetched;
+        outbox->spoilt = true;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void outbox_fetch(Outbox *outbox, CUdeviceptr table) {
+    fetch_in(outbox, outbox->stream, table);
+}
+
+static bool matches(const Outbox *outbox, const OutboxFilter *filter) {
+    return (!filter->context || outbox->handle == filter->context) &&
+           (!filter->stream || outbox->stream_id == *filter->stream) &&
+           (!filter->but_stream || outbox->stream_id != *filter->but_stream) &&
+           (!filter->used_by_this_thread || pthread_equal(outbox->thread, pthread_self())) &&
+           (!filter->fetched_before_ns || outbox->fetched_at_ns < filter->fetched_before_ns);
+}
+
+/* Another thread's own stream has no name here, but the legacy stream waits for it. */
+static void fetch_from_outside(Outbox *outbox, bool is_others, bool ending) {
+    CUstream stream = is_others ? CU_STREAM_LEGACY : outbox->stream;
+    CUcontext popped;
+    if ((is_others && !ending) || driver.cuCtxPushCurrent_v2(outbox->handle) != CUDA_SUCCESS)
+        return;
+    if (stream_runs_now(stream))
+        fetch_in(outbox, stream, outbox->table);
+    driver.cuCtxPopCurrent_v2(&popped);
+}
+
+void outboxes_fetch_stamps(const OutboxFilter *filter) {
+    bool fetched = false;
+    pthread_mutex_lock(&lock);
+    for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
+        if (!outbox_unfetched(outbox) || !matches(outbox, filter))
+            continue;
+        bool is_others = outbox->stream == CU_STREAM_PER_THREAD &&
+                         !pthread_equal(outbox->thread, pthread_self());
+        /* Its holder may be stuck in the driver, behind a kernel that never ends. */
+        if (pthread_mutex_trylock(&outbox->launching) != 0)
+            continue;
+        outbox->holders++;
+        pthread_mutex_unlock(&lock);
+        fetch_from_outside(outbox, is_others, filter->ending);
+        pthread_mutex_unlock(&outbox->launching);
+        pthread_mutex_lock(&lock);
+        outbox->holders--;
+        fetched = true;
+    }
+    pthread_mutex_unlock(&lock);
+    if (fetched)
+        outboxes_wake();
+}
+
+CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch) {
     CUcontext context = NULL;
     *launch = UINT64_MAX;
     pthread_mutex_lock(&lock);
-    harvest(wait->context, NULL);
+    harvest(filter->context, NULL);
     for (const Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
-        if (!is_waiting(outbox) || (wait->context && outbox->context != wait->context) ||
-            (wait->but_stream && outbox->stream_id == *wait->but_stream))
+        if (outbox->delivered == outbox->fetched || !matches(outbox, filter))
             continue;
-        uint64_t first = BUFFER_ITEMS(&outbox->expected, Expected)[outbox->arrived].launch;
+        uint64_t first = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered].launch;
         if (first < *launch) {
             *launch = first;
-            context = outbox->context;
+            context = outbox->handle;
         }
     }
     pthread_mutex_unlock(&lock);
     return context;
 }
 
-/* Only for launches made before the wait began, or busy threads could keep it up for ever. */
-static bool await(const Wait *wait) {
-    uint64_t launch, seen = UINT64_MAX, deadline = 0, end = session_launch_count();
-    for (CUcontext context; (context = oldest_outstanding(wait, &launch)) && launch < end;) {
-        if (launch == *wait->stuck_at)
-            return false;
-        if (launch != seen)
-            deadline = background_now_ns() + wait->patience_seconds * UINT64_C(1000000000);
-        else if (background_now_ns() > deadline)
-            *wait->stuck_at = launch;
-        seen = launch;
-        give_up_if_failed(context);
-        background_sleep(POLL_MICROSECONDS / 10);
-    }
-    return true;
-}
-
-bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id) {
-    static _Atomic uint64_t stuck_at = UINT64_MAX;
-    return await(&(Wait){context, &stream_id, LOAD_PATIENCE_SECONDS, &stuck_at});
-}
-
-void outboxes_drain(CUcontext context) {
-    static _Atomic uint64_t stuck_at = UINT64_MAX;
-    if (!session_settings())
-        return;
-    await(&(Wait){context, NULL, END_PATIENCE_SECONDS, &stuck_at});
-    session_flush();
+void outboxes_give_up(CUcontext context, const char *reason) {
+    pthread_mutex_lock(&lock);
+    harvest(context, reason);
+    pthread_mutex_unlock(&lock);
 }
 
 void outboxes_close(CUcontext context) {
@@ -332,7 +354,7 @@ void outboxes_close(CUcontext context) {
                              : "it had not finished when the program ended");
     for (Outbox **link = &outboxes; context && *link;) {
         Outbox *outbox = *link;
-        if (outbox->context == context) {
+        if (outbox->handle == context) {
             *link = outbox->next;
             outbox_count--;
             destroy(outbox);
@@ -341,4 +363,8 @@ void outboxes_close(CUcontext context) {
         }
     }
     pthread_mutex_unlock(&lock);
+    if (context) {
+        clock_close(context);
+        graphs_close(context);
+    }
 }

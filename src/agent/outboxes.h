@@ -1,40 +1,52 @@
-/* How counts reach the host without anyone waiting for the GPU.
+/* How counts and stamps reach the host without anyone waiting for the GPU.
  *
- * An outbox is a table of counters on the GPU, and host memory for their sums. It serves one
- * stream for as long as that has launches outstanding. A thread of ours watches the host memory,
- * and makes no CUDA call, so it cannot disturb a stream capture. */
+ * An outbox is a table on the GPU for twins to write to, and host memory for what the collector
+ * makes of it. It serves one stream for as long as that has launches outstanding. A thread of ours
+ * watches the host memory. */
 #ifndef WARPMETER_AGENT_OUTBOXES_H
 #define WARPMETER_AGENT_OUTBOXES_H
 
-#include "agent/kernels.h"
+#include "agent/parcels.h"
 
 typedef struct Outbox Outbox;
 
-/* The right to launch one twin, and then its collector, on the stream. */
+/* Takes the stream's outbox, with room for `words` more, until it is released: no other launch of
+ * the stream can come between a twin and its collector. The context must be current. */
+Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_id, size_t words,
+                       Status *status);
+void outbox_release(Outbox *outbox);
+
+CUdeviceptr outbox_table(const Outbox *outbox);
+/* Parcels that no collector has been launched for. */
+size_t outbox_unfetched(const Outbox *outbox);
+uint64_t outbox_fetched_at_ns(const Outbox *outbox);
+
+void outbox_expect(Outbox *outbox, Parcel parcel);
+/* Launches the collector for the unfetched parcels: one of counts, or consecutive stamps. */
+void outbox_fetch(Outbox *outbox, CUdeviceptr table);
+
+/* Which outboxes to act on; a NULL or false field asks nothing. */
 typedef struct {
-    Outbox *outbox;
-    CUdeviceptr counters, sums;
-    size_t first_sum;
-} Reservation;
+    CUcontext context;
+    const uint64_t *stream, *but_stream;
+    bool used_by_this_thread;
+    uint64_t fetched_before_ns;
+    bool ending; /* the context or the process is, so that streams may be made to wait for others */
+} OutboxFilter;
 
-/* `stream_id` tells streams apart. The context must be current. */
-bool outbox_reserve(CUcontext context, CUstream stream, uint64_t stream_id, size_t counter_count,
-                    Reservation *reservation, Status *status);
+void outboxes_fetch_stamps(const OutboxFilter *filter);
 
-/* One of these ends each reservation: the sums will come; nothing was launched; or the twin was
- * launched without its collector, so that its counters can never be used again. */
-void outbox_expect(const Reservation *reservation, Kernel *kernel, uint64_t launch, uint64_t blocks,
-                   uint64_t threads_per_block);
-void outbox_cancel(const Reservation *reservation);
-void outbox_spoil(const Reservation *reservation);
+/* Delivers what has arrived, and gives the context of the oldest fetched launch that has not. */
+CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch);
+void outboxes_give_up(CUcontext context, const char *reason);
 
 /* Makes sure that queued events are sent soon. */
 void outboxes_wake(void);
 
-/* Waits a little for the counted launches of the context's other streams. False if some go on. */
+/* Waits a little for the measured launches of the context's other streams. False if some go on. */
 bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id);
 
-/* For one context, or for all if it is NULL: waits, within limits, for the outstanding counts. */
+/* For one context, or for all if it is NULL: waits, within limits, for what is outstanding. */
 void outboxes_drain(CUcontext context);
 /* Reports the rest as lost. The context must be gone, or the process ending. */
 void outboxes_close(CUcontext context);

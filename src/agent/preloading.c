@@ -1,7 +1,6 @@
 #include "agent/preloading.h"
 
 #include "agent/kernels.h"
-#include "agent/outboxes.h"
 
 /* Libraries look up hundreds of kernels that they never launch. */
 #define MAX_NOTED 32
@@ -41,8 +40,8 @@ void preloading_run(Context *context, uint64_t stream_id) {
             continue;
         }
         Kernel *kernel = kernel_find((CUfunction)taken[i], context);
-        if (kernel && !kernel->unselected && kernel->state == TWIN_UNTRIED &&
-            outboxes_await_other_streams(context->handle, stream_id))
-            kernel_prepare_twin(kernel, context);
+        Status ignored;
+        if (kernel && !kernel->unselected)
+            kernel_prepare_twin(kernel, context, stream_id, &ignored);
     }
 }

@@ -1,6 +1,7 @@
 /* Loading a kernel's twin, and keeping it like the original. */
 #include "agent/collector.h"
 #include "agent/kernels.h"
+#include "agent/outboxes.h"
 #include "agent/session.h"
 #include "cuda/driver.h"
 #include "rewrite/anchors.h"
@@ -108,20 +109,22 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
     Handle handle;
     CUmodule module;
     if (!arch || !arch->rewritable)
-        return status_fail(status, "this version cannot count on sm_%u GPUs", context->sm);
+        return status_fail(status, "this version cannot add probes on sm_%u GPUs", context->sm);
     if (!settings || !handles_find(kernel->function, &handle) || !handle.image || !handle.name ||
         driver.cuFuncGetModule(&module, kernel->function) != CUDA_SUCCESS)
         return status_fail(status,
                            "its code was not loaded through a public driver call, as happens "
                            "with CUDA runtimes before 12");
+    kernel->stamps = settings->mode == MODE_TIME;
     Cubin cubin;
-    if (!collector_load(context, status) ||
+    if (!collector_load(context, kernel->stamps, status) ||
         !image_open_kernel(handle.image, context->sm, handle.name, kernel->registers, &cubin,
                            status))
         return false;
     TwinRequest request = {settings->tallies,
                            placement_style_from_environment(),
-                           {find_variable, find_function, module}};
+                           {find_variable, find_function, module},
+                           kernel->stamps};
     Twin twin;
     bool ready =
         twin_build(&cubin, cubin_find_kernel(&cubin, handle.name), &request, &twin, status) &&
@@ -132,38 +135,43 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
     return ready;
 }
 
-const char *kernel_prepare_twin(Kernel *kernel, Context *context) {
+bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (kernel->state == TWIN_UNTRIED) {
+        if (!outboxes_await_other_streams(context->handle, stream_id))
+            return status_fail(status, "its twin could not be loaded while a kernel of another "
+                                       "stream was running, which may have been waiting for it");
         pthread_mutex_lock(&lock);
-        Status status;
-        if (kernel->state == TWIN_UNTRIED && prepare(kernel, context, &status)) {
+        if (kernel->state == TWIN_UNTRIED && prepare(kernel, context, status)) {
             kernel->state = TWIN_READY;
         } else if (kernel->state == TWIN_UNTRIED) {
-            kernel->refusal = strdup(status.message);
+            kernel->refusal = strdup(status->message);
             kernel->state = TWIN_REFUSED;
         }
         pthread_mutex_unlock(&lock);
     }
-    return kernel->state == TWIN_READY ? NULL : kernel->refusal ? kernel->refusal : "out of memory";
+    return kernel->state == TWIN_READY ||
+           status_fail(status, "%s", kernel->refusal ? kernel->refusal : "out of memory");
 }
 
 void kernel_announce_twin(Kernel *kernel) {
+    if (kernel->stamps && !kernel->approximated)
+        return;
     pthread_mutex_lock(&kernel->lock);
-    if (kernel->description.data) {
+    if (kernel->description.data && !kernel->stamps) {
         BUFFER_ITEMS(&kernel->description, WireCode)->kernel = kernel->id;
         session_send(WIRE_CODE, buffer_span(&kernel->description), NULL);
-        buffer_clear(&kernel->description);
-        Status notice;
-        status_set(&notice,
-                   "The counts of %.300s are those of its PTX as the driver's linker compiles it, "
-                   "which can "
-                   "differ a little from the code that runs unprofiled. Build it for this GPU to "
-                   "count that code.",
-                   kernel->name);
-        if (kernel->approximated)
-            session_send(WIRE_NOTICE, (Span){0}, notice.message);
     }
+    if (kernel->description.data && kernel->approximated) {
+        Status notice;
+        status_set(
+            &notice,
+            "%.300s was measured as the driver's linker compiles its PTX, which can differ a "
+            "little from the code that runs unprofiled. Build it for this GPU to avoid that.",
+            kernel->name);
+        session_send(WIRE_NOTICE, (Span){0}, notice.message);
+    }
+    buffer_clear(&kernel->description);
     pthread_mutex_unlock(&kernel->lock);
 }
 
@@ -186,11 +194,16 @@ static CUresult mirror_attributes(Kernel *kernel) {
     return driver.cuFuncSetCacheConfig(kernel->twin_function, handle.cache_config);
 }
 
-CUresult kernel_update_twin(Kernel *kernel, CUstream stream) {
+CUresult kernel_mirror_attributes(Kernel *kernel) {
     pthread_mutex_lock(&kernel->lock);
     CUresult result = mirror_attributes(kernel);
     pthread_mutex_unlock(&kernel->lock);
+    return result;
+}
+
+CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream) {
     const ConstantCopy *copies = BUFFER_ITEMS(&kernel->constant_copies, ConstantCopy);
+    CUresult result = CUDA_SUCCESS;
     for (size_t i = 0;
          result == CUDA_SUCCESS && i < BUFFER_COUNT(&kernel->constant_copies, ConstantCopy); i++)
         result = driver.cuMemcpyDtoDAsync_v2(copies[i].to, copies[i].from, copies[i].size, stream);

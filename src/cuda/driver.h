@@ -239,6 +239,9 @@
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \
     X(cuKernelGetLibrary, (CUlibrary *library, CUkernel kernel))                                   \
+    X(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags))                         \
+    X(cuGraphClone, (CUgraph *copy, CUgraph graph))                                                \
+    X(cuGraphDestroy, (CUgraph graph))                                                             \
     X(cuGraphGetNodes, (CUgraph graph, CUgraphNode *nodes, size_t *count))                         \
     X(cuGraphNodeGetType, (CUgraphNode node, int *type))                                           \
     X(cuGraphChildGraphNodeGetGraph, (CUgraphNode node, CUgraph *child))                           \

@@ -29,7 +29,7 @@ static bool inspect_kernel(const Cubin *cubin, uint32_t symbol, KernelVisitor vi
                            Status *status) {
     uint32_t section = cubin->symbols[symbol].st_shndx;
     TwinRequest request = {
-        TALLY_ALL, placement_style_from_environment(), {find_nowhere, find_nowhere, NULL}};
+        TALLY_ALL, placement_style_from_environment(), {find_nowhere, find_nowhere, NULL}, false};
     Twin twin;
     Status reason;
     bool built = twin_build(cubin, symbol, &request, &twin, &reason);

@@ -205,13 +205,48 @@ bool placement_build(const Plan *plan, PlacementStyle style, Placement *placemen
     return placed;
 }
 
+static bool place_stamps(Placer *placer, PlacementStyle style, Status *status) {
+    const Graph *graph = placer->plan->graph;
+    Placement *placement = placer->placement;
+    if (!workspace_init(&placer->workspace, graph))
+        return status_no_memory(status);
+    if (style == PLACE_BEST)
+        reserve_uniform_registers(placer);
+    use_pair(placer, START_STAMP_LAST_PAIR);
+    for (uint32_t i = 0; i < graph->segment_count; i++) {
+        const Segment *segment = &graph->segments[i];
+        if (!segment->reachable || segment_last(graph, segment)->opcode->flow != FLOW_EXIT)
+            continue;
+        EndStamp stamp = {.site = segment->end - 1};
+        if (!scratch_find_for_stamp(&placer->workspace, !placement->uniform, &stamp))
+            return status_fail(status, "no register can be spared for a stamp at offset 0x%x",
+                               program_offset_of(graph->program, stamp.site));
+        use_pair(placer, stamp.scratch.pairs[PAIR_VALUE]);
+        use_pair(placer, stamp.scratch.pairs[PAIR_ADDRESS]);
+        buffer_append(&placement->end_stamps, &stamp, sizeof stamp);
+    }
+    return !placement->end_stamps.failed || status_no_memory(status);
+}
+
+bool placement_build_stamps(const Plan *plan, PlacementStyle style, Placement *placement,
+                            Status *status) {
+    *placement = (Placement){.stamps = true, .registers = plan->graph->program->registers};
+    Placer placer = {.plan = plan, .placement = placement};
+    bool placed = place_stamps(&placer, style, status);
+    workspace_clear(&placer.workspace);
+    return placed;
+}
+
 void placement_clear(Placement *placement) {
+    buffer_clear(&placement->end_stamps);
     buffer_clear(&placement->probes);
     buffer_clear(&placement->flushes);
 }
 
 PlacementStyle placement_style_from_environment(void) {
     const char *style = getenv("WARPMETER_PROBES");
+    if (style && !strcmp(style, "none"))
+        return PLACE_NOTHING;
     if (style && !strcmp(style, "plain"))
         return PLACE_PLAINLY;
     return style && !strcmp(style, "spilling") ? PLACE_SPILLING : PLACE_BEST;

@@ -12,6 +12,7 @@
 
 #define MAX_RESIDENTS 32
 #define SPILL_BYTES 32
+#define START_STAMP_LAST_PAIR 4
 
 enum {
     PAIR_VALUE,
@@ -42,15 +43,24 @@ typedef struct {
     uint8_t pair, predicate;
 } Flush;
 
+/* What an exit instruction needs in order to write the time first. */
 typedef struct {
+    uint32_t site;
+    Scratch scratch;
+    uint8_t wait; /* for these scoreboards, to free the registers */
+} EndStamp;
+
+typedef struct {
+    bool stamps;  /* the twin times, and counts nothing */
     bool uniform; /* the next three are in use */
     uint8_t row;  /* pair: the address of this SM's counters */
     uint8_t one, temporary;
     uint8_t uniform_predicate; /* PT if none is free */
     Probe residents[MAX_RESIDENTS];
     unsigned resident_count;
-    Buffer probes;  /* Probe, by site */
-    Buffer flushes; /* Flush, by site */
+    Buffer probes;     /* Probe, by site */
+    Buffer flushes;    /* Flush, by site */
+    Buffer end_stamps; /* EndStamp, by site */
     unsigned registers;
     bool spills;
 } Placement;
@@ -59,12 +69,16 @@ typedef enum {
     PLACE_BEST,
     PLACE_PLAINLY,  /* as for a kernel that leaves no uniform register free */
     PLACE_SPILLING, /* as for one that leaves nothing free at all */
+    PLACE_NOTHING,  /* as on a GPU whose code cannot be rewritten */
 } PlacementStyle;
 
-/* WARPMETER_PROBES=plain or spilling puts every kernel through what only a few need, for tests. */
+/* WARPMETER_PROBES=plain, spilling or none puts every kernel through what only a few need, for
+ * tests. */
 PlacementStyle placement_style_from_environment(void);
 
 bool placement_build(const Plan *plan, PlacementStyle style, Placement *placement, Status *status);
+bool placement_build_stamps(const Plan *plan, PlacementStyle style, Placement *placement,
+                            Status *status);
 void placement_clear(Placement *placement);
 
 /* Whether the condition is more than one ordinary predicate. */

@@ -1,5 +1,6 @@
 #include "rewrite/relayout.h"
 
+#include "rewrite/stamps.h"
 #include "sass/build.h"
 
 typedef struct {
@@ -86,13 +87,16 @@ static void write_site(Layout *layout, uint32_t site) {
 static void write_body(Layout *layout) {
     const Probes *probes = layout->probes;
     const Placement *placement = probes->placement;
-    const Probe *probe = BUFFER_ITEMS(&placement->probes, Probe);
-    const Probe *probes_end = probe + BUFFER_COUNT(&placement->probes, Probe);
+    const Probe *all = BUFFER_ITEMS(&placement->probes, Probe);
+    size_t next = 0, probe_count = BUFFER_COUNT(&placement->probes, Probe);
+    const EndStamp *stamps = BUFFER_ITEMS(&placement->end_stamps, EndStamp);
+    size_t stamp = 0, stamp_count = BUFFER_COUNT(&placement->end_stamps, EndStamp);
     size_t flush = 0, flush_count = BUFFER_COUNT(&placement->flushes, Flush);
     const Flush *flushes = BUFFER_ITEMS(&placement->flushes, Flush);
     for (uint32_t site = layout->function->first; site < layout->function->end; site++) {
         layout->moves[site].start = writer_position(&layout->writer);
-        for (; probe < probes_end && probe->site <= site; probe++) {
+        for (; next < probe_count && all[next].site <= site; next++) {
+            const Probe *probe = &all[next];
             if (probe->site < site)
                 continue;
             if (BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter].kind ==
@@ -104,6 +108,9 @@ static void write_body(Layout *layout) {
             if (flushes[flush].site == site)
                 BUFFER_PUSH(&layout->detours, Detour, &flushes[flush],
                             probes_write_exit_test(probes, &flushes[flush], &layout->writer), 0);
+        for (; stamp < stamp_count && stamps[stamp].site <= site; stamp++)
+            if (stamps[stamp].site == site)
+                stamps_write_end(probes, &stamps[stamp], &layout->writer);
         write_site(layout, site);
     }
 }
@@ -151,7 +158,8 @@ bool relayout_function(const Probes *probes, const Function *function, const uin
                      {0}};
     uint32_t landings = write_landings(&layout);
     if (function == &program->functions[0])
-        probes_write_prologue(probes, &layout.writer);
+        (probes->placement->stamps ? stamps_write_start : probes_write_prologue)(probes,
+                                                                                 &layout.writer);
     write_body(&layout);
     write_flushes(&layout);
     writer_finish(&layout.writer);

@@ -208,3 +208,37 @@ bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
            (flush->vote_predicate != PT ||
             !instruction_may_fall_through(&graph->program->sites[flush->site].instruction));
 }
+
+static bool find_stamp_pairs(RegisterSet taken, unsigned limit, bool needs_address,
+                             Scratch *scratch) {
+    scratch->pairs[PAIR_VALUE] = find_pair(&taken, limit);
+    if (scratch->pairs[PAIR_VALUE] == RZ || !needs_address)
+        return scratch->pairs[PAIR_VALUE] != RZ;
+    take_pair(&taken, scratch->pairs[PAIR_VALUE]);
+    scratch->pairs[PAIR_ADDRESS] = find_pair(&taken, limit);
+    return scratch->pairs[PAIR_ADDRESS] != RZ;
+}
+
+/* Only lanes that pass the exit's guard are touched, so unless a second predicate keeps some of
+ * them, nothing is live. */
+bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndStamp *stamp) {
+    const Graph *graph = workspace->graph;
+    const Room *room = &workspace->rooms[stamp->site];
+    unsigned limit = workspace->register_limits[graph->segment_of[stamp->site]];
+    RegisterSet taken_now = room->in_flight, taken_after_wait = room->untracked;
+    if (instruction_condition(&graph->program->sites[stamp->site].instruction) != PT) {
+        registers_add_all(&taken_now, &room->live);
+        registers_add_all(&taken_after_wait, &room->live);
+    }
+    Scratch *scratch = &stamp->scratch;
+    *scratch = (Scratch){.pairs = {RZ, RZ, RZ}, .predicate = PT};
+    choose_scoreboard(room, scratch);
+    if (!find_stamp_pairs(taken_now, limit, needs_address, scratch)) {
+        stamp->wait = (1U << SCOREBOARDS) - 1;
+        if (!find_stamp_pairs(taken_after_wait, limit, needs_address, scratch))
+            return false;
+    }
+    scratch->lead_in =
+        stamp->wait ? OVERWRITE_MARGIN : overwrite_delay(graph, stamp->site, scratch);
+    return true;
+}

@@ -29,6 +29,8 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
 /* Fills in the registers of the flush at its site. */
 bool scratch_find_for_flush(const Workspace *workspace, Flush *flush);
 
+bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndStamp *stamp);
+
 /* The register count that a kernel needs if it uses this pair. */
 unsigned scratch_registers_needed(unsigned pair);
 

@@ -96,15 +96,24 @@ static bool describe(Builder *builder, Status *status) {
     return !(twin->description.failed || twin->constant_names.failed) || status_no_memory(status);
 }
 
+static bool place_probes(Builder *builder, Status *status) {
+    const TwinRequest *request = builder->request;
+    if (request->style == PLACE_NOTHING)
+        return status_fail(status, "WARPMETER_PROBES is none");
+    builder->plan.graph = &builder->graph;
+    if (request->stamps)
+        return placement_build_stamps(&builder->plan, request->style, &builder->placement, status);
+    return plan_build(&builder->graph, request->tallies, &builder->plan, status) &&
+           placement_build(&builder->plan, request->style, &builder->placement, status);
+}
+
 static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status *status) {
     const TwinRequest *request = builder->request;
     Twin *twin = builder->twin;
     CubinEdit *edit = &builder->edit;
     if (!cubin_edit_init(edit, cubin, status) ||
         !program_load(cubin, &edit->relocations, kernel, &builder->program, status) ||
-        !graph_build(&builder->program, &builder->graph, status) ||
-        !plan_build(&builder->graph, request->tallies, &builder->plan, status) ||
-        !placement_build(&builder->plan, request->style, &builder->placement, status))
+        !graph_build(&builder->program, &builder->graph, status) || !place_probes(builder, status))
         return false;
     keep_only_program(builder);
     bookkeeping_set_resources(edit, kernel, builder->placement.registers,

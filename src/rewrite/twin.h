@@ -13,6 +13,7 @@ typedef struct {
     TallySet tallies;
     PlacementStyle style;
     Original original;
+    bool stamps; /* to time the kernel instead of counting */
 } TwinRequest;
 
 typedef struct {

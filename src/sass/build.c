@@ -50,6 +50,10 @@ Word sass_read_special(unsigned to, SpecialRegister from) {
     return make(0x919, (uint64_t)from << 8, to, 0, 0);
 }
 
+Word sass_read_timer(unsigned pair) {
+    return make(0x805, 0x15200, pair, 0, 0);
+}
+
 Word sass_load_parameter_pair(unsigned to, unsigned offset) {
     return word_with(make(0xb82, 0xa00, to, RZ, 0), FIELD_CONSTANT_OFFSET, offset);
 }
@@ -61,6 +65,10 @@ Word sass_and(unsigned to, unsigned a, uint32_t mask) {
 Word sass_logic(unsigned to, unsigned p_nonzero, Logic logic, unsigned a, unsigned b) {
     return with_predicates(make(0x212, (uint64_t)logic << 8 | RZ, to, a, b), p_nonzero,
                            PT + PREDICATE_NOT);
+}
+
+Word sass_any_nonzero(unsigned p_to, unsigned a, unsigned b, unsigned c) {
+    return with_predicates(make(0x212, 0xfe00 | c, RZ, a, b), p_to, PT + PREDICATE_NOT);
 }
 
 Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor) {
@@ -129,6 +137,15 @@ Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, uns
     Word word = sass_add_to_memory(RZ, offset, value_pair);
     word.high |= 0x8000000 | u_address_pair;
     return word;
+}
+
+Word sass_store_pair(unsigned address_pair, uint32_t offset, unsigned value_pair) {
+    return word_with(make(0x386, 0x100b00, 0, address_pair, value_pair), FIELD_ADDRESS_OFFSET,
+                     offset);
+}
+
+Word sass_store_pair_at_uniform(unsigned u_address_pair, unsigned value_pair) {
+    return make(0x986, 0x8100b00 | u_address_pair, 0, RZ, value_pair);
 }
 
 Word sass_store_pair_on_stack(int offset, unsigned pair) {

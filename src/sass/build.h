@@ -14,6 +14,7 @@ typedef enum {
     VOTE_EQUAL
 } VoteMode;
 typedef enum {
+    SR_BLOCK_X = 0x25,
     SR_LOWER_LANES = 0x39,
     SR_SM_ID = 0x43
 } SpecialRegister;
@@ -43,9 +44,11 @@ Word sass_move(unsigned to, uint32_t value);
 Word sass_move_pair_from_uniform(unsigned to, unsigned u_from);
 Word sass_select(unsigned to, unsigned p, unsigned if_true, uint32_t if_false);
 Word sass_read_special(unsigned to, SpecialRegister from);
+Word sass_read_timer(unsigned pair);
 Word sass_load_parameter_pair(unsigned to, unsigned offset);
 Word sass_and(unsigned to, unsigned a, uint32_t mask);
 Word sass_logic(unsigned to, unsigned p_nonzero, Logic logic, unsigned a, unsigned b);
+Word sass_any_nonzero(unsigned p_to, unsigned a, unsigned b, unsigned c);
 Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor);
 Word sass_count_bits(unsigned to, unsigned from);
 Word sass_equals(unsigned p_to, unsigned a, uint32_t value, unsigned p_and);
@@ -62,6 +65,8 @@ Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is
 
 Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair);
 Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair);
+Word sass_store_pair(unsigned address_pair, uint32_t offset, unsigned value_pair);
+Word sass_store_pair_at_uniform(unsigned u_address_pair, unsigned value_pair);
 Word sass_store_pair_on_stack(int offset, unsigned pair);
 Word sass_load_pair_from_stack(unsigned pair, int offset);
 

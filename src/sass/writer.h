@@ -13,6 +13,7 @@ enum {
     STALL_REGISTER = 6,
     STALL_UNIFORM = 6,
     STALL_TO_MEMORY = 8, /* a register that a load, store or atomic reads */
+    STALL_TIMER = 12,
     STALL_UNIFORM_TO_VECTOR = 12,
     STALL_PREDICATE = 13,
 };

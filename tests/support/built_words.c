@@ -33,6 +33,11 @@ static void print_arithmetic(void) {
     MEANS(sass_read_special(200, SR_SM_ID), "S2R R200, SR_VIRTUALSMID");
     MEANS(sass_load_parameter_pair(6, 0x218), "LDC.64 R6, c[0x0][0x218]");
     MEANS(sass_load_parameter_pair(6, 0x7ff8), "LDC.64 R6, c[0x0][0x7ff8]");
+    MEANS(sass_read_special(2, SR_BLOCK_X), "S2R R2, SR_CTAID.X");
+    MEANS(sass_read_timer(6), "CS2R R6, SR_GLOBALTIMERLO");
+    MEANS(sass_any_nonzero(1, 2, 3, 4), "LOP3.LUT P1, RZ, R2, R3, R4, 0xfe, !PT");
+    MEANS(sass_store_pair(4, 0x4000, 2), "STG.E.64 [R4+0x4000], R2");
+    MEANS(sass_store_pair_at_uniform(60, 2), "STG.E.64 [UR60], R2");
     MEANS(sass_and(3, 4, 127), "LOP3.LUT R3, R4, 0x7f, RZ, 0xc0, !PT");
     MEANS(sass_logic(RZ, 5, LOGIC_AND, 2, 3), "LOP3.LUT P5, RZ, R2, R3, RZ, 0xc0, !PT");
     MEANS(sass_logic(RZ, 0, LOGIC_OR, 2, 3), "LOP3.LUT P0, RZ, R2, R3, RZ, 0xfc, !PT");

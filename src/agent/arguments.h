@@ -1,0 +1,25 @@
+/* A launch's arguments, in the form that the program gave them, with the twin's after them. */
+#ifndef WARPMETER_AGENT_ARGUMENTS_H
+#define WARPMETER_AGENT_ARGUMENTS_H
+
+#include "cuda/types.h"
+#include "rewrite/parameters.h"
+
+/* Points into itself, and at the program's values. */
+typedef struct {
+    void **arguments, **extra; /* for the driver */
+    CUdeviceptr table;
+    Buffer storage;
+    size_t size;
+    void *keys[5];
+} TwinArguments;
+
+/* Clear them either way. */
+bool twin_arguments_init(TwinArguments *twin, void **arguments, void **extra, Parameters parameters,
+                         CUdeviceptr table, Status *status);
+
+static inline void twin_arguments_clear(TwinArguments *twin) {
+    buffer_clear(&twin->storage);
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* What one launch's probes found, on its way from the GPU to the command. */
+#ifndef WARPMETER_AGENT_PARCELS_H
+#define WARPMETER_AGENT_PARCELS_H
+
+#include "agent/kernels.h"
+
+#define STAMP_WORDS 2 /* start and end */
+
+typedef struct {
+    uint64_t launch;
+    bool wanted;     /* a graph's twins also run in replays that the filters leave out */
+    Kernel *counted; /* retained; NULL for stamps */
+    uint64_t blocks, threads_per_block;
+} Parcel;
+
+static inline size_t parcel_words(const Parcel *parcel) {
+    return parcel->counted ? formula_counter_count(&parcel->counted->formula) : STAMP_WORDS;
+}
+
+/* Announces the launch as counted or timed, and returns its parcel. */
+Parcel parcel_announce(Kernel *kernel, WireLaunch event);
+/* For a twin that has run although its launch is not to be measured. */
+Parcel parcel_unwanted(Kernel *kernel);
+
+/* One of these ends each parcel. Calls of parcel_deliver must not overlap. */
+void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,
+                    const uint64_t *words);
+void parcel_lose(const Parcel *parcel, const char *reason);
+
+#endif

@@ -1,0 +1,23 @@
+/* The probes of a twin that times its kernel. The first block writes the GPU's timer as it starts.
+ * Every warp writes it as it exits, to its SM's row: plain stores, of which the last one stays. */
+#ifndef WARPMETER_REWRITE_STAMPS_H
+#define WARPMETER_REWRITE_STAMPS_H
+
+#include "rewrite/probes.h"
+
+/* A launch owns one 64-bit column of a block of rows; the row after the SMs' holds its start. */
+enum {
+    STAMP_ROWS = MAX_COUNTER_ROWS,
+    STAMP_COLUMNS = 16,
+    STAMP_ROW_BYTES = STAMP_COLUMNS * 8,
+    STAMP_BLOCK_BYTES = (STAMP_ROWS + 1) * STAMP_ROW_BYTES,
+};
+
+static inline uint64_t stamp_column_offset(uint64_t column) {
+    return column / STAMP_COLUMNS * STAMP_BLOCK_BYTES + column % STAMP_COLUMNS * 8;
+}
+
+void stamps_write_start(const Probes *probes, Writer *writer);
+void stamps_write_end(const Probes *probes, const EndStamp *stamp, Writer *writer);
+
+#endif
