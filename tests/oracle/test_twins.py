@@ -18,8 +18,11 @@ ADDS_REGISTER = re.compile(r"\b(BRX|CALL|RET).* U?R\d")
 
 @pytest.fixture(
     scope="module",
-    params=[("own", None), ("own", "plain"), ("own", "spilling"), ("libraries", None)],
-    ids=["own", "own-plain", "own-spilling", "libraries"],
+    params=[
+        *(("own", style) for style in (None, "plain", "spilling", "stamps plain")),
+        *(("libraries", style) for style in (None, "stamps")),
+    ],
+    ids=lambda source: "-".join([source[0], *(source[1] or "").split()]),
 )
 def source(request):
     return request.param

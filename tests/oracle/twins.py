@@ -29,7 +29,8 @@ class Twin:
 
 def make_twins(original, kernels, folder, style=None):
     env = {name: value for name, value in os.environ.items() if name != "WARPMETER_PROBES"}
-    env |= {"WARPMETER_PROBES": style} if style else {}
+    for word in (style or "").split():
+        env |= {"MAKE_STAMPS": "1"} if word == "stamps" else {"WARPMETER_PROBES": word}
     folder.mkdir()
     listing = output_of(SUPPORT / "make_twins", original.path, folder, *kernels, env=env)
     twins = []

@@ -37,7 +37,7 @@ static void print_arithmetic(void) {
     MEANS(sass_read_timer(6), "CS2R R6, SR_GLOBALTIMERLO");
     MEANS(sass_any_nonzero(1, 2, 3, 4), "LOP3.LUT P1, RZ, R2, R3, R4, 0xfe, !PT");
     MEANS(sass_store_pair(4, 0x4000, 2), "STG.E.64 [R4+0x4000], R2");
-    MEANS(sass_store_pair_at_uniform(60, 2), "STG.E.64 [UR60], R2");
+    MEANS(sass_store_pair_at_uniform(60, 2), "STG.E.64 [RZ.U32+UR60], R2");
     MEANS(sass_and(3, 4, 127), "LOP3.LUT R3, R4, 0x7f, RZ, 0xc0, !PT");
     MEANS(sass_logic(RZ, 5, LOGIC_AND, 2, 3), "LOP3.LUT P5, RZ, R2, R3, RZ, 0xc0, !PT");
     MEANS(sass_logic(RZ, 0, LOGIC_OR, 2, 3), "LOP3.LUT P0, RZ, R2, R3, RZ, 0xfc, !PT");

@@ -1,4 +1,5 @@
-/* Builds twins of the named kernels, with every probe, in the style of WARPMETER_PROBES.
+/* Builds twins of the named kernels, with every probe, in the style of WARPMETER_PROBES;
+ * with MAKE_STAMPS set, the twins that time.
  * For each it prints "refused REASON", or "twin PATH" and then a line for each function:
  * "moves SECTION", and where the probes of each instruction start and where the instruction is. */
 #include "os/file.h"
@@ -40,15 +41,17 @@ static bool print_moves(const Cubin *cubin, uint32_t kernel, const TwinRequest *
     Buffer relocations = {0};
     Program program = {0};
     Graph graph = {0};
-    Plan plan = {0};
+    Plan plan = {.graph = &graph};
     Placement placement = {0};
     Probes probes = {.plan = &plan, .placement = &placement, .table = table};
-    bool printed = cubin_list_relocations(cubin, &relocations, status) &&
-                   program_load(cubin, &relocations, kernel, &program, status) &&
-                   graph_build(&program, &graph, status) &&
-                   plan_build(&graph, request->tallies, &plan, status) &&
-                   placement_build(&plan, request->style, &placement, status) &&
-                   (print_function_moves(&probes) || status_no_memory(status));
+    bool printed =
+        cubin_list_relocations(cubin, &relocations, status) &&
+        program_load(cubin, &relocations, kernel, &program, status) &&
+        graph_build(&program, &graph, status) &&
+        (request->stamps ? placement_build_stamps(&plan, request->style, &placement, status)
+                         : plan_build(&graph, request->tallies, &plan, status) &&
+                               placement_build(&plan, request->style, &placement, status)) &&
+        (print_function_moves(&probes) || status_no_memory(status));
     placement_clear(&placement);
     plan_clear(&plan);
     graph_clear(&graph);
@@ -66,7 +69,8 @@ static bool make_twin(const Cubin *cubin, const char *name, const char *folder, 
         return status_fail(status, "the folder's path is too long");
     TwinRequest request = {.tallies = TALLY_ALL,
                            .style = placement_style_from_environment(),
-                           .original = {find_anywhere, find_anywhere, NULL}};
+                           .original = {find_anywhere, find_anywhere, NULL},
+                           .stamps = getenv("MAKE_STAMPS") != NULL};
     Twin twin;
     bool done = true;
     if (twin_build(cubin, kernel, &request, &twin, status)) {
