@@ -47,8 +47,10 @@ static void take_off(Flights *flights, const Instruction *instruction) {
         return;
     if (read >= SCOREBOARDS)
         read = written;
+    /* Predicates are read at issue: the compiler overwrites them without waiting. */
+    RegisterSet sources = registers_general(&instruction->reads);
     registers_add_all(read < SCOREBOARDS ? &flights->tracked[read] : &flights->untracked_reads,
-                      &instruction->reads);
+                      &sources);
     registers_add_all(written < SCOREBOARDS ? &flights->tracked[written]
                                             : &flights->untracked_writes,
                       &instruction->writes);
