@@ -47,6 +47,11 @@ add_executable(warpmeter src/cli/main.c)
 target_link_libraries(warpmeter PRIVATE wm_cli)
 set_target_properties(warpmeter PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
+# In a folder of its own, so that it hides NVIDIA's nvprof only from those who put it on PATH.
+add_custom_command(TARGET warpmeter POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E make_directory compat
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ../bin/warpmeter compat/nvprof)
+
 # The agent lives in other people's processes: it exports only its hooks, and binds to its own code.
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
 add_library(warpmeter-agent SHARED ${agent_sources})

@@ -1,13 +1,15 @@
 #include <errno.h>
 
 #include "cli/arguments.h"
+#include "cli/nvprof.h"
 #include "cli/output.h"
+#include "os/file.h"
 
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {&count_command, &time_command, &report_command,
-                                          &metrics_command, &inspect_command};
+static const Command *const commands[] = {&count_command,   &time_command,    &report_command,
+                                          &metrics_command, &inspect_command, &nvprof_command};
 
 static const Example examples[] = {
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},
@@ -122,6 +124,8 @@ static int dispatch(char **words) {
     const Command *command = find_command(words[help]);
     if (!command)
         return EXIT_BAD_INPUT;
+    if (command == &nvprof_command)
+        return nvprof_main(help ? (char *[]){"--help", NULL} : words + 1);
     if (!help)
         return run(command, words + 1);
     print_help(command);
@@ -131,7 +135,8 @@ static int dispatch(char **words) {
 int main(int count, char **words) {
     /* A run's report goes to stderr, which would otherwise take a system call for each piece. */
     setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
-    int code = dispatch(count ? words + 1 : words);
+    bool as_nvprof = count && text_equal(path_base_name(words[0]), nvprof_command.name);
+    int code = as_nvprof ? nvprof_main(words + 1) : dispatch(count ? words + 1 : words);
     if ((fflush(stdout) == 0 && !ferror(stdout)) || code)
         return code;
     output_message("cannot write the output: %s", strerror(errno));

@@ -1,0 +1,333 @@
+/* nvprof's summaries: of the process, of each GPU and of each NVTX range. */
+#include "report/nvprof_cells.h"
+
+#include <stdlib.h>
+
+enum {
+    TYPE_WIDTH = 16,
+    SHARE_WIDTH = 9,
+    WIDTH = 10,
+    NAME_WIDTH = 4,
+};
+
+typedef struct {
+    uint32_t name;
+    uint64_t calls, total, least, most;
+} Sum;
+
+/* Sums by name. It can be emptied in the time that its rows take, since ranges need many. */
+typedef struct {
+    Buffer rows;
+    Buffer positions; /* by name: a row's, plus one */
+} Sums;
+
+typedef struct {
+    NvprofPage *page;
+    Sums range, gpu, api;
+} Summary;
+
+typedef struct {
+    Unit total, mean, least, most;
+} Units;
+
+static void add(Summary *summary, Sums *sums, uint32_t name, int64_t duration) {
+    size_t names = interner_count(&summary->page->profile->strings) + 1;
+    if (!sums->positions.size && !buffer_extend(&sums->positions, names * sizeof(uint32_t)))
+        return;
+    uint32_t *position = &BUFFER_ITEMS(&sums->positions, uint32_t)[name];
+    if (!*position) {
+        BUFFER_PUSH(&sums->rows, Sum, .name = name, .least = UINT64_MAX);
+        if (sums->rows.failed)
+            return;
+        *position = BUFFER_COUNT(&sums->rows, Sum);
+    }
+    Sum *sum = &BUFFER_ITEMS(&sums->rows, Sum)[*position - 1];
+    uint64_t time = (uint64_t)duration;
+    sum->calls++;
+    sum->total += time;
+    sum->least = time < sum->least ? time : sum->least;
+    sum->most = time > sum->most ? time : sum->most;
+}
+
+static void empty(Sums *sums) {
+    for (size_t i = 0; i < BUFFER_COUNT(&sums->rows, Sum); i++)
+        BUFFER_ITEMS(&sums->positions, uint32_t)[BUFFER_ITEMS(&sums->rows, Sum)[i].name] = 0;
+    sums->rows.size = 0;
+}
+
+static uint64_t mean_of(const Sum *sum) {
+    return sum->total / sum->calls;
+}
+
+static uint64_t larger(uint64_t one, uint64_t other) {
+    return one > other ? one : other;
+}
+
+static Units units_for(const NvprofPage *page, const Sums *sums) {
+    uint64_t total = 0, mean = 0, least = 0, most = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&sums->rows, Sum); i++) {
+        const Sum *sum = &BUFFER_ITEMS(&sums->rows, Sum)[i];
+        total = larger(total, sum->total);
+        mean = larger(mean, mean_of(sum));
+        least = larger(least, sum->least);
+        most = larger(most, sum->most);
+    }
+    return (Units){
+        unit_for_column(page, SCALE_TIME, total), unit_for_column(page, SCALE_TIME, mean),
+        unit_for_column(page, SCALE_TIME, least), unit_for_column(page, SCALE_TIME, most)};
+}
+
+static void print_header(NvprofPage *page, Units units) {
+    static const char *const titles[] = {"Time", "Calls", "Avg", "Min", "Max"};
+    cell_text(page, TYPE_WIDTH, "Type");
+    cell_text(page, SHARE_WIDTH, "Time(%)");
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        cell_text(page, WIDTH, titles[i]);
+    cell_name(page, NAME_WIDTH, "Name");
+    end_row(page);
+    if (!page_has_units_row(page))
+        return;
+    cell_bare(page, TYPE_WIDTH, "");
+    cell_bare(page, SHARE_WIDTH, "%");
+    cell_unit(page, WIDTH, units.total);
+    cell_bare(page, WIDTH, "");
+    cell_unit(page, WIDTH, units.mean);
+    cell_unit(page, WIDTH, units.least);
+    cell_unit(page, WIDTH, units.most);
+    cell_bare(page, WIDTH, "");
+    end_row(page);
+}
+
+static int compare_sums(const void *left, const void *right) {
+    const Sum *one = left, *other = right;
+    return one->total != other->total ? NVPROF_ORDER(other->total, one->total)
+                                      : NVPROF_ORDER(one->name, other->name);
+}
+
+static void print_rows(Summary *summary, Sums *sums, Units units, const char *text_type,
+                       const char *csv_type) {
+    NvprofPage *page = summary->page;
+    nvprof_sort_items(&sums->rows, sizeof(Sum), compare_sums);
+    const Sum *rows = BUFFER_ITEMS(&sums->rows, Sum);
+    size_t count = BUFFER_COUNT(&sums->rows, Sum);
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += rows[i].total;
+    for (size_t i = 0; i < count; i++) {
+        cell_text(page, TYPE_WIDTH, page->style.csv ? csv_type : i ? "" : text_type);
+        cell_percent(page, SHARE_WIDTH, total > 0 ? rows[i].total / total * 100 : 0,
+                     !page_has_units_row(page));
+        cell_quantity(page, WIDTH, units.total, rows[i].total);
+        cell_count(page, WIDTH, rows[i].calls);
+        cell_quantity(page, WIDTH, units.mean, mean_of(&rows[i]));
+        cell_quantity(page, WIDTH, units.least, rows[i].least);
+        cell_quantity(page, WIDTH, units.most, rows[i].most);
+        cell_name(page, NAME_WIDTH,
+                  sums == &summary->gpu ? page_activity_name(page, rows[i].name)
+                                        : nvprof_string(page->profile, rows[i].name));
+        end_row(page);
+    }
+}
+
+/* Prints the sums so far as one table, and empties them. */
+static void print_table(Summary *summary, bool gpu, bool api) {
+    NvprofPage *page = summary->page;
+    bool in_range = summary->range.rows.size, headed = in_range;
+    const char *where = in_range ? " in this range" : "";
+    /* As in nvprof, the GPU's rows choose the units. */
+    Units units =
+        units_for(page, summary->gpu.rows.size || in_range ? &summary->gpu : &summary->api);
+    if (in_range || summary->gpu.rows.size) {
+        print_header(page, units);
+        headed = true;
+    }
+    print_rows(summary, &summary->range, units, "Range:", "Range:");
+    print_rows(summary, &summary->gpu, units, "GPU activities:", "GPU activities");
+    if (gpu && !summary->gpu.rows.size)
+        page_line(page, "No kernels were profiled%s.", where);
+    if (!headed && summary->api.rows.size)
+        print_header(page, units);
+    print_rows(summary, &summary->api, units, "API calls:", "API calls");
+    if (api && !summary->api.rows.size)
+        page_line(page, "No API activities were profiled%s.", where);
+    empty(&summary->range);
+    empty(&summary->gpu);
+    empty(&summary->api);
+}
+
+/* An activity, by the call that started it. */
+typedef struct {
+    const NvprofCall *call;
+    const NvprofActivity *activity;
+} Work;
+
+static int compare_correlations(const void *left, const void *right) {
+    return NVPROF_ORDER(((const Work *)left)->call->correlation,
+                        ((const Work *)right)->call->correlation);
+}
+
+static int compare_work(const void *left, const void *right) {
+    const NvprofCall *one = ((const Work *)left)->call, *other = ((const Work *)right)->call;
+    return one->thread != other->thread ? NVPROF_ORDER(one->thread, other->thread)
+                                        : NVPROF_ORDER(one, other);
+}
+
+/* By thread, then by the call's start. */
+static void collect_work(NvprofPage *page, Buffer *work) {
+    const NvprofProfile *profile = page->profile;
+    Buffer calls = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->calls, NvprofCall); i++)
+        BUFFER_PUSH(&calls, Work, .call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i]);
+    nvprof_sort_items(&calls, sizeof(Work), compare_correlations);
+    for (size_t i = 0; calls.size && i < BUFFER_COUNT(&profile->activities, NvprofActivity); i++) {
+        const NvprofActivity *activity = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[i];
+        Work key = {.call = &(NvprofCall){.correlation = activity->correlation}};
+        const Work *found =
+            bsearch(&key, calls.data, BUFFER_COUNT(&calls, Work), sizeof key, compare_correlations);
+        if (found)
+            BUFFER_PUSH(work, Work, found->call, activity);
+    }
+    nvprof_sort_items(work, sizeof(Work), compare_work);
+    page->failed |= calls.failed || work->failed;
+    buffer_clear(&calls);
+}
+
+/* Adds the work that was started inside the range, from position `next` on, so that ranges of one
+ * name that overlap count it once. Returns the position after it. */
+static size_t add_work(Summary *summary, const Buffer *work, size_t next,
+                       const NvprofRange *range) {
+    const Work *items = BUFFER_ITEMS(work, Work);
+    size_t count = BUFFER_COUNT(work, Work);
+    for (size_t end = count; next < end;) {
+        size_t middle = next + (end - next) / 2;
+        const NvprofCall *call = items[middle].call;
+        if (call->thread < range->thread ||
+            (call->thread == range->thread && call->start < range->start))
+            next = middle + 1;
+        else
+            end = middle;
+    }
+    for (; next < count; next++) {
+        const NvprofCall *call = items[next].call;
+        if (call->thread != range->thread || call->start - range->start > range->duration)
+            break;
+        if (summary->page->style.gpu)
+            add(summary, &summary->gpu, items[next].activity->name, items[next].activity->duration);
+        if (summary->page->style.api && (!next || items[next - 1].call != call))
+            add(summary, &summary->api, call->name, call->duration);
+    }
+    return next;
+}
+
+typedef struct {
+    const NvprofRange *range;
+    const char *domain, *name;
+} NamedRange;
+
+static int compare_named(const void *left, const void *right) {
+    const NamedRange *one = left, *other = right;
+    if (one->range->thread != other->range->thread)
+        return NVPROF_ORDER(one->range->thread, other->range->thread);
+    if (one->domain != other->domain) /* the default domain comes last */
+        return *one->domain && *other->domain ? strcmp(one->domain, other->domain)
+               : *one->domain                 ? -1
+                                              : 1;
+    return one->name != other->name ? strcmp(one->name, other->name)
+                                    : NVPROF_ORDER(one->range, other->range);
+}
+
+static void print_ranges(Summary *summary) {
+    NvprofPage *page = summary->page;
+    const NvprofProfile *profile = page->profile;
+    Buffer named = {0}, work = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->ranges, NvprofRange); i++) {
+        const NvprofRange *range = &BUFFER_ITEMS(&profile->ranges, NvprofRange)[i];
+        if (!range->mark)
+            BUFFER_PUSH(&named, NamedRange, range, nvprof_string(profile, range->domain),
+                        nvprof_string(profile, range->name));
+    }
+    nvprof_sort_items(&named, sizeof(NamedRange), compare_named);
+    const NamedRange *items = BUFFER_ITEMS(&named, NamedRange);
+    size_t count = BUFFER_COUNT(&named, NamedRange);
+    if (count) {
+        collect_work(page, &work);
+        end_row(page);
+        page_line(page, "%sNVTX result:", page->prefix);
+    }
+    for (size_t i = 0; i < count;) {
+        const NamedRange *first = &items[i];
+        bool new_thread = !i || first[-1].range->thread != first->range->thread;
+        if (new_thread)
+            page_line(page, "%s  Thread \"<unnamed>\" (id = %u)", page->prefix,
+                      first->range->thread);
+        if (new_thread || first[-1].domain != first->domain)
+            page_line(page, "%s    Domain \"%s\"", page->prefix, or_unnamed(first->domain));
+        page_line(page, "%s      Range \"%s\"", page->prefix, first->name);
+        for (size_t next = 0; i < count && items[i].range->thread == first->range->thread &&
+                              items[i].domain == first->domain && items[i].name == first->name;
+             i++) {
+            add(summary, &summary->range, items[i].range->name, items[i].range->duration);
+            next = add_work(summary, &work, next, items[i].range);
+        }
+        print_table(summary, page->style.gpu, page->style.api);
+        end_row(page);
+    }
+    page->failed |= named.failed;
+    buffer_clear(&named);
+    buffer_clear(&work);
+}
+
+/* Of one device, or with NULL, of all. */
+static void add_activities(Summary *summary, const NvprofDevice *device) {
+    const Buffer *activities = &summary->page->profile->activities;
+    for (size_t i = 0; i < BUFFER_COUNT(activities, NvprofActivity); i++) {
+        const NvprofActivity *activity = &BUFFER_ITEMS(activities, NvprofActivity)[i];
+        if (!device || activity->place.device == device->ordinal)
+            add(summary, &summary->gpu, activity->name, activity->duration);
+    }
+}
+
+static int compare_devices(const void *left, const void *right) {
+    return NVPROF_ORDER(((const NvprofDevice *)left)->ordinal,
+                        ((const NvprofDevice *)right)->ordinal);
+}
+
+static void print_devices(Summary *summary) {
+    NvprofPage *page = summary->page;
+    Buffer devices = {0};
+    buffer_append(&devices, page->profile->devices.data, page->profile->devices.size);
+    nvprof_sort_items(&devices, sizeof(NvprofDevice), compare_devices);
+    for (size_t i = 0; i < BUFFER_COUNT(&devices, NvprofDevice); i++) {
+        const NvprofDevice *device = &BUFFER_ITEMS(&devices, NvprofDevice)[i];
+        end_row(page);
+        page_line(page, "%sDevice \"%s\"", page->prefix, page_device_name(page, device->ordinal));
+        add_activities(summary, device);
+        print_table(summary, true, false);
+    }
+    if (!devices.size)
+        print_table(summary, true, false);
+    page->failed |= devices.failed;
+    buffer_clear(&devices);
+}
+
+void nvprof_print_summary(NvprofPage *page) {
+    Summary summary = {.page = page};
+    const Buffer *calls = &page->profile->calls;
+    if (page->style.per_gpu)
+        print_devices(&summary);
+    else if (page->style.gpu)
+        add_activities(&summary, NULL);
+    for (size_t i = 0; page->style.api && i < BUFFER_COUNT(calls, NvprofCall); i++) {
+        const NvprofCall *call = &BUFFER_ITEMS(calls, NvprofCall)[i];
+        add(&summary, &summary.api, call->name, call->duration);
+    }
+    print_table(&summary, page->style.gpu && !page->style.per_gpu, page->style.api);
+    if (!page->style.per_gpu)
+        print_ranges(&summary);
+    Sums *all[] = {&summary.range, &summary.gpu, &summary.api};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        page->failed |= all[i]->rows.failed || all[i]->positions.failed;
+        buffer_clear(&all[i]->rows);
+        buffer_clear(&all[i]->positions);
+    }
+}
