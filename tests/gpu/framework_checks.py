@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from profiler import MODES, Profiled, Profiler, unmeasured
+from profiler import MODES, Profiled, Profiler, unmeasured, unstamped
 from results import Results
 from sandbox import Outcome
 
@@ -76,7 +76,7 @@ def summary(mode: str, launches: list[dict]) -> str:
     in_graphs = sum(bool(launch.get("graph_launch")) for launch in measured)
     lines = [f"{len(measured)} of {len(launches)} launches measured, {in_graphs} of them in graphs"]
     remarks = Counter(
-        (unmeasured(mode, launch) or "timed by events", launch["kernel"])
+        (unmeasured(mode, launch) or unstamped(launch), launch["kernel"])
         for launch in launches
         if unmeasured(mode, launch) or launch.get("timed_by") == "events"
     )

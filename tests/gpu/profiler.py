@@ -73,5 +73,6 @@ def unmeasured(mode: str, launch: dict) -> str | None:
 
 def unstamped(launch: dict) -> str | None:
     """Why the launch was not timed by stamps, if it was not."""
-    method = launch.get("timed_by")
-    return unmeasured("time", launch) or (None if method == "stamps" else f"timed by {method}")
+    if launch["timed_by"] == "events":
+        return f"timed by events: {launch['fallback']}"
+    return unmeasured("time", launch)

@@ -77,7 +77,7 @@ TIMELINE = Program(
     SM_90,
     ("-lcuda", "-ldl", "-lpthread"),
 )
-GRAPHS = Program("graphs", kernels("steps shapes updates", "graphs"), SM_90)
+GRAPHS = Program("graphs", kernels("steps constant shapes updates", "graphs"), SM_90)
 ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS)
 
 DRIVER_IMAGES = {

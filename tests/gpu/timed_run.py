@@ -54,7 +54,7 @@ class TimedRun:
             yield from (f"not timed: {reason}" for reason in sorted(reasons))
         for name, launch in recorded:
             if launch["timed_by"] != method:
-                yield f"{name} was timed by {launch['timed_by']}"
+                yield f"{name} was timed by {launch['timed_by']} ({launch['fallback']})"
 
         medians = []
         for name, ns in dict(announced).items():

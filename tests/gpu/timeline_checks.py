@@ -48,8 +48,7 @@ def one_clock(run: TimedRun) -> Problems:
         yield from clock.within_calls(run, label, work)
     busy = sum(item["duration_ns"] for item in kernels + copies)
     idle = 100 * (1 - busy / (clock.end(copies[-1]) - kernels[0]["start_ns"]))
-    # The report may also count the time before the first launch and after the last.
-    if not idle - 0.1 <= run.report["gpu_idle_percent"] < 100:
+    if abs(run.report["gpu_idle_percent"] - idle) > 0.01:
         yield f"the GPU is said to idle {run.report['gpu_idle_percent']}%, not {idle:.2f}%"
 
 

@@ -4,15 +4,6 @@
 #include <string>
 #include <tuple>
 
-__constant__ unsigned constant_rounds;
-
-static __device__ __forceinline__ uint32_t scramble_often(uint32_t x, unsigned rounds) {
-#pragma unroll 1
-    for (unsigned round = 0; round < rounds; round++)
-        x = scramble(x);
-    return x;
-}
-
 KERNEL case_begins() {
 }
 
@@ -28,16 +19,6 @@ KERNEL shake(uint32_t *out, const uint32_t *in, unsigned rounds) {
 
 KERNEL accumulate(uint32_t *out, const uint32_t *in, unsigned rounds) {
     atomicAdd(out + thread_index(), scramble_often(in[thread_index()], rounds));
-}
-
-KERNEL by_constant(uint32_t *out, const uint32_t *in, unsigned) {
-    unsigned i = thread_index();
-    out[i] = scramble_often(out[i] + in[i], constant_rounds);
-}
-
-void set_constant_rounds(const unsigned *rounds, cudaStream_t stream) {
-    CHECK(cudaMemcpyToSymbolAsync(constant_rounds, rounds, sizeof *rounds, 0,
-                                  cudaMemcpyHostToDevice, stream));
 }
 
 void Step::launch(cudaStream_t stream) const {

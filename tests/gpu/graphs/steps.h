@@ -13,6 +13,13 @@
 
 #include "../kernels/harness.h"
 
+static __device__ __forceinline__ uint32_t scramble_often(uint32_t x, unsigned rounds) {
+#pragma unroll 1
+    for (unsigned round = 0; round < rounds; round++)
+        x = scramble(x);
+    return x;
+}
+
 // The first two read what the last launch wrote, so a wrong order changes the output.
 KERNEL stir(uint32_t *out, const uint32_t *in, unsigned rounds);
 KERNEL shake(uint32_t *out, const uint32_t *in, unsigned rounds);

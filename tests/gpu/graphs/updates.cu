@@ -38,6 +38,8 @@ CASE(constant_by_memcpy_node) {
     CHECK(cudaMallocHost(&rounds, 2 * sizeof *rounds));
     Step first = STEP(by_constant, 2, 0), second = STEP(by_constant, 3, 0);
     first.may_skip = second.may_skip = true;
+    // Loads the module before the capture.
+    set_constant_rounds(&first.rounds, test.stream);
     cudaGraphExec_t exec = instantiate(test.capture([&] {
         set_constant_rounds(&rounds[0], test.stream);
         first.launch(test.stream);
