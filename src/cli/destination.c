@@ -42,6 +42,22 @@ static bool expand(Buffer *path, const char *pattern, int pid, Status *status) {
     return true;
 }
 
+/* Of this process in a parallel job, or -1. A batch script of Slurm's has a rank but no step. */
+static long own_rank(void) {
+    static const char *const variables[][2] = {{"RANK", "LOCAL_RANK"},
+                                               {"OMPI_COMM_WORLD_RANK"},
+                                               {"PMI_RANK"},
+                                               {"PMIX_RANK"},
+                                               {"SLURM_PROCID", "SLURM_STEP_ID"}};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i][0]);
+        if (value && *value && strlen(value) < 10 && !value[strspn(value, "0123456789")] &&
+            (!variables[i][1] || getenv(variables[i][1])))
+            return strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
 static void pick_free_name(Destination *destination) {
     path_format(destination->path, "%s" EXTENSION, destination->stem);
     for (unsigned n = 2; path_kind(destination->path) != PATH_ABSENT; n++)
@@ -71,7 +87,10 @@ bool destination_init(Destination *destination, const char *pattern, bool replac
         /* No hidden file, and none that reads as an option. */
         const char *name = path_base_name(program);
         name += strspn(name, ".-");
-        path_format(destination->stem, "%.*s", MAX_STEM_SIZE, *name ? name : "warpmeter");
+        char rank[32] = "";
+        if (own_rank() >= 0)
+            snprintf(rank, sizeof rank, "-rank%ld", own_rank());
+        path_format(destination->stem, "%.*s%s", MAX_STEM_SIZE, *name ? name : "warpmeter", rank);
         pick_free_name(destination);
         return true;
     }
@@ -84,6 +103,11 @@ bool destination_init(Destination *destination, const char *pattern, bool replac
         return false;
     if (path_same_file(destination->path, program) && strchr(program, '/'))
         return status_fail(status, "-o '%s' is the program itself; give another name", program);
+    /* One rank says it for all. */
+    if (replace && own_rank() == 1 && !strchr(pattern, '%'))
+        output_message("with -f, ranks that share the name '%s' replace each other's recordings; "
+                       "put %%p or %%q{VAR} in it",
+                       pattern);
     /* Like a shell's >, -f replaces what a link points to, and keeps the link. */
     char target[PATH_SIZE];
     if (path_is_link(destination->path) && path_resolve(destination->path, target))

@@ -13,7 +13,7 @@ typedef struct {
 } Destination;
 
 /* Expands %p, %h, %q{VAR} and %% in `pattern`, or, if that is NULL, picks a free name after the
- * program's. With a `pid` of 0, %p stays as it is. Creates nothing. */
+ * program's and its rank's. With a `pid` of 0, %p stays as it is. Creates nothing. */
 bool destination_init(Destination *destination, const char *pattern, bool replace,
                       const char *program, int pid, Status *status);
 bool destination_create_draft(Destination *destination, Status *status);

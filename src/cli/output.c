@@ -14,7 +14,8 @@
 
 static const char *const row_names[] = {
     [ROWS_KERNEL] = "kernel",           [ROWS_LAUNCH] = "launch", [ROWS_OPCODE] = "opcode",
-    [ROWS_INSTRUCTION] = "instruction", [ROWS_CALL] = "call",     [ROWS_RANGE] = "range"};
+    [ROWS_INSTRUCTION] = "instruction", [ROWS_CALL] = "call",     [ROWS_RANGE] = "range",
+    [ROWS_ALLOCATION] = "allocation"};
 
 bool output_parse_width(const Arguments *arguments, uint64_t *width, Status *status) {
     *width = WIDTH_AUTOMATIC;
@@ -41,7 +42,7 @@ bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *
 bool output_check_style(const ReportStyle *style, bool timed, Status *status) {
     if (!timed && style->format == FORMAT_PERFETTO)
         return status_fail(status, "--format perfetto needs times, which 'warpmeter time' records");
-    if (!timed && (style->rows == ROWS_CALL || style->rows == ROWS_RANGE))
+    if (!timed && style->rows >= ROWS_CALL)
         return status_fail(status, "--by %s needs times, which 'warpmeter time' records",
                            row_names[style->rows]);
     if (timed && (style->rows == ROWS_OPCODE || style->rows == ROWS_INSTRUCTION))
@@ -77,7 +78,7 @@ bool output_report(const Report *report, const ReportStyle *style, FILE *out, St
         Page page = output_page(out, style->width);
         return report_write_table(report, &page, status);
     }
-    /* CSV has no place for these. */
+    /* The others have no place for these. */
     for (size_t i = 0; i < report->request.recording_count; i++) {
         const Recording *recording = &report->request.recordings[i];
         if (*recording->run.partial)
@@ -86,9 +87,19 @@ bool output_report(const Report *report, const ReportStyle *style, FILE *out, St
         for (size_t n = 0; n < BUFFER_COUNT(&recording->notices, const char *); n++)
             output_message("%s", BUFFER_ITEMS(&recording->notices, const char *)[n]);
     }
-    if (style->rows != ROWS_LAUNCH && report->reasons.size)
-        output_message("some launches were not counted; --by launch lists them with the reasons");
-    return report_write_csv(report, out, status);
+    bool lists_all = style->format == FORMAT_CSV && style->rows == ROWS_LAUNCH;
+    if (!lists_all && (report->reasons.size || report->timing.lost_transfers))
+        output_message("%s; %s--by launch lists them with the reasons",
+                       report->timed ? "some launches or copies were not timed"
+                                     : "some launches were not counted",
+                       style->format == FORMAT_CSV ? "" : "--format csv ");
+    if (style->format == FORMAT_PERFETTO)
+        return report_write_perfetto(report, out, status);
+    if (style->format == FORMAT_CSV)
+        return report_write_csv(report, out, status);
+    if (report->by_events)
+        output_message("some launches were timed by events, which overstate by some microseconds");
+    return report_write_ncu_csv(report, out, status);
 }
 
 void output_message(const char *format, ...) {

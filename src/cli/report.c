@@ -85,17 +85,18 @@ static int run_report(const Arguments *arguments, Status *status) {
 
 const Command report_command = {
     .name = "report",
-    .summary = "Show recordings as a table, CSV or JSON",
+    .summary = "Show recordings as a table, CSV, JSON or a Perfetto trace",
     .usage = "[OPTIONS] FILE...",
-    .description = "Reports on recordings that 'warpmeter count' made. It needs no GPU. Kernels "
-                   "are summed over all the files.",
+    .description = "Reports on recordings that 'warpmeter count' or 'warpmeter time' made. It "
+                   "needs no GPU. Kernels "
+                   "are summed over all the files, and the ranks of a parallel job are compared.",
     .options =
         (const Option[]){
             {OPTION_METRICS, 'm', "metrics", "A,B|all",
              "The metrics to show (default: those that the run asked for)"},
             KERNEL_OPTION("Show"),
             {OPTION_OUTPUT, 'o', "output", "FILE", "Write the report there, and not to stdout"},
-            STYLE_OPTIONS("kernel|launch|opcode|instruction|call|range", "0"),
+            STYLE_OPTIONS("kernel|launch|opcode|instruction|call|range|allocation", "0"),
             {0},
         },
     .examples =
@@ -104,6 +105,9 @@ const Command report_command = {
             {"warpmeter report app.wm -k gemm --metrics all", "Every metric of one kernel"},
             {"warpmeter report app.wm -k gemm --by opcode", "Its opcode histogram"},
             {"warpmeter report app.wm --format csv -o app.csv", "One row for each launch"},
+            {"warpmeter report app.wm --format perfetto -o app.json",
+             "A timeline for ui.perfetto.dev"},
+            {"warpmeter report app-rank*.wm", "The imbalance between ranks"},
             {0},
         },
     .run = run_report,

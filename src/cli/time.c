@@ -17,7 +17,7 @@ const Command time_command = {
     .options =
         (const Option[]){
             PROFILE_OPTIONS("Time"),
-            STYLE_OPTIONS("kernel|launch|call|range", "20"),
+            STYLE_OPTIONS("kernel|launch|call|range|allocation", "20"),
             {0},
         },
     .examples =

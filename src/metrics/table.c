@@ -37,7 +37,8 @@
 #define CACHES(name, other_names) WITHOUT(name, other_names, "Caches and DRAM", \
     "it needs hardware counters or a model of the caches, which warpmeter does not have")
 #define TIME(name, other_names) WITHOUT(name, other_names, "Rates", \
-    "it needs the kernel's running time, which warpmeter does not measure")
+    "it needs cycles or counts together with the kernel's running time, and probes change that " \
+    "time; 'warpmeter time' gives durations")
 #define UNDEFINED(name, other_names) WITHOUT(name, other_names, "Undefined sets", \
     "NVIDIA does not publish which instructions it covers; see inst_control and inst_compute_ld_st")
 #define HARDWARE(name, other_names) WITHOUT(name, other_names, "Hardware only", \

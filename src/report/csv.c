@@ -1,5 +1,6 @@
 /* The report as CSV. A figure that is unknown is an empty field. */
 #include "report/profile.h"
+#include "report/records.h"
 #include "report/values.h"
 
 #define KERNEL_COLUMNS "kernel,demangled,library"
@@ -34,10 +35,9 @@ static void end_row(Buffer *csv, const char *kind, FILE *out) {
     text_flush(csv, out);
 }
 
-static void end_metric_heading(Buffer *csv, const Report *report, FILE *out) {
+static void add_metric_names(Buffer *csv, const Report *report) {
     for (size_t i = 0; i < selection_count(&report->metrics); i++)
         text_format(csv, "%s,", selection_at(&report->metrics, i)->name);
-    end_row(csv, "kind", out);
 }
 
 static void add_metrics(Buffer *csv, const Report *report, const Quantities *quantities) {
@@ -54,7 +54,8 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
     text_add(csv, "recording,launch," KERNEL_COLUMNS ",pid,device,stream,status,skipped,grid_x,"
                   "grid_y,grid_z,block_x,block_y,block_z,registers,static_shared_bytes,"
                   "dynamic_shared_bytes,occupancy,limiter,");
-    end_metric_heading(csv, report, out);
+    add_metric_names(csv, report);
+    end_row(csv, "rank,graph_launch,kind", out);
     for (LaunchCursor cursor = {.report = report}; !ferror(out) && report_next_launch(&cursor);) {
         const StoredLaunch *launch = &cursor.launch;
         const StoredSetup *setup = launch->setup;
@@ -81,6 +82,8 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
         Quantities quantities;
         launch_quantities(launch, &quantities);
         add_metrics(csv, report, &quantities);
+        add_number(csv, setup->process->rank);
+        field_serial(&(Fields){csv, FIELDS_CSV}, "graph_launch", launch->graph_launch);
         end_row(csv, launch->counts ? "exact" : "", out);
     }
 }
@@ -134,7 +137,8 @@ static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
     ReportRows rows = report->request.rows;
     if (rows == ROWS_KERNEL) {
         text_add(csv, KERNEL_COLUMNS ",launches,");
-        end_metric_heading(csv, report, out);
+        add_metric_names(csv, report);
+        end_row(csv, "kind", out);
     } else {
         text_add(csv, KERNEL_COLUMNS ",");
         text_add(csv, rows == ROWS_OPCODE ? "opcode," : "recording,code,function,address,opcode,");
@@ -155,7 +159,9 @@ static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
 
 bool report_write_csv(const Report *report, FILE *out, Status *status) {
     Buffer csv = {0};
-    if (report->request.rows == ROWS_LAUNCH)
+    if (report->timed)
+        csv_write_timeline(&csv, report, out);
+    else if (report->request.rows == ROWS_LAUNCH)
         write_launches(&csv, report, out);
     else
         write_by_kernel(&csv, report, out);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "report/profile.h"
+#include "report/records.h"
 #include "report/values.h"
 
 #define JSON_VERSION 1
@@ -56,6 +57,7 @@ static void add_recording(Buffer *json, const Recording *recording) {
     add_text(json, "command", run->command);
     add_text(json, "host", run->host);
     add_text(json, "started_at", run->started_at);
+    field_serial(&(Fields){json, FIELDS_JSON}, "start_unix_ns", (uint64_t)run->start_unix_ns);
     add_number(json, "exit_code", run->exit_code);
     add_number(json, "exit_signal", run->exit_signal);
     add_text(json, "partial", run->partial);
@@ -67,6 +69,7 @@ static void add_recording(Buffer *json, const Recording *recording) {
         add_text(json, "name", device->name);
         add_number(json, "sm", device->sm);
         add_number(json, "sm_count", device->sm_count);
+        add_number(json, "timer_step_ns", device->timer_step_ns);
         text_add(json, "}");
     }
     text_add(json, "], \"notices\": [");
@@ -181,6 +184,10 @@ static void write_kernels(Writer *writer) {
         text_add(json, i ? ",\n{" : "\n{");
         add_kernel_facts(json, kernel->setup->kernel);
         add_count(json, "launches", kernel->launches);
+        if (report->timed) {
+            record_time_sum(&(Fields){json, FIELDS_JSON}, &kernel->time);
+            add_count(json, "timed_by_events", kernel->by_events);
+        }
         add_metrics(json, &writer->metrics, &kernel->totals);
         if (report->request.rows == ROWS_OPCODE) {
             Histogram histogram = {0};
@@ -206,6 +213,7 @@ static void add_sizes(Buffer *json, const char *key, const uint32_t sizes[3]) {
 static void add_setup(Buffer *json, const StoredSetup *setup) {
     add_kernel_facts(json, setup->kernel);
     add_number(json, "pid", setup->process->pid);
+    add_number(json, "rank", setup->process->rank);
     add_number(json, "device", setup->kernel->device ? setup->kernel->device->ordinal : WIRE_NONE);
     add_count(json, "stream", setup->stream);
     add_sizes(json, "grid", setup->grid);
@@ -277,10 +285,7 @@ static void write_launches(Writer *writer) {
         add_count(json, "launch", launch->id);
         add_text(json, "status", launch->outcome->status);
         add_text(json, "skipped", launch->outcome->reason);
-        if (launch->duration_ns >= 0)
-            add_count(json, "duration_ns", (uint64_t)launch->duration_ns);
-        else
-            add_number(json, "duration_ns", WIRE_NONE);
+        record_launch_time(&(Fields){json, FIELDS_JSON}, launch);
         Span details = launch_details(writer, &cursor);
         buffer_append(json, details.data, details.size);
         text_add(json, "}");
@@ -300,6 +305,9 @@ bool report_write_json(const Report *report, FILE *out, Status *status) {
     }
     add_heading(&writer);
     write_kernels(&writer);
+    json_write_ranks(&writer.text, report, out);
+    if (report->timed)
+        json_write_timeline(&writer.text, report, out);
     write_launches(&writer);
     /* A report that is cut short must not parse. */
     bool whole =

@@ -1,16 +1,14 @@
 #include "report/report.h"
 
-#include <stdlib.h>
-
 #include "arch/arch.h"
 
 /* What summing needs and the report does not. */
 typedef struct {
     Report *report;
-    Interner kernels, reasons, reason_kernels, uses;
+    Groups kernels, reasons, fallbacks, uses;
+    Interner reason_kernels;
     Buffer key;
-    Buffer kernel_sums; /* parallel to report->selected: an id plus one, once looked up */
-    TallySet recorded;  /* in at least one launch */
+    TallySet recorded; /* in at least one launch */
     bool failed;
 } Summing;
 
@@ -70,22 +68,11 @@ bool report_check(const Report *report, bool enough_memory, Status *status) {
     return enough_memory || status_no_memory(status);
 }
 
-/* The item of `items` that the key stands for, zeroed if it is new; NULL for lack of memory. */
-static void *item_for_key(Summing *summing, Interner *index, Buffer *items, size_t size) {
-    uint32_t number = 0;
-    bool added = false;
-    if (summing->key.failed || !interner_add(index, buffer_span(&summing->key), &number, &added) ||
-        (added && !buffer_extend(items, size)))
-        summing->failed = true;
-    summing->key.size = 0;
-    return summing->failed ? NULL : items->data + number * size;
-}
-
 static KernelSum *kernel_sum_for(Summing *summing, const LaunchCursor *cursor) {
-    Buffer *sums = &summing->report->kernels;
+    Buffer *sums = &summing->kernels.items;
     const StoredKernel *kernel = cursor->launch.setup->kernel;
     uint32_t *known =
-        &BUFFER_ITEMS(&summing->kernel_sums, uint32_t)[cursor->first_kernel + kernel->id];
+        &BUFFER_ITEMS(&summing->report->kernel_ids, uint32_t)[cursor->first_kernel + kernel->id];
     if (*known)
         return &BUFFER_ITEMS(sums, KernelSum)[*known - 1];
     const uint32_t resources[] = {kernel->registers, kernel->static_shared_bytes};
@@ -93,7 +80,7 @@ static KernelSum *kernel_sum_for(Summing *summing, const LaunchCursor *cursor) {
     buffer_append_string(&summing->key, kernel->name);
     buffer_append_string(&summing->key, kernel->library);
     buffer_append_string(&summing->key, kernel->device ? kernel->device->name : "");
-    KernelSum *sum = item_for_key(summing, &summing->kernels, sums, sizeof *sum);
+    KernelSum *sum = groups_take_key(&summing->kernels, &summing->key, sizeof *sum);
     if (!sum)
         return NULL;
     sum->id = (uint32_t)(sum - BUFFER_ITEMS(sums, KernelSum));
@@ -125,25 +112,21 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
         return;
     const uint32_t key[] = {sum->id, (uint32_t)cursor->recording, launch->counts->id};
     buffer_append(&summing->key, key, sizeof key);
-    CountsUse *use = item_for_key(summing, &summing->uses, &report->uses, sizeof *use);
+    CountsUse *use = groups_take_key(&summing->uses, &summing->key, sizeof *use);
     if (use)
         *use = (CountsUse){
             key[0], key[1], launch->counts->code, key[2], launch->counts->known, use->times + 1};
 }
 
-static void add_uncounted(Summing *summing, const StoredLaunch *launch) {
-    Report *report = summing->report;
-    if (text_equal(launch->outcome->status, "filtered")) {
-        report->filtered++;
-        return;
-    }
-    buffer_append_string(&summing->key, launch->outcome->reason);
-    ReasonSum *sum = item_for_key(summing, &summing->reasons, &report->reasons, sizeof *sum);
+static void add_reason(Summing *summing, Groups *reasons, const char *reason,
+                       const StoredLaunch *launch) {
+    ReasonSum *sum = groups_item(reasons, key_of_string(reason), sizeof *sum);
     if (!sum)
         return;
-    sum->outcome = launch->outcome;
+    sum->reason = reason;
     sum->launches++;
-    uint32_t number = (uint32_t)(sum - BUFFER_ITEMS(&report->reasons, ReasonSum));
+    uint32_t number =
+        (uint32_t)(sum - GROUPS_AT(reasons, ReasonSum, 0)) * 2 + (reasons == &summing->fallbacks);
     buffer_append(&summing->key, &number, sizeof number);
     buffer_append_string(&summing->key, launch->setup->kernel->name);
     bool added = false;
@@ -154,7 +137,39 @@ static void add_uncounted(Summing *summing, const StoredLaunch *launch) {
         sum->kernels[sum->kernel_count - 1] = launch->setup->kernel->name;
 }
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+static void add_timed(Summing *summing, const LaunchCursor *cursor) {
+    const StoredLaunch *launch = &cursor->launch;
+    KernelSum *sum = kernel_sum_for(summing, cursor);
+    if (!sum)
+        return;
+    bool by_events = text_equal(launch->outcome->timed_by, "events");
+    time_sum_add(&sum->time, launch->duration_ns);
+    sum->launches++;
+    sum->by_events += by_events;
+    summing->report->counted++;
+    summing->report->by_events += by_events;
+    if (*launch->outcome->fallback)
+        add_reason(summing, &summing->fallbacks, launch->outcome->fallback, launch);
+}
+
+static void add_launch(Summing *summing, const LaunchCursor *cursor) {
+    Report *report = summing->report;
+    const StoredLaunch *launch = &cursor->launch;
+    report->launches++;
+    if (report->timed ? launch->duration_ns >= 0 : launch->counts != NULL)
+        (report->timed ? add_timed : add_counted)(summing, cursor);
+    else if (text_equal(launch->outcome->status, "filtered"))
+        report->filtered++;
+    else
+        add_reason(summing, &summing->reasons, launch->outcome->reason, launch);
+}
+
+/* Hands the items over. */
+static Buffer finish_groups(Summing *summing, Groups *groups) {
+    summing->failed |= groups->failed;
+    interner_clear(&groups->index);
+    return groups->items;
+}
 
 static int compare_kernels(const void *left, const void *right) {
     const KernelSum *one = left, *other = right;
@@ -165,7 +180,7 @@ static int compare_kernels(const void *left, const void *right) {
 static int compare_reasons(const void *left, const void *right) {
     const ReasonSum *one = left, *other = right;
     return one->launches != other->launches ? ORDER(other->launches, one->launches)
-                                            : strcmp(one->outcome->reason, other->outcome->reason);
+                                            : strcmp(one->reason, other->reason);
 }
 
 static int compare_uses(const void *left, const void *right) {
@@ -176,23 +191,20 @@ static int compare_uses(const void *left, const void *right) {
                                               : ORDER(one->code, other->code);
 }
 
-static void sort(Buffer *items, size_t size, int (*compare)(const void *, const void *)) {
-    if (items->size)
-        qsort(items->data, items->size / size, size, compare);
-}
-
 static void rank(Report *report) {
     for (size_t i = 0; i < BUFFER_COUNT(&report->kernels, KernelSum); i++) {
         KernelSum *sum = &BUFFER_ITEMS(&report->kernels, KernelSum)[i];
         quantities_add(&report->totals, &sum->totals);
-        sum->weight = sum->totals.values[TALLY_WARP_INSTRUCTIONS];
+        sum->weight =
+            report->timed ? sum->time.total_ns : sum->totals.values[TALLY_WARP_INSTRUCTIONS];
         if (sum->totals.missing[TALLY_WARP_INSTRUCTIONS] && selection_count(&report->metrics))
             sum->weight =
                 metric_evaluate(selection_at(&report->metrics, 0)->metric, &sum->totals).count;
     }
-    sort(&report->kernels, sizeof(KernelSum), compare_kernels);
-    sort(&report->reasons, sizeof(ReasonSum), compare_reasons);
-    sort(&report->uses, sizeof(CountsUse), compare_uses);
+    sort_items(&report->kernels, sizeof(KernelSum), compare_kernels);
+    sort_items(&report->reasons, sizeof(ReasonSum), compare_reasons);
+    sort_items(&report->fallbacks, sizeof(ReasonSum), compare_reasons);
+    sort_items(&report->uses, sizeof(CountsUse), compare_uses);
 }
 
 static bool select_metrics(Report *report, Status *status) {
@@ -223,9 +235,26 @@ static bool check_recorded(const Report *report, TallySet recorded, Status *stat
     return true;
 }
 
+/* Probes slow kernels down, so no run both counts and times. */
+static bool check_modes(Report *report, Status *status) {
+    const ReportRequest *request = &report->request;
+    const Recording *first = request->recordings;
+    report->timed = recording_is_timed(first);
+    for (size_t i = 1; i < request->recording_count; i++)
+        if (recording_is_timed(&first[i]) != report->timed)
+            return status_fail(
+                status, "'%.200s' holds times and '%.200s' counts; report them apart",
+                first[report->timed ? 0 : i].path, first[report->timed ? i : 0].path);
+    if (report->timed && request->metrics && selection_count(request->metrics))
+        return status_fail(
+            status, "'%.200s' holds times and no metrics; record those with 'warpmeter count'",
+            first->path);
+    return true;
+}
+
 bool report_open(Report *report, const ReportRequest *request, Status *status) {
     *report = (Report){.request = *request};
-    if (!select_metrics(report, status))
+    if (!check_modes(report, status) || (!report->timed && !select_metrics(report, status)))
         return false;
     for (size_t i = 0; i < request->recording_count; i++) {
         const Buffer *kernels = &request->recordings[i].kernels;
@@ -237,21 +266,18 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
     }
     Summing summing = {.report = report};
     summing.failed = report->selected.failed || report->metrics.choices.failed ||
-                     !buffer_extend(&summing.kernel_sums, report->selected.size * sizeof(uint32_t));
-    for (LaunchCursor cursor = {.report = report};
-         !summing.failed && report_next_launch(&cursor);) {
-        report->launches++;
-        if (cursor.launch.counts)
-            add_counted(&summing, &cursor);
-        else
-            add_uncounted(&summing, &cursor.launch);
-    }
-    interner_clear(&summing.kernels);
-    interner_clear(&summing.reasons);
+                     !buffer_extend(&report->kernel_ids, report->selected.size * sizeof(uint32_t));
+    for (LaunchCursor cursor = {.report = report}; !summing.failed && report_next_launch(&cursor);)
+        add_launch(&summing, &cursor);
+    report->kernels = finish_groups(&summing, &summing.kernels);
+    report->reasons = finish_groups(&summing, &summing.reasons);
+    report->fallbacks = finish_groups(&summing, &summing.fallbacks);
+    report->uses = finish_groups(&summing, &summing.uses);
     interner_clear(&summing.reason_kernels);
-    interner_clear(&summing.uses);
     buffer_clear(&summing.key);
-    buffer_clear(&summing.kernel_sums);
+    if (report->timed && !summing.failed)
+        summing.failed =
+            !timing_init(&report->timing, request->recordings, request->recording_count);
     if (!report_check(report, !summing.failed, status))
         return false;
     rank(report);
@@ -262,6 +288,9 @@ void report_close(Report *report) {
     selection_clear(&report->metrics);
     buffer_clear(&report->kernels);
     buffer_clear(&report->reasons);
+    buffer_clear(&report->fallbacks);
+    buffer_clear(&report->kernel_ids);
+    timing_clear(&report->timing);
     buffer_clear(&report->uses);
     buffer_clear(&report->selected);
 }

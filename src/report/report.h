@@ -4,7 +4,7 @@
 
 #include "metrics/selection.h"
 #include "report/layout.h"
-#include "store/reader.h"
+#include "report/timing.h"
 
 typedef enum {
     ROWS_KERNEL,
@@ -13,6 +13,7 @@ typedef enum {
     ROWS_INSTRUCTION,
     ROWS_CALL,
     ROWS_RANGE,
+    ROWS_ALLOCATION,
 } ReportRows;
 
 /* All is borrowed. */
@@ -26,19 +27,22 @@ typedef struct {
     size_t top; /* the number of kernels in a table; 0 for all */
 } ReportRequest;
 
-/* The counted launches of kernels with one name, library, register count and model of GPU. */
+/* The counted or timed launches of kernels with one name, library, register count and model of
+ * GPU. */
 typedef struct {
     const StoredSetup *setup; /* of the first launch */
     uint32_t id;              /* in order of first launch */
     uint64_t launches;
     Quantities totals;
+    TimeSum time;
+    uint64_t by_events; /* launches */
     WideCount weight;
     bool grid_varies, block_varies, shared_varies, limiter_varies;
 } KernelSum;
 
-/* The launches that were not counted for one reason. */
+/* The launches that were not counted or timed for one reason, or that fell back to events. */
 typedef struct {
-    const StoredOutcome *outcome;
+    const char *reason;
     uint64_t launches;
     uint32_t kernel_count;
     const char *kernels[3]; /* the first few */
@@ -55,10 +59,15 @@ typedef struct {
     ReportRequest request;
     MetricSelection metrics;
     bool metrics_chosen; /* by the user, now or for the run; if not, they are all that exist */
-    uint64_t launches, counted, filtered;
+    bool timed;          /* all the recordings are, and then no metric is shown */
+    uint64_t launches, counted, filtered; /* in a timed report, `counted` are the timed ones */
+    uint64_t by_events;
+    Timing timing;
     Quantities totals;
-    Buffer kernels; /* KernelSum, the most instructions first */
-    Buffer reasons; /* ReasonSum, the most launches first; filtered launches are not among them */
+    Buffer kernels;   /* KernelSum, the most instructions or time first */
+    Buffer reasons;   /* ReasonSum, the most launches first; filtered launches are not among them */
+    Buffer fallbacks; /* ReasonSum, likewise */
+    Buffer kernel_ids; /* parallel to `selected`: a KernelSum's id plus one, or 0 */
     Buffer uses; /* CountsUse, by kernel, recording and code; only for opcodes and instructions */
     Buffer selected; /* a bool for each kernel of each recording in turn */
 } Report;
@@ -70,6 +79,10 @@ void report_close(Report *report);
 bool report_write_table(const Report *report, const Page *page, Status *status);
 bool report_write_csv(const Report *report, FILE *out, Status *status);
 bool report_write_json(const Report *report, FILE *out, Status *status);
+/* In the layout of Nsight Compute's --csv --page raw. */
+bool report_write_ncu_csv(const Report *report, FILE *out, Status *status);
+/* Of a timed report, as a Chrome JSON trace. */
+bool report_write_perfetto(const Report *report, FILE *out, Status *status);
 
 /* Walks the launches that the filter selects. Start with {.report = report}. */
 typedef struct {
@@ -80,6 +93,22 @@ typedef struct {
 } LaunchCursor;
 
 bool report_next_launch(LaunchCursor *cursor);
+/* Walks a timed report's activities by start, over all recordings; kernels as the filter selects.
+ * Start with {.report = report}, and walk to the end or clear it. */
+typedef struct {
+    const Report *report;
+    size_t recording;
+    StoredActivity activity;
+    Buffer heads; /* private */
+} ActivityCursor;
+
+bool report_next_activity(ActivityCursor *cursor);
+void activity_cursor_clear(ActivityCursor *cursor);
+
+/* What to add to a recording's times to count them from the earliest run's start. */
+int64_t report_offset_ns(const Report *report, size_t recording);
+size_t report_process_count(const Report *report);
+
 /* Fails if a recording turned out to be damaged, or else if `enough_memory` is false. */
 bool report_check(const Report *report, bool enough_memory, Status *status);
 

@@ -1,9 +1,8 @@
 /* Tables of metrics and launch facts, by kernel and by launch. */
+#include "report/ranks.h"
 #include "report/sections.h"
 #include "report/values.h"
 
-/* Bounds the memory that a table of launches takes. */
-#define ROWS_AT_ONCE 10000
 #define VARIES "varies"
 
 typedef struct {
@@ -62,7 +61,7 @@ static bool finish_columns(const Report *report, Columns *columns, const Page *p
     return enough_memory;
 }
 
-static bool finish_table(Table *table, const Page *page) {
+bool section_finish_table(Table *table, const Page *page) {
     bool written = table_flush(table, page);
     table_clear(table);
     return written;
@@ -75,7 +74,7 @@ static void add_fact_columns(Table *table) {
     table_add_column(table, "Limiter", COLUMN_TEXT);
 }
 
-static void add_sizes(Buffer *cell, const uint32_t sizes[3], bool varies) {
+void section_add_sizes(Buffer *cell, const uint32_t sizes[3], bool varies) {
     if (varies || sizes[0] == WIRE_NONE) {
         text_add(cell, varies ? VARIES : "-");
         return;
@@ -106,8 +105,8 @@ static void add_limiter(Buffer *cell, const char *limiter) {
 static void add_fact_cells(Table *table, const KernelSum *sum, MetricValue occupancy) {
     const StoredSetup *setup = sum->setup;
     const StoredKernel *kernel = setup->kernel;
-    add_sizes(table_cell(table), setup->grid, sum->grid_varies);
-    add_sizes(table_cell(table), setup->block, sum->block_varies);
+    section_add_sizes(table_cell(table), setup->grid, sum->grid_varies);
+    section_add_sizes(table_cell(table), setup->block, sum->block_varies);
     if (kernel->registers == WIRE_NONE)
         text_add(table_cell(table), "-");
     else
@@ -162,7 +161,7 @@ static bool write_rows(const Report *report, Columns *columns, const Page *page)
         text_add_grouped_count(table_cell(&table), report->counted);
         add_metric_cells(&table, columns, &report->totals);
     }
-    return finish_table(&table, page);
+    return section_finish_table(&table, page);
 }
 
 static bool write_lists(const Report *report, Columns *columns, const Page *page) {
@@ -176,7 +175,7 @@ static bool write_lists(const Report *report, Columns *columns, const Page *page
             text_add(table_cell(&table), selection_at(&columns->shown, i)->name);
             add_metric_cell(&table, columns, i, &kernel_at(report, rank)->totals);
         }
-        written = finish_table(&table, page) && written;
+        written = section_finish_table(&table, page) && written;
     }
     return written;
 }
@@ -205,7 +204,7 @@ static bool write_facts(const Report *report, const Page *page) {
         add_kernel_keys(&table, report, rank);
         add_fact_cells(&table, sum, metric_evaluate(occupancy.metric, &sum->totals));
     }
-    return finish_table(&table, page);
+    return section_finish_table(&table, page);
 }
 
 bool section_metrics_by_kernel(const Report *report, const Page *page) {
@@ -223,6 +222,9 @@ bool section_metrics_by_launch(const Report *report, const Page *page) {
     Table table = {.key_columns = 2, .folds_titles = !report->metrics_chosen};
     table_add_column(&table, "Launch", COLUMN_NUMBER);
     table_add_column(&table, "Kernel", COLUMN_KERNEL);
+    bool ranked = report_has_ranks(report);
+    if (ranked)
+        table_add_column(&table, "Process", COLUMN_TEXT);
     if (report->counted != report->launches)
         table_add_column(&table, "Status", COLUMN_TEXT);
     add_metric_columns(&table, &columns);
@@ -236,6 +238,8 @@ bool section_metrics_by_launch(const Report *report, const Page *page) {
             text_format(id, "%zu:", cursor.recording);
         text_add_count(id, launch->id);
         table_kernel_cell(&table, launch->setup->kernel->name);
+        if (ranked)
+            value_add_process(table_cell(&table), launch->setup->process);
         if (report->counted != report->launches)
             text_add_printable(table_cell(&table), launch->outcome->status);
         Quantities quantities;
@@ -247,6 +251,6 @@ bool section_metrics_by_launch(const Report *report, const Page *page) {
         if (++rows % ROWS_AT_ONCE == 0)
             written = table_flush(&table, page);
     }
-    written = finish_table(&table, page) && written;
+    written = section_finish_table(&table, page) && written;
     return finish_columns(report, &columns, page) && written;
 }

@@ -4,6 +4,22 @@
 
 #include "report/report.h"
 
+/* Bounds the memory that a table of launches takes. */
+#define ROWS_AT_ONCE 10000
+
+/* How many of `count` rows are shown. */
+size_t section_row_count(const Report *report, size_t count);
+/* A blank line, then the text. */
+void section_paragraph(const Page *page, Tone tone, const char *text);
+/* Writes the table and clears it. */
+bool section_finish_table(Table *table, const Page *page);
+/* As 4x4, without the trailing axes that are 1. */
+void section_add_sizes(Buffer *cell, const uint32_t sizes[3], bool varies);
+/* As HtoD (pinned). */
+void section_add_transfer(Buffer *cell, const char *kind, WireMemory from, WireMemory to);
+/* The text, after its domain if it has one. */
+void section_add_range(Buffer *cell, const char *domain, const char *text, size_t width);
+
 /* How many of the report's kernels are shown. */
 size_t section_kernel_count(const Report *report);
 /* A blank line, then the kernel's rank and name. */
@@ -13,5 +29,13 @@ bool section_metrics_by_kernel(const Report *report, const Page *page);
 bool section_metrics_by_launch(const Report *report, const Page *page);
 bool section_opcodes(const Report *report, const Page *page);
 bool section_instructions(const Report *report, const Page *page);
+
+bool section_times(const Report *report, const Page *page);
+bool section_activity_trace(const Report *report, const Page *page);
+bool section_call_trace(const Report *report, const Page *page);
+bool section_range_trace(const Report *report, const Page *page);
+bool section_allocation_trace(const Report *report, const Page *page);
+/* Nothing, unless there are several ranks. */
+bool section_ranks(const Report *report, const Page *page);
 
 #endif

@@ -1,7 +1,8 @@
-/* The report for a terminal: what ran, one of the sections, and what was not counted. */
+/* The report for a terminal: what ran, one of the sections, and what has no figures. */
 #include <inttypes.h>
 
 #include "report/sections.h"
+#include "report/values.h"
 
 #define MAX_COMMAND_LINES 3
 
@@ -15,9 +16,17 @@ static void add_launches(Buffer *text, uint64_t launches) {
     text_add(text, plural(launches, " launch", " launches"));
 }
 
+size_t section_row_count(const Report *report, size_t count) {
+    return report->request.top && report->request.top < count ? report->request.top : count;
+}
+
 size_t section_kernel_count(const Report *report) {
-    size_t count = BUFFER_COUNT(&report->kernels, KernelSum), top = report->request.top;
-    return top && top < count ? top : count;
+    return section_row_count(report, BUFFER_COUNT(&report->kernels, KernelSum));
+}
+
+void section_paragraph(const Page *page, Tone tone, const char *text) {
+    fputc('\n', page->out);
+    page_paragraph(page, tone, 0, text);
 }
 
 void section_kernel_heading(const Report *report, const Page *page, size_t rank,
@@ -47,6 +56,19 @@ static void add_devices(Buffer *text, const Recording *recording) {
     }
 }
 
+/* Names the rank, if the recording holds only one. */
+static void add_rank(Buffer *text, const Recording *recording) {
+    const StoredProcess *processes = BUFFER_ITEMS(&recording->processes, StoredProcess);
+    size_t count = BUFFER_COUNT(&recording->processes, StoredProcess);
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].rank == WIRE_NONE || processes[i].rank != processes->rank)
+            return;
+    if (count)
+        text_format(text, ", rank %u", processes->rank);
+    if (count && processes->rank_count != WIRE_NONE)
+        text_format(text, " of %u", processes->rank_count);
+}
+
 static void write_run(const Report *report, const Recording *recording, const Page *page,
                       Buffer *text) {
     const StoredRun *run = &recording->run;
@@ -55,6 +77,7 @@ static void write_run(const Report *report, const Recording *recording, const Pa
     size_t size = text_prefix_size(run->command, MAX_COMMAND_LINES * page->width);
     text_format(text, "%.*s%s", (int)size, run->command, run->command[size] ? "..." : "");
     add_devices(text, recording);
+    add_rank(text, recording);
     size_t processes = BUFFER_COUNT(&recording->processes, StoredProcess);
     if (processes > 1)
         text_format(text, ", %zu processes", processes);
@@ -70,6 +93,60 @@ static void write_run(const Report *report, const Recording *recording, const Pa
         text_format(text, "Note: %s", BUFFER_ITEMS(&recording->notices, const char *)[i]);
         say(page, TONE_WARNING, 0, text);
     }
+}
+
+/* The coarsest; 0 if none was measured. */
+static uint32_t timer_step_ns(const Report *report) {
+    uint32_t step = 0;
+    for (size_t i = 0; i < report->request.recording_count; i++) {
+        const Buffer *devices = &report->request.recordings[i].devices;
+        for (size_t d = 0; d < BUFFER_COUNT(devices, StoredDevice); d++) {
+            uint32_t own = BUFFER_ITEMS(devices, StoredDevice)[d].timer_step_ns;
+            step = own != WIRE_NONE && own > step ? own : step;
+        }
+    }
+    return step;
+}
+
+static void add_methods(Buffer *text, const Report *report) {
+    bool stamps = report->counted > report->by_events,
+         transfers = report->timing.transfers.items.size;
+    if (!stamps && !report->by_events && !transfers)
+        return;
+    text_add(text, " GPU times are timed");
+    if (stamps)
+        text_add(text, " by stamps inside the kernels");
+    if (stamps && timer_step_ns(report)) {
+        text_add(text, " (the timer steps by ");
+        value_add_duration(text, timer_step_ns(report));
+        text_add(text, ")");
+    }
+    if (stamps && (report->by_events || transfers)) {
+        text_add(text, ", and for ");
+        if (report->by_events)
+            add_launches(text, report->by_events);
+        text_add(text, !transfers          ? ""
+                       : report->by_events ? ", copies and memsets"
+                                           : "copies and memsets");
+    }
+    text_add(text, report->by_events || transfers
+                       ? " by events, which overstate by some microseconds."
+                       : ".");
+}
+
+static void write_timed_overview(const Report *report, const Page *page, Buffer *text) {
+    size_t kernels = BUFFER_COUNT(&report->kernels, KernelSum);
+    text_add(text, "Timed ");
+    if (report->counted != report->launches) {
+        text_add_grouped_count(text, report->counted);
+        text_add(text, " of ");
+    }
+    add_launches(text, report->launches);
+    if (report->counted)
+        text_format(text, ", of %zu %s", kernels, plural(kernels, "kernel", "kernels"));
+    text_add(text, ".");
+    add_methods(text, report);
+    say(page, TONE_PLAIN, 0, text);
 }
 
 static void write_overview(const Report *report, const Page *page, Buffer *text) {
@@ -96,7 +173,7 @@ static void write_overview(const Report *report, const Page *page, Buffer *text)
 
 static void write_reason(const ReasonSum *reason, const Page *page, Buffer *text) {
     add_launches(text, reason->launches);
-    text_format(text, ": %s", reason->outcome->reason);
+    text_format(text, ": %s", reason->reason);
     say(page, TONE_PLAIN, 2, text);
     size_t named = 0;
     for (; named < reason->kernel_count && named < COUNT_OF(reason->kernels); named++) {
@@ -111,15 +188,26 @@ static void write_reason(const ReasonSum *reason, const Page *page, Buffer *text
 
 static void write_omissions(const Report *report, const Page *page, Buffer *text) {
     size_t hidden = BUFFER_COUNT(&report->kernels, KernelSum) - section_kernel_count(report);
-    if (hidden && report->request.rows != ROWS_LAUNCH) {
+    if (hidden && !report->timed && report->request.rows != ROWS_LAUNCH) {
         text_format(text, "%zu more %s not shown; --top 0 shows all.", hidden,
                     plural(hidden, "kernel is", "kernels are"));
         fputc('\n', page->out);
         say(page, TONE_PLAIN, 0, text);
     }
-    if (report->reasons.size) {
-        fputc('\n', page->out);
-        page_paragraph(page, TONE_WARNING, 0, "Not counted, and so in none of the figures:");
+    if (report->fallbacks.size)
+        section_paragraph(page, TONE_WARNING, "Timed by events, in place of stamps:");
+    for (size_t i = 0; i < BUFFER_COUNT(&report->fallbacks, ReasonSum); i++)
+        write_reason(&BUFFER_ITEMS(&report->fallbacks, ReasonSum)[i], page, text);
+    uint64_t lost = report->timing.lost_transfers;
+    if (report->reasons.size || lost)
+        section_paragraph(page, TONE_WARNING,
+                          report->timed ? "Not timed, and so in none of the figures:"
+                                        : "Not counted, and so in none of the figures:");
+    if (lost) {
+        text_add_grouped_count(text, lost);
+        text_add(text, plural(lost, " copy or memset: its time was lost",
+                              " copies or memsets: their times were lost"));
+        say(page, TONE_PLAIN, 2, text);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&report->reasons, ReasonSum); i++)
         write_reason(&BUFFER_ITEMS(&report->reasons, ReasonSum)[i], page, text);
@@ -133,16 +221,25 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
 }
 
 bool report_write_table(const Report *report, const Page *page, Status *status) {
-    static bool (*const sections[])(const Report *,
-                                    const Page *) = {[ROWS_KERNEL] = section_metrics_by_kernel,
-                                                     [ROWS_LAUNCH] = section_metrics_by_launch,
-                                                     [ROWS_OPCODE] = section_opcodes,
-                                                     [ROWS_INSTRUCTION] = section_instructions};
+    /* By rows, for counts and for times. */
+    static bool (*const sections[][2])(const Report *, const Page *) = {
+        [ROWS_KERNEL] = {section_metrics_by_kernel, section_times},
+        [ROWS_LAUNCH] = {section_metrics_by_launch, section_activity_trace},
+        [ROWS_OPCODE] = {section_opcodes},
+        [ROWS_INSTRUCTION] = {section_instructions},
+        [ROWS_CALL] = {NULL, section_call_trace},
+        [ROWS_RANGE] = {NULL, section_range_trace},
+        [ROWS_ALLOCATION] = {NULL, section_allocation_trace},
+    };
+    bool (*section)(const Report *, const Page *) = sections[report->request.rows][report->timed];
+    if (!section)
+        return status_fail(status, "these recordings hold no such rows");
     Buffer text = {0};
     for (size_t i = 0; i < report->request.recording_count; i++)
         write_run(report, &report->request.recordings[i], page, &text);
-    write_overview(report, page, &text);
-    bool enough_memory = sections[report->request.rows](report, page);
+    (report->timed ? write_timed_overview : write_overview)(report, page, &text);
+    bool enough_memory = section(report, page) &&
+                         (report->request.rows != ROWS_KERNEL || section_ranks(report, page));
     write_omissions(report, page, &text);
     enough_memory = enough_memory && !text.failed;
     buffer_clear(&text);

@@ -1,7 +1,5 @@
 #include "report/values.h"
 
-#include "store/reader.h"
-
 void json_add_string(Buffer *json, const char *text) {
     text_add(json, "\"");
     const char *clean = text;
@@ -79,6 +77,46 @@ void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue va
         value_add_percent(text, value.fraction);
     else
         text_format(text, "%.2f", value.fraction * choice->scale);
+}
+
+static void add_scaled(Buffer *text, double value, const char *const *units, size_t count) {
+    size_t unit = 0;
+    for (; value >= 999.95 && unit + 1 < count; unit++)
+        value /= 1000;
+    text_format(text, "%.*f %s",
+                !unit            ? 0
+                : value < 9.9995 ? 3
+                : value < 99.995 ? 2
+                                 : 1,
+                value, units[unit]);
+}
+
+void value_add_duration(Buffer *text, uint64_t duration_ns) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    add_scaled(text, (double)duration_ns, units, COUNT_OF(units));
+}
+
+static const char *const size_units[] = {"B", "kB", "MB", "GB", "TB"};
+
+void value_add_bytes(Buffer *text, WideCount bytes) {
+    add_scaled(text, (double)bytes, size_units, COUNT_OF(size_units));
+}
+
+void value_add_throughput(Buffer *text, WideCount bytes, uint64_t duration_ns) {
+    if (duration_ns)
+        add_scaled(text, 1e9 * (double)bytes / (double)duration_ns, size_units,
+                   COUNT_OF(size_units));
+    text_add(text, duration_ns ? "/s" : "-");
+}
+
+void value_add_signed(Buffer *text, int64_t number) {
+    text_add(text, number < 0 ? "-" : "");
+    text_add_count(text, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+void value_add_process(Buffer *text, const StoredProcess *process) {
+    bool ranked = process->rank != WIRE_NONE;
+    text_format(text, "%s %u", ranked ? "rank" : "pid", ranked ? process->rank : process->pid);
 }
 
 void text_flush(Buffer *text, FILE *out) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "metrics/selection.h"
+#include "store/reader.h"
 
 /* Valid for any bytes: those that are not UTF-8 become U+FFFD. */
 void json_add_string(Buffer *json, const char *text);
@@ -22,6 +23,15 @@ void value_add_plain(Buffer *text, const MetricChoice *choice, MetricValue value
 void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue value);
 /* Never rounds to 0% or 100% what is neither. */
 void value_add_percent(Buffer *text, double fraction);
+
+/* For people: four digits at most, in the unit that suits. Units of size are powers of 1000. */
+void value_add_duration(Buffer *text, uint64_t duration_ns);
+void value_add_bytes(Buffer *text, WideCount bytes);
+/* "-" where no time passed. */
+void value_add_throughput(Buffer *text, WideCount bytes, uint64_t duration_ns);
+void value_add_signed(Buffer *text, int64_t number);
+/* "rank 3", or else "pid 1234". */
+void value_add_process(Buffer *text, const StoredProcess *process);
 
 /* Writes the text and empties it. */
 void text_flush(Buffer *text, FILE *out);

@@ -91,6 +91,13 @@ bool timeline_next_transfer(TimelineCursor *cursor, StoredActivity *transfer) {
     return row && read_transfer(cursor->recording, row, transfer);
 }
 
+bool timeline_next_untimed_setup(TimelineCursor *cursor, const StoredSetup **setup) {
+    sqlite3_stmt *row =
+        next_row(cursor, "SELECT DISTINCT setup FROM wm_launch WHERE duration_ns IS NULL", "setup");
+    *setup = row ? REFERRED(cursor->recording, setups, StoredSetup, column_optional(row, 0)) : NULL;
+    return *setup != NULL;
+}
+
 static bool read_call(Recording *recording, sqlite3_stmt *row, StoredCall *call) {
     *call = (StoredCall){
         .function = REFERRED(recording, functions, StoredFunction, column_optional(row, 1)),
@@ -139,6 +146,13 @@ bool timeline_next_range(TimelineCursor *cursor, StoredRange *range) {
         .start_ns = recording_column_time(recording, row, 7),
         .duration_ns = recording_column_time(recording, row, 8)};
     return !recording->database.failed;
+}
+
+bool timeline_has_ranges(Recording *recording) {
+    TimelineCursor cursor = {.recording = recording, .unordered = true};
+    bool found = next_row(&cursor, "SELECT 1 FROM wm_range WHERE kind != 0", "") != NULL;
+    sqlite3_finalize(cursor.rows);
+    return found;
 }
 
 bool timeline_next_allocation(TimelineCursor *cursor, StoredAllocation *allocation) {

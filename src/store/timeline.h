@@ -44,6 +44,8 @@ bool timeline_next_activity(TimelineCursor *cursor, StoredActivity *activity);
 /* The copies and memsets by start. Where the time was lost, the duration is negative and the start
  * is the call's. */
 bool timeline_next_transfer(TimelineCursor *cursor, StoredActivity *transfer);
+/* The setups of the launches that have no time. */
+bool timeline_next_untimed_setup(TimelineCursor *cursor, const StoredSetup **setup);
 
 typedef struct {
     const StoredFunction *function; /* with its names and process */
@@ -70,6 +72,7 @@ typedef struct {
 
 /* NVTX ranges and marks by start, outer before inner. */
 bool timeline_next_range(TimelineCursor *cursor, StoredRange *range);
+bool timeline_has_ranges(Recording *recording);
 
 typedef struct {
     const StoredProcess *process;

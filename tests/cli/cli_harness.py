@@ -17,6 +17,30 @@ HANG_LIMIT_S = 120
 
 SAXPY = "_Z5saxpyifPKfPf"
 ONE_LAUNCH = f"with Agent() as a: a.run(a.kernel('{SAXPY}'))"
+# The GPU works from 10 to 20 us, 30 to 70 us in three overlapping pieces, and 100 to 110 us.
+TIMELINE = f"""
+    with Agent() as a:
+        a.clock(32)
+        saxpy, old = a.kernel('{SAXPY}', code=None), a.kernel('old', code=None)
+        a.allocate(4000, 100)
+        a.allocate(500, 200, PINNED)
+        a.allocate(1000, 300, ARRAY)
+        a.allocate(-4000, 400)
+        a.allocate(2000, 500)
+        copy = a.call('cuMemcpyHtoD', 1000, 900, 'cudaMemcpy')
+        a.transfer(PAGEABLE, ON_DEVICE, 50000, 10000, 10000, copy)
+        graph = a.call('cuGraphLaunch', 3000, 500)
+        a.timed(saxpy, 40000, 30000, call=graph, graph=1)
+        a.timed(saxpy, 30000, 20000, call=graph, graph=1)
+        other = a.call('cuLaunchKernel', 3200, 100, thread=2)
+        a.timed(old, 45000, 5000, EVENTS, reason='it cannot be rewritten', call=other, stream=9)
+        a.transfer(None, ON_DEVICE, 64, 100000, 10000, a.call('cuMemsetD8', 6000, 300))
+        a.call('cuLaunchKernel', 7000, 300, thread=2, result=1)
+        a.range('inner', 2500, 1500, depth=1)
+        a.range('step', 500, 4500)
+        a.range('epoch', 2000, 9000, STARTED, domain='train')
+        a.range('here', 5500, 0, MARK)
+"""
 
 
 class Shell:
@@ -51,6 +75,10 @@ class Shell:
     def count(self, source, *words, output="run.wm", **options):
         named = ("-o", output) if output else ()
         return self.run("count", *named, *words, *self.program(source), **options)
+
+    def time(self, source, *words, output="run.wm", **options):
+        named = ("-o", output) if output else ()
+        return self.run("time", *named, *words, *self.program(source), **options)
 
     def report(self, *words):
         return json.loads(self.run("report", "--format", "json", *(words or ["run.wm"])).stdout)

@@ -11,8 +11,13 @@ WIRE = Path(__file__).resolve().parents[2] / "src" / "wire"
 TALLIES = re.findall(r'X\(\w+, "(\w+)"\)', (WIRE / "tally.h").read_text())
 VERSION = int(re.findall(r"#define WIRE_VERSION (\d+)", (WIRE / "events.h").read_text())[0])
 NONE = 0xFFFFFFFF
-HELLO, DEVICE, KERNEL, CODE, LAUNCH, COUNTS, LOST, NOTICE, GOODBYE = range(1, 10)
-COUNTED, NOT_SELECTED, SKIPPED, GRAPH = range(4)
+HELLO, DEVICE, KERNEL, CODE, LAUNCH, COUNTS, LOST, NOTICE = range(1, 9)
+RANK, CLOCK, TIME, TRANSFER, CALL_NAME, CALL, ALLOCATION, RANGE, GOODBYE = range(9, 18)
+COUNTED, NOT_SELECTED, SKIPPED, GRAPH, TIMED = range(5)
+STAMPS, EVENTS = range(2)
+UNKNOWN, PAGEABLE, PINNED, ON_DEVICE, ARRAY, MANAGED = range(6)
+MARK, PUSHED, STARTED = range(3)
+NO_TIME = 2**64 - 1
 
 # Opcode, slots for warps, threads and threads_on, class, and terms as (tally, slot, weight).
 SAMPLE_CODE = [
@@ -34,9 +39,14 @@ def text(*strings):
 
 def read_settings():
     data = (Path(os.environ["WARPMETER_SESSION"]) / "settings").read_bytes()
-    _, tallies, skip, limit, kernels, libraries = struct.unpack_from("4Q2I", data)
-    strings = data[40:].decode().split("\0")
+    _, tallies, skip, limit, kernels, libraries, ranges, mode, waits = struct.unpack_from(
+        "4Q3I2H", data
+    )
+    strings = data[48:].decode().split("\0")
     return {
+        "mode": ("count", "time")[mode],
+        "waits": bool(waits),
+        "ranges": strings[kernels + libraries :][:ranges],
         "tallies": [name for bit, name in enumerate(TALLIES) if tallies >> bit & 1],
         "skip": skip,
         "limit": limit,
@@ -46,16 +56,26 @@ def read_settings():
 
 
 class Agent:
-    """Greets at once and announces an H100. As a context manager, it also says goodbye."""
+    """Greets at once and announces an H100. As a context manager, it also says goodbye.
 
-    def __init__(self, init_result=0, version=VERSION):
+    The times that its methods take count from `epoch`.
+    """
+
+    def __init__(self, init_result=0, version=VERSION, rank=None):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(os.environ["WARPMETER_SESSION"] + "/events")
-        self.kernels = self.launches = 0
+        self.kernels = self.launches = self.calls = 0
+        self.call_names = {}
+        self.epoch = time.monotonic_ns()
         self.send(HELLO, struct.pack("2I2i", version, os.getpid(), 13000, init_result), text("app"))
+        if rank:
+            self.send(RANK, struct.pack("2I", *rank), text("mpirun"))
         if not init_result:
-            facts = struct.pack("8I", 0, 90, 132, 2048, 32, 65536, 233472, 1024)
-            self.send(DEVICE, facts, text("Test GPU"))
+            self.device(0)
+
+    def device(self, ordinal):
+        facts = struct.pack("8I", ordinal, 90, 132, 2048, 32, 65536, 233472, 1024)
+        self.send(DEVICE, facts, text("Test GPU"))
 
     def __enter__(self):
         return self
@@ -68,9 +88,9 @@ class Agent:
         payload = b"".join(parts)
         self.socket.sendall(struct.pack("2I", event, len(payload)) + payload)
 
-    def kernel(self, name, registers=32, shared=0, library="/opt/app", code=SAMPLE_CODE):
+    def kernel(self, name, registers=32, shared=0, library="/opt/app", code=SAMPLE_CODE, device=0):
         kernel, self.kernels = self.kernels, self.kernels + 1
-        self.send(KERNEL, struct.pack("5I", kernel, 0, registers, shared, 0), text(name, library))
+        self.send(KERNEL, struct.pack("5I", kernel, device, registers, shared, 0), text(name, library))
         if code:
             self.code(kernel, name, code)
         return kernel
@@ -89,8 +109,10 @@ class Agent:
 
     def launch(self, kernel, outcome=COUNTED, reason="", grid=(2, 1, 1), block=(128, 1, 1), **more):
         launch, self.launches = self.launches, self.launches + 1
-        fields = (launch, more.get("time", time.monotonic_ns()), 7, kernel, outcome, *grid, *block)
-        self.send(LAUNCH, struct.pack("3Q9Ii", *fields, more.get("shared", 0), -1), text(reason))
+        origin = (more.get("stream", 7), more.get("call", 0), more.get("graph", 0))
+        fields = (launch, more.get("time", time.monotonic_ns()), *origin, kernel, outcome)
+        sizes = (*grid, *block, more.get("shared", 0), -1)
+        self.send(LAUNCH, struct.pack("5Q9Ii", *fields, *sizes), text(reason))
         return launch
 
     def counts(self, launch, slots=SAMPLE_SLOTS):
@@ -101,3 +123,37 @@ class Agent:
 
     def lost(self, launch, reason):
         self.send(LOST, struct.pack("Q", launch), text(reason))
+
+    def clock(self, step, device=0):
+        self.send(CLOCK, struct.pack("2I", device, step))
+
+    def time(self, launch, start, duration, method=STAMPS):
+        self.send(TIME, struct.pack("3Q2I", launch, self.epoch + start, duration, method, 0))
+
+    def timed(self, kernel, start, duration, method=STAMPS, **launch):
+        self.time(self.launch(kernel, TIMED, **launch), start, duration, method)
+
+    def transfer(self, source, target, size, start, duration, call=0, stream=7, peer=0):
+        """A source of None makes it a memset."""
+        ends = [NONE if end in (None, PAGEABLE, PINNED) else 0 for end in (source, target)]
+        ends[1] = peer or ends[1]
+        times = (self.epoch + start, duration)
+        memories = (source is None, source or UNKNOWN, target)
+        self.send(TRANSFER, struct.pack("5Q6I", call, stream, size, *times, 0, *memories, *ends))
+
+    def call(self, name, start, duration, runtime="", thread=1, result=0):
+        if (name, runtime) not in self.call_names:
+            self.send(CALL_NAME, struct.pack("I", len(self.call_names)), text(name, runtime))
+        number = self.call_names.setdefault((name, runtime), len(self.call_names))
+        self.calls += 1
+        fields = (self.calls, self.epoch + start, duration, number, thread, result, 0)
+        self.send(CALL, struct.pack("3Q2IiI", *fields))
+        return self.calls
+
+    def allocate(self, size, at, memory=ON_DEVICE, address=0x7F00):
+        device = NONE if memory == PINNED else 0
+        self.send(ALLOCATION, struct.pack("3Qq2I", 0, self.epoch + at, address, size, memory, device))
+
+    def range(self, label, start, duration, kind=PUSHED, domain="", thread=1, depth=0, cut=False):
+        fields = (self.epoch + start, duration, kind, thread, depth, cut)
+        self.send(RANGE, struct.pack("2Q4I", *fields), text(domain, label))
