@@ -19,10 +19,6 @@ void counters_add(const Launch *launch) {
 void counters_collect(const Launch *launch) {
     CUdeviceptr table = 0, sums = 0;
     uint32_t count = 0, rows = 0, row_bytes = 0;
-    if (strcmp(launch->function->name, "warpmeter_collect") != 0) {
-        misuse(CUDA_SUCCESS, "launched a kernel that the fake cannot imitate");
-        return;
-    }
     launch_parameter(launch, 0, &table, sizeof table);
     launch_parameter(launch, 1, &sums, sizeof sums);
     launch_parameter(launch, 2, &count, sizeof count);

@@ -1,12 +1,11 @@
-/* The device and its contexts. */
+/* The devices and their contexts. */
 #include "fake.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static struct CUctx_st contexts[MAX_CONTEXTS];
-static struct CUctx_st *const primary = &contexts[0];
-static unsigned primary_retains;
+static struct CUctx_st contexts[MAX_CONTEXTS]; /* first, each device's primary one */
+static unsigned primary_retains[DEVICE_COUNT];
 static unsigned long long last_id;
 static _Thread_local CUcontext stack[8];
 static _Thread_local unsigned top;
@@ -56,7 +55,7 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
         [CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
         [CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
     };
-    if (device != 0 || (size_t)attribute >= COUNT_OF(values))
+    if (device < 0 || device >= DEVICE_COUNT || (size_t)attribute >= COUNT_OF(values))
         return ERROR_INVALID_VALUE;
     *value = values[attribute];
     return CUDA_SUCCESS;
@@ -69,15 +68,16 @@ static CUresult destroy(CUcontext context) {
     libraries_drop_context(context);
     modules_drop_context(context);
     memory_drop_context(context);
+    events_drop_context(context);
     context->live = false;
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
     ENTER();
-    for (unsigned i = 1; i < MAX_CONTEXTS && !flags && !device; i++) {
+    for (unsigned i = DEVICE_COUNT; i < MAX_CONTEXTS && !flags; i++) {
         if (!contexts[i].live) {
-            contexts[i] = (struct CUctx_st){true, i, ++last_id};
+            contexts[i] = (struct CUctx_st){true, i, ++last_id, device};
             *context = stack[++top] = &contexts[i];
             return CUDA_SUCCESS;
         }
@@ -94,25 +94,25 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ENTER();
-    (void)device;
-    primary_retains++;
+    CUcontext primary = &contexts[device];
+    primary_retains[device]++;
     if (!primary->live)
-        *primary = (struct CUctx_st){true, 0, ++last_id};
+        *primary = (struct CUctx_st){true, (unsigned)device, ++last_id, device};
     *context = primary;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
     ENTER();
-    if (device || !primary_retains)
+    CUcontext primary = &contexts[device];
+    if (!primary_retains[device])
         return ERROR_INVALID_CONTEXT;
-    return --primary_retains || !primary->live ? CUDA_SUCCESS : destroy(primary);
+    return --primary_retains[device] || !primary->live ? CUDA_SUCCESS : destroy(primary);
 }
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
     ENTER();
-    (void)device;
-    return primary->live ? destroy(primary) : CUDA_SUCCESS;
+    return contexts[device].live ? destroy(&contexts[device]) : CUDA_SUCCESS;
 }
 
 CUresult cuCtxDestroy(CUcontext context) {
@@ -129,9 +129,8 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
     ENTER();
-    (void)device;
     *flags = 0;
-    *active = primary->live;
+    *active = contexts[device].live;
     return CUDA_SUCCESS;
 }
 
@@ -159,7 +158,7 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 
 CUresult cuCtxGetDevice(CUdevice *device) {
     ENTER_CONTEXT();
-    *device = 0;
+    *device = current_context()->device;
     return CUDA_SUCCESS;
 }
 
@@ -185,4 +184,19 @@ CUresult cuCtxSynchronize(void) {
     ENTER_CONTEXT();
     streams_wait();
     return fault ? fault : forbid_in_capture(__func__);
+}
+
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+    (void)context;
+    return cuCtxSynchronize();
+}
+
+CUresult cuProfilerStart(void) {
+    ENTER_CONTEXT();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuProfilerStop(void) {
+    ENTER_CONTEXT();
+    return CUDA_SUCCESS;
 }

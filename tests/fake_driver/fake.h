@@ -1,10 +1,13 @@
-/* A libcuda.so.1 for tests: one sm_90 GPU whose memory is the host's, and whose streams are
+/* A libcuda.so.1 for tests: two sm_90 GPUs whose memory is the host's, and whose streams are
  * threads. It knows the kernels of tests/e2e/kernels.cu and the agent's own by name, and imitates
  * them. Like the real one, it reuses the handles of dead objects. Its environment:
  *
  *   FAKE_CUDA_FOLDER   where it writes journal.jsonl, a line for each call, and its scratch files
  *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch, or kernel for a fault
+ *   FAKE_CUDA_LACKS    the same, as a list with spaces, for what an old driver does not support
  *   FAKE_CUDA_SM       another architecture to claim
+ *   FAKE_CUDA_DRIFT    the percentage by which the GPU's timer outruns the host's clock
+ *   FAKE_CUDA_LOOK_UPS if set, the journal also lists what cuGetProcAddress is asked for
  */
 #ifndef WARPMETER_FAKE_DRIVER_FAKE_H
 #define WARPMETER_FAKE_DRIVER_FAKE_H
@@ -27,11 +30,16 @@ enum {
     ERROR_ILLEGAL_ADDRESS = 700,
     ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
     ERROR_CAPTURE_UNSUPPORTED = 900,
+    ERROR_GRAPH_UPDATE_FAILURE = 910,
 };
 
 enum {
     SM_COUNT = 4,
-    MAX_CONTEXTS = 4,
+    DEVICE_COUNT = 2,
+    DEVICE_BYTES = 1 << 30,
+    KERNEL_NS = 20000,   /* the least that a kernel takes */
+    TRANSFER_NS = 50000, /* and a copy or a memset */
+    MAX_CONTEXTS = 6,
     MAX_PARAMETERS = 16,
     MAX_SYMBOLS = 16
 };
@@ -71,6 +79,7 @@ struct CUctx_st {
     bool live;
     unsigned index;
     unsigned long long id; /* never reused */
+    CUdevice device;
 };
 
 CUcontext current_context(void);
@@ -80,18 +89,48 @@ unsigned device_sm(void);
 
 typedef void (*Work)(const void *argument);
 
-/* Copies the argument. A stream that is being captured keeps the work for its graph. */
+/* Copies the argument. The stream is not being captured. */
 CUresult stream_add(CUstream stream, Work work, const void *argument, size_t size);
 /* 1 for the legacy stream. */
 unsigned stream_id(CUstream stream);
 bool stream_is_capturing(CUstream stream);
+/* The graph that it is being captured into, or NULL. */
+CUgraph stream_capture(CUstream stream);
+CUcontext stream_context(CUstream stream);
+bool stream_is_idle(CUstream stream);
+void stream_wait(CUstream stream);
 void streams_wait(void);
+/* Lets go of the lock until some stream has finished something. */
+void streams_await_progress(void);
+/* For work: lets go of the lock for at least this long. */
+void take_time(long nanoseconds);
 /* Fails a call that CUDA forbids while any stream is being captured. */
 CUresult forbid_in_capture(const char *call);
 
-/* memory.c */
+/* event.c */
+
+uint64_t timer_now_ns(void);
+void events_drop_context(CUcontext context);
+
+/* memory.c and allocate.c */
+
+typedef enum {
+    MEMORY_DEVICE,
+    MEMORY_POOLED, /* outlives its context */
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED, /* not ours to free */
+} MemoryKind;
+
+struct CUarray_st {
+    ArrayShape shape;
+    size_t element_bytes;
+    uint8_t bytes[];
+};
 
 void *memory_add(size_t size);
+void *memory_add_kind(size_t size, MemoryKind kind);
+bool memory_is_known(const void *address);
 void memory_remove(void *memory);
 void memory_drop_context(CUcontext context);
 /* NULL, and a misuse, unless the GPU may touch all of these bytes. */
@@ -149,18 +188,38 @@ void modules_drop_context(CUcontext context);
 void libraries_drop_context(CUcontext context);
 CUresult kernel_find_function(CUfunction *function, CUkernel kernel);
 
-/* kernels.c and counters.c */
+/* launch.c, kernels.c and counters.c */
 
 typedef struct {
     CUfunction function;
     unsigned blocks, threads; /* of a block */
+    CUlaunchConfig config;
     uint8_t parameters[128];
+    size_t parameter_bytes;
 } Launch;
+
+CUresult launch_prepare(Launch *launch, const CUlaunchConfig *config, CUfunction function,
+                        void **arguments, void **extra);
+void launch_journal(const char *event, const char *call, const Launch *launch, CUstream stream);
 
 bool function_is_twin(CUfunction function);
 void launch_parameter(const Launch *launch, unsigned index, void *value, size_t size);
 void kernel_run(const void *argument); /* a Launch */
 void counters_add(const Launch *launch);
 void counters_collect(const Launch *launch);
+
+/* stamps.c */
+
+bool function_reads_timer(CUfunction function);
+void stamps_write(const Launch *launch, uint64_t start_ns);
+void stamps_collect(const Launch *launch);
+void stamps_read_clock(const Launch *launch);
+
+/* graph.c */
+
+CUgraph graph_create(void);
+CUgraphNode graph_add_kernel(CUgraph graph, const Launch *launch);
+CUresult graph_add_work(CUgraph graph, bool is_memset, Work work, const void *argument,
+                        size_t size);
 
 #endif

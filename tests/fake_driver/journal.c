@@ -28,14 +28,21 @@ CUresult misuse(CUresult result, const char *what) {
     return result;
 }
 
+static bool is_lacking(const char *what) {
+    const char *list = getenv("FAKE_CUDA_LACKS"), *at = list ? strstr(list, what) : NULL;
+    return at && (at[strlen(what)] == ' ' || !at[strlen(what)]);
+}
+
 bool told_to_fail(const char *what) {
     const char *failing = getenv("FAKE_CUDA_FAIL");
-    return failing && strcmp(failing, what) == 0;
+    return is_lacking(what) || (failing && strcmp(failing, what) == 0);
 }
 
 CUresult enter(const char *call) {
     pthread_mutex_lock(&driver_lock);
     journal("call", "\"name\": \"%s\"", call);
+    if (is_lacking(call))
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (!told_to_fail(call))
         return CUDA_SUCCESS;
     return strcmp(call, "cuInit") == 0 ? ERROR_NO_DEVICE : CUDA_ERROR_OUT_OF_MEMORY;

@@ -1,8 +1,6 @@
 /* Running a launch: what each kernel of tests/e2e/kernels.cu would do, in C. */
 #include "fake.h"
 
-#include <time.h>
-
 typedef struct {
     CUmodule module;
     unsigned threads;
@@ -42,9 +40,7 @@ static void wait_for_flag(const Call *call) {
             misuse(CUDA_SUCCESS, "a kernel waited for one that never ran");
             return;
         }
-        pthread_mutex_unlock(&driver_lock);
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-        pthread_mutex_lock(&driver_lock);
+        take_time(1000000);
     }
 }
 
@@ -83,13 +79,27 @@ void launch_parameter(const Launch *launch, unsigned index, void *value, size_t 
         misuse(CUDA_SUCCESS, "a kernel's parameters are not those that the fake imitates");
 }
 
+static void run_agents_kernel(const Launch *launch) {
+    const char *name = launch->function->name;
+    if (strcmp(name, "warpmeter_collect") == 0)
+        counters_collect(launch);
+    else if (strcmp(name, "warpmeter_collect_stamps") == 0)
+        stamps_collect(launch);
+    else if (strcmp(name, "warpmeter_read_clock") == 0)
+        stamps_read_clock(launch);
+    else
+        misuse(CUDA_SUCCESS, "launched a kernel that the fake cannot imitate");
+}
+
 void kernel_run(const void *argument) {
     const Launch *launch = argument;
     const Imitation *imitation = imitation_of(launch->function);
     if (!imitation) {
-        counters_collect(launch);
+        run_agents_kernel(launch);
         return;
     }
+    uint64_t start_ns = timer_now_ns();
+    take_time(KERNEL_NS);
     if (imitation->run) {
         Call call = {.module = launch->function->module, .threads = launch->threads};
         CUdeviceptr out = 0;
@@ -100,7 +110,9 @@ void kernel_run(const void *argument) {
         if (call.out)
             imitation->run(&call);
     }
-    if (function_is_twin(launch->function))
+    if (function_is_twin(launch->function) && function_reads_timer(launch->function))
+        stamps_write(launch, start_ns);
+    else if (function_is_twin(launch->function))
         counters_add(launch);
     if (told_to_fail("kernel"))
         fault = ERROR_ILLEGAL_ADDRESS;

@@ -30,49 +30,65 @@ static bool pack_parameters(Launch *launch, void **arguments, void **extra, size
     return true;
 }
 
-static void journal_launch(const char *call, const CUlaunchConfig *config, const Launch *launch,
-                           size_t size) {
+void launch_journal(const char *event, const char *call, const Launch *launch, CUstream stream) {
+    const CUlaunchConfig *config = &launch->config;
     char hex[2 * sizeof launch->parameters + 1] = "";
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < launch->parameter_bytes; i++)
         snprintf(hex + 2 * i, 3, "%02x", launch->parameters[i]);
     CUfunction function = launch->function;
-    journal("launch",
+    journal(event,
             "\"call\": \"%s\", \"kernel\": \"%s\", \"twin\": %s, \"grid\": [%u, %u, %u], "
             "\"block\": [%u, %u, %u], \"shared_bytes\": %u, \"stream\": %u, \"captured\": %s, "
             "\"attributes\": %u, \"carveout\": %d, \"cache_config\": %d, \"parameters\": \"%s\"",
             call, function->name, function_is_twin(function) ? "true" : "false", config->grid[0],
             config->grid[1], config->grid[2], config->block[0], config->block[1], config->block[2],
-            config->shared_bytes, stream_id(config->stream),
-            stream_is_capturing(config->stream) ? "true" : "false",
+            config->shared_bytes, stream_id(stream), stream_is_capturing(stream) ? "true" : "false",
             config->attributes ? config->attribute_count : 0,
             function->attributes[CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT], function->cache_config,
             hex);
+}
+
+CUresult launch_prepare(Launch *launch, const CUlaunchConfig *config, CUfunction function,
+                        void **arguments, void **extra) {
+    if (!function_is_live(function) && kernel_find_function(&function, (CUkernel)function))
+        return misuse(ERROR_INVALID_HANDLE, "launched a dead function");
+    if (function->module->context != current_context())
+        return misuse(ERROR_INVALID_HANDLE, "launched a function of another context");
+    *launch = (Launch){
+        .function = function,
+        .blocks = config->grid[0] * config->grid[1] * config->grid[2],
+        .threads = config->block[0] * config->block[1] * config->block[2],
+        .config = *config,
+    };
+    if (!pack_parameters(launch, arguments, extra, &launch->parameter_bytes))
+        return misuse(ERROR_INVALID_VALUE, "a launch's parameters do not fit its kernel");
+    if (!launch->blocks || !launch->threads || launch->threads > 1024 ||
+        config->shared_bytes >
+            (unsigned)function->attributes[CU_FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES])
+        return ERROR_INVALID_VALUE;
+    if (function_is_twin(function) && told_to_fail("twin-launch"))
+        return ERROR_LAUNCH_OUT_OF_RESOURCES;
+    return CUDA_SUCCESS;
 }
 
 static CUresult launch(const char *call, CUlaunchConfig config, CUfunction function,
                        void **arguments, void **extra) {
     if (!config.stream && strstr(call, "_ptsz"))
         config.stream = CU_STREAM_PER_THREAD;
-    if (!function_is_live(function) && kernel_find_function(&function, (CUkernel)function))
-        return misuse(ERROR_INVALID_HANDLE, "launched a dead function");
-    if (function->module->context != current_context())
-        return misuse(ERROR_INVALID_HANDLE, "launched a function of another context");
-
-    Launch job = {
-        .function = function,
-        .blocks = config.grid[0] * config.grid[1] * config.grid[2],
-        .threads = config.block[0] * config.block[1] * config.block[2],
-    };
-    size_t size;
-    if (!pack_parameters(&job, arguments, extra, &size))
-        return misuse(ERROR_INVALID_VALUE, "a launch's parameters do not fit its kernel");
-    if (!job.blocks || !job.threads || job.threads > 1024 ||
-        config.shared_bytes > (unsigned)function->attributes[CU_FUNC_MAX_DYNAMIC_SHARED_SIZE_BYTES])
-        return ERROR_INVALID_VALUE;
-    if (function_is_twin(function) && told_to_fail("twin-launch"))
-        return ERROR_LAUNCH_OUT_OF_RESOURCES;
-    journal_launch(call, &config, &job, size);
-    return stream_add(config.stream, kernel_run, &job, sizeof job);
+    Launch job;
+    CUresult result = launch_prepare(&job, &config, function, arguments, extra);
+    if (result)
+        return result;
+    launch_journal("launch", call, &job, config.stream);
+    /* A thread could not answer within the microseconds that a GPU does. */
+    if (strcmp(job.function->name, "warpmeter_read_clock") == 0 && stream_is_idle(config.stream)) {
+        kernel_run(&job);
+        return CUDA_SUCCESS;
+    }
+    if (!stream_is_capturing(config.stream))
+        return stream_add(config.stream, kernel_run, &job, sizeof job);
+    graph_add_kernel(stream_capture(config.stream), &job);
+    return CUDA_SUCCESS;
 }
 
 #define CONFIG                                                                                     \

@@ -7,15 +7,18 @@ typedef struct {
     uint8_t *start;
     size_t size;
     CUcontext context;
-    bool is_host;
+    CUdevice device;
+    MemoryKind kind;
 } Region;
 
 static Region regions[256];
 
-static void add_region(void *start, size_t size, bool is_host) {
+static void add_region(void *start, size_t size, MemoryKind kind) {
+    CUcontext context = current_context();
     for (size_t i = 0; i < COUNT_OF(regions) && start; i++) {
         if (!regions[i].start) {
-            regions[i] = (Region){start, size, current_context(), is_host};
+            regions[i] = (Region){start, size, kind == MEMORY_POOLED ? NULL : context,
+                                  context ? context->device : 0, kind};
             return;
         }
     }
@@ -23,7 +26,7 @@ static void add_region(void *start, size_t size, bool is_host) {
 }
 
 static void drop_region(Region *region) {
-    if (!region->is_host)
+    if (region->kind != MEMORY_REGISTERED)
         free(region->start);
     *region = (Region){0};
 }
@@ -37,9 +40,17 @@ static Region *find_region(const void *start, size_t size) {
     return NULL;
 }
 
+bool memory_is_known(const void *address) {
+    return find_region(address, 0);
+}
+
 void *memory_add(size_t size) {
+    return memory_add_kind(size, MEMORY_DEVICE);
+}
+
+void *memory_add_kind(size_t size, MemoryKind kind) {
     void *memory = calloc(1, size);
-    add_region(memory, size, false);
+    add_region(memory, size, kind);
     return memory;
 }
 
@@ -64,28 +75,11 @@ void *memory_at(CUdeviceptr address, size_t size) {
     return NULL;
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
-    ENTER_CONTEXT();
-    if (!size)
-        return ERROR_INVALID_VALUE;
-    /* Nothing may rely on new memory being zero. */
-    *address = (CUdeviceptr)memset(memory_add(size), 0xa5, size);
-    return forbid_in_capture(__func__);
-}
-
-CUresult cuMemFree_v2(CUdeviceptr address) {
-    ENTER_CONTEXT();
-    streams_wait();
-    if (address)
-        memory_remove((void *)address);
-    return forbid_in_capture(__func__);
-}
-
 CUresult cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
     ENTER_CONTEXT();
     if (!(flags & CU_MEMHOSTREGISTER_DEVICEMAP) || find_region(memory, 0))
         return ERROR_INVALID_VALUE;
-    add_region(memory, size, true);
+    add_region(memory, size, MEMORY_REGISTERED);
     return forbid_in_capture(__func__);
 }
 
@@ -95,49 +89,21 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *memory, unsign
     return !flags && find_region(memory, 0) ? CUDA_SUCCESS : ERROR_INVALID_VALUE;
 }
 
-typedef struct {
-    CUdeviceptr to, from; /* without `from`, the bytes are those of `value` */
-    size_t size;
-    uint64_t value;
-} Transfer;
-
-static void transfer(const void *argument) {
-    const Transfer *job = argument;
-    uint8_t *to = memory_at(job->to, job->size);
-    if (to && job->from && memory_at(job->from, job->size))
-        memcpy(to, (void *)job->from, job->size);
-    for (size_t i = 0; to && !job->from && i < job->size; i++)
-        to[i] = (uint8_t)(job->value >> i % 8 * 8);
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream stream) {
-    ENTER_CONTEXT();
-    Transfer job = {address, 0, size, value * 0x0101010101010101u};
-    return stream_add(stream, transfer, &job, sizeof job);
-}
-
-CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-    ENTER_CONTEXT();
-    Transfer job = {to, from, size, 0};
-    return stream_add(stream, transfer, &job, sizeof job);
-}
-
-CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-    ENTER_CONTEXT();
-    Transfer job = {to, 0, size, 0};
-    if (size > sizeof job.value)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    memcpy(&job.value, from, size);
-    return stream_add(stream, transfer, &job, sizeof job);
-}
-
-CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
-    ENTER_CONTEXT();
-    streams_wait();
-    if (fault)
-        return fault;
-    if (!memory_at(from, size))
-        return ERROR_INVALID_VALUE;
-    memcpy(to, (void *)from, size);
-    return forbid_in_capture(__func__);
+CUresult cuPointerGetAttributes(unsigned count, int *which, void **values, CUdeviceptr address) {
+    ENTER();
+    const Region *region = find_region((void *)address, 0);
+    int type = !region                         ? 0
+               : region->kind >= MEMORY_PINNED ? CU_MEMORYTYPE_HOST
+                                               : CU_MEMORYTYPE_DEVICE;
+    for (unsigned i = 0; i < count; i++) {
+        if (which[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(int *)values[i] = type;
+        else if (which[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(int *)values[i] = region && region->kind == MEMORY_MANAGED;
+        else if (which[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)values[i] = region ? region->device : -2;
+        else
+            return ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "fake.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 typedef struct Item {
     struct Item *next;
@@ -10,10 +11,6 @@ typedef struct Item {
     size_t size;
     max_align_t argument[];
 } Item;
-
-struct CUgraph_st {
-    Item *first;
-};
 
 struct CUstream_st {
     bool live;
@@ -26,7 +23,7 @@ enum {
     CAPTURE_MODE_GLOBAL = 0
 };
 
-static struct CUstream_st streams[32];
+static struct CUstream_st streams[128];
 static unsigned stream_count = 1; /* the legacy stream is the first */
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static _Thread_local CUstream thread_stream;
@@ -71,12 +68,14 @@ static CUstream resolve(CUstream stream) {
 
 CUresult stream_add(CUstream stream, Work work, const void *argument, size_t size) {
     stream = resolve(stream);
+    if (stream->capture)
+        return misuse(ERROR_CAPTURE_UNSUPPORTED, "work that is no node went into a capture");
     Item *item = malloc(sizeof *item + size);
     if (!item)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *item = (Item){.work = work, .size = size};
     memcpy(item->argument, argument, size);
-    Item **end = stream->capture ? &stream->capture->first : &stream->queue;
+    Item **end = &stream->queue;
     while (*end)
         end = &(*end)->next;
     *end = item;
@@ -90,6 +89,34 @@ unsigned stream_id(CUstream stream) {
 
 bool stream_is_capturing(CUstream stream) {
     return resolve(stream)->capture;
+}
+
+CUgraph stream_capture(CUstream stream) {
+    return resolve(stream)->capture;
+}
+
+CUcontext stream_context(CUstream stream) {
+    return resolve(stream)->context ? stream->context : current_context();
+}
+
+bool stream_is_idle(CUstream stream) {
+    return !resolve(stream)->queue;
+}
+
+void streams_await_progress(void) {
+    pthread_cond_wait(&progress, &driver_lock);
+}
+
+void take_time(long nanoseconds) {
+    pthread_mutex_unlock(&driver_lock);
+    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    pthread_mutex_lock(&driver_lock);
+}
+
+void stream_wait(CUstream stream) {
+    journal("wait", "\"streams\": 1");
+    while (!stream_is_idle(stream))
+        streams_await_progress();
 }
 
 void streams_wait(void) {
@@ -114,9 +141,30 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return CUDA_SUCCESS;
 }
 
+/* What is queued still runs. */
+CUresult cuStreamDestroy_v2(CUstream stream) {
+    ENTER();
+    resolve(stream)->live = false;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+    return cuStreamDestroy_v2(stream);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    ENTER();
+    stream_wait(stream);
+    return fault ? fault : forbid_in_capture(__func__);
+}
+
+CUresult cuStreamSynchronize_ptsz(CUstream stream) {
+    return cuStreamSynchronize(stream ? stream : CU_STREAM_PER_THREAD);
+}
+
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
     ENTER();
-    *context = resolve(stream)->context ? stream->context : current_context();
+    *context = stream_context(stream);
     return *context ? CUDA_SUCCESS : ERROR_INVALID_CONTEXT;
 }
 
@@ -152,7 +200,7 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, int mode) {
     ENTER();
     if (mode != CAPTURE_MODE_GLOBAL)
         return CUDA_ERROR_NOT_SUPPORTED;
-    resolve(stream)->capture = calloc(1, sizeof(struct CUgraph_st));
+    resolve(stream)->capture = graph_create();
     return CUDA_SUCCESS;
 }
 
@@ -163,28 +211,4 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     *graph = resolve(stream)->capture;
     resolve(stream)->capture = NULL;
     return *graph ? CUDA_SUCCESS : ERROR_INVALID_VALUE;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags) {
-    ENTER();
-    (void)flags;
-    *exec = (CUgraphExec)graph;
-    return CUDA_SUCCESS;
-}
-
-static CUresult launch_graph(CUgraphExec graph, CUstream stream) {
-    CUresult result = CUDA_SUCCESS;
-    for (const Item *item = ((CUgraph)graph)->first; item && !result; item = item->next)
-        result = stream_add(stream, item->work, item->argument, item->size);
-    return result;
-}
-
-CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
-    ENTER_CONTEXT();
-    return launch_graph(graph, stream);
-}
-
-CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream) {
-    ENTER_CONTEXT();
-    return launch_graph(graph, stream ? stream : CU_STREAM_PER_THREAD);
 }

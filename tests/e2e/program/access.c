@@ -22,7 +22,7 @@ bool access_driver(const char *way, Cuda *cuda) {
 static void *by_proc_address(void *library, const char *symbol, bool second_form) {
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(symbol, "_"), symbol);
-    uint64_t flags = strstr(symbol, "_ptsz") ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : 0;
+    uint64_t flags = strstr(symbol, "_pt") ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : 0;
     void *entry = NULL;
     if (second_form) {
         __typeof__(cuGetProcAddress_v2) *get = dlsym(library, "cuGetProcAddress_v2");
