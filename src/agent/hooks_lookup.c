@@ -58,13 +58,14 @@ static bool records_calls(void) {
     return settings && settings->mode == MODE_TIME;
 }
 
-/* What the program gets in place of the driver's `answer`, whose hook is `entry` if it has one. */
+/* What the program gets in place of the driver's `answer`, whose hook is `entry` if it has one.
+ * Every look-up comes here, with NULL if it failed. */
 static void *stand_in(const char *symbol, const Entry *entry, void *answer) {
     char name[CALL_NAME_SIZE];
     void *thunk = NULL;
     if (records_calls() && call_name_of_symbol(symbol, name)) {
         bool by_runtime = runtimes_note_look_up(name) && *call_runtime_name(name);
-        if (entry ? by_runtime : !call_is_bookkeeping(name))
+        if (answer && (entry ? by_runtime : !call_is_bookkeeping(name)))
             thunk = thunk_for(entry ? entry->hook : answer, name, by_runtime);
     }
     return thunk ? thunk : entry ? entry->exported : answer;
@@ -76,7 +77,7 @@ static void *dlsym_hooked(void *handle, const char *symbol) {
     if (entry ? found == entry->exported : !found && handle == RTLD_DEFAULT)
         found = find_behind_us(symbol, handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL);
     if (!found)
-        return NULL;
+        return stand_in(symbol, NULL, NULL);
     int saved_errno = errno;
     if (driver_bind_at(found) && (!entry || found == *entry->real))
         found = stand_in(symbol, entry, found);
@@ -116,6 +117,8 @@ static const Entry *find_answer(const char *name, void *answer) {
 static CUresult substitute(CUresult result, const char *name, void **answer) {
     if (result == CUDA_SUCCESS && name && answer && *answer)
         *answer = stand_in(name, find_answer(name, *answer), *answer);
+    else
+        stand_in(name, NULL, NULL);
     return result;
 }
 

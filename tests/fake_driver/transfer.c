@@ -72,7 +72,7 @@ static CUresult submit(const char *call, Transfer job, CUstream stream) {
 }
 
 static Transfer line(CUdeviceptr to, CUdeviceptr from, size_t size) {
-    return (Transfer){.to.start = (uint8_t *)to, .from.start = (uint8_t *)from, size, 1, 1};
+    return (Transfer){{(uint8_t *)to, 0, 0}, {(uint8_t *)from, 0, 0}, size, 1, .depth = 1};
 }
 
 static CUdeviceptr in(CUarray array, size_t offset) {
