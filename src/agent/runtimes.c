@@ -4,8 +4,8 @@
 
 /* Neither the headers' order nor the alphabet's. It comes before any call that has a runtime's
  * name. */
-static const char *const signature[] = {"cuDeviceGetP2PAttribute", "cuDriverGetVersion",
-                                        "cuDeviceGetByPCIBusId"};
+static const char *const signature[] = {"cuDriverGetVersion", "cuDeviceGetByPCIBusId",
+                                        "cuDeviceGetPCIBusId"};
 
 static _Thread_local size_t matched;
 
