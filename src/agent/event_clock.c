@@ -8,8 +8,10 @@ enum {
     REFRESH_NS = 50000000,
     DRIFT_DIVISOR = 20000, /* 50 parts in a million */
     PROBE_COUNT = 4,
-    /* Our stream may share a hardware queue with a busy one. */
-    PROBE_PATIENCE_NS = 3000000,
+    /* Our stream may share a hardware queue with a busy one, and the GPU be shared with other
+     * processes. Polling contends with the program, so it is kept short. */
+    PATIENCE_NS = 200000,
+    MOST_DOUBLINGS = 10,
     /* An event happens late in its round trip: the way back is one write to host memory. */
     RETURN_NS = 1000,
 };
@@ -36,6 +38,7 @@ static CUresult probe(EventClock *clock) {
     CUresult result = equip(clock);
     if (result != CUDA_SUCCESS)
         return result;
+    uint64_t patience_ns = (uint64_t)PATIENCE_NS << clock->doublings;
     uint64_t before = background_now_ns(), after = before;
     result = driver.cuEventRecord(clock->probe, clock->stream);
     if (result != CUDA_SUCCESS)
@@ -43,8 +46,14 @@ static CUresult probe(EventClock *clock) {
     do {
         result = driver.cuEventQuery(clock->probe);
         after = background_now_ns();
-    } while (result == CUDA_ERROR_NOT_READY && after - before < PROBE_PATIENCE_NS);
+    } while (result == CUDA_ERROR_NOT_READY && after - before < patience_ns);
     clock->probe_is_out = result != CUDA_SUCCESS;
+    /* With no reference, or a stale one, a rough one is worth waiting for. */
+    if (result == CUDA_SUCCESS)
+        clock->doublings = 0;
+    else if (clock->doublings < MOST_DOUBLINGS &&
+             (!clock->reference || after - clock->reference_ns > 2 * patience_ns * DRIFT_DIVISOR))
+        clock->doublings++;
     uint64_t doubt = after - before;
     uint64_t old_doubt = clock->doubt_ns + (after - clock->reference_ns) / DRIFT_DIVISOR;
     if (result == CUDA_SUCCESS && (!clock->reference || doubt < old_doubt)) {

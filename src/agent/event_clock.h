@@ -14,6 +14,7 @@ typedef struct {
     CUevent reference, probe;
     uint64_t reference_ns, doubt_ns; /* when the reference happened; 0 if there is none yet */
     uint64_t tried_ns;
+    unsigned doublings; /* of our patience with a probe */
     bool probe_is_out;
 } EventClock;
 
