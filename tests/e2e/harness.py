@@ -2,15 +2,24 @@
 
 import json
 import os
+import sqlite3
 import subprocess
+import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Optional
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("WARPMETER_BUILD", ROOT / "build")).resolve()
 WARPMETER = BUILD / "bin" / "warpmeter"
 AGENT = BUILD / "lib" / "libwarpmeter-agent.so"
 PROGRAMS = BUILD / "tests" / "e2e"
+CLIENTS = Path(__file__).with_name("clients")
+
+# The least that the fake takes.
+KERNEL_NS = 20_000
+TRANSFER_NS = 50_000
 
 # The program's launches, unless a step changes them: 3 x 2 blocks of 64 threads.
 THREADS = 384
@@ -23,6 +32,20 @@ def output_of(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def hook_table():
+    """The symbol, name, version and default stream of each hook."""
+    source = """#include "cuda/driver.h"
+    #define X(symbol, name, version, stream, parameters) @symbol;name;version;stream
+    DRIVER_HOOKS(X)"""
+    command = ["cc", "-E", "-P", "-I", ROOT / "src", "-"]
+    text = subprocess.run(command, input=source, check=True, capture_output=True, text=True).stdout
+    return [[part.strip() for part in row.split(";")] for row in text.split("@")[1:]]
+
+
+def hooked_symbols():
+    return {symbol for symbol, *_ in hook_table()}
+
+
 @dataclass
 class Run:
     code: int
@@ -30,6 +53,22 @@ class Run:
     stderr: str
     journal: list
     recording: Path
+    alone: Optional["Run"] = None
+
+    def query(self, sql):
+        with closing(sqlite3.connect(f"file:{self.recording}?mode=ro", uri=True)) as database:
+            return database.execute(sql).fetchall()
+
+    def column(self, sql):
+        return [row[0] for row in self.query(sql)]
+
+    @property
+    def measured_grids(self):
+        return self.column("SELECT grid_x FROM launches WHERE skipped IS NULL ORDER BY launch")
+
+    def calls(self, symbol):
+        """How often the driver got it, from the program or the agent."""
+        return sum(call["name"] == symbol for call in self.events("call"))
 
     def events(self, kind):
         return [event for event in self.journal if event["event"] == kind]
@@ -54,11 +93,17 @@ class Run:
         return [launch for launch in self.launches if launch["skipped"] is None]
 
 
-def as_the_program_asked(launch):
-    """A launch, less what is meant to differ: the counters' parameter, and an address."""
+def as_the_program_asked(run, mode):
+    """Its launches, less what is meant to differ: the counters' parameter, and an address."""
     out_pointer, all_parameters = 8, 13
-    parameters = bytes.fromhex(launch["parameters"])[out_pointer:all_parameters]
-    return {**launch, "twin": None, "parameters": parameters}
+    asked, streams = [], {1: 1}
+    for launch in run.driver_launches:
+        parameters = bytes.fromhex(launch["parameters"])[out_pointer:all_parameters]
+        stream = launch["stream"]
+        if mode == "time":  # The agent's own streams take numbers too.
+            stream = streams.setdefault(stream, len(streams) + 1)
+        asked.append({**launch, "twin": None, "parameters": parameters, "stream": stream})
+    return asked
 
 
 class Machine:
@@ -73,7 +118,7 @@ class Machine:
     def program(self, *steps, way="proc-address-v2"):
         return [PROGRAMS / ("linked_program" if way == "linked" else "program"), way, *steps]
 
-    def run(self, command, options=None, env=None, stdin=""):
+    def run(self, command, options=None, env=None, stdin="", mode="count"):
         """With `options`, under warpmeter."""
         self.runs += 1
         folder = self.folder / str(self.runs)
@@ -81,7 +126,8 @@ class Machine:
         recording, journal = folder / "run.wm", folder / "journal.jsonl"
         journal.touch()
         if options is not None:
-            profiler = [WARPMETER, "count", "--metrics", "all", "-o", recording, *options, "--"]
+            metrics = ["--metrics", "all"] if mode == "count" else []
+            profiler = [WARPMETER, mode, *metrics, "-o", recording, *options, "--"]
             command = [*profiler, *command]
         library_path = [str(BUILD / "tests" / "fake_driver"), os.environ.get("LD_LIBRARY_PATH")]
         environment = {
@@ -105,13 +151,25 @@ class Machine:
         assert run.events("misuse") == [], run.stderr
         return run
 
-    def profile(self, *steps, way="proc-address-v2", options=(), env=None, code=0):
+    def profile(self, *steps, way="proc-address-v2", options=(), env=None, code=0, mode="count"):
         """Also checks that the profiler changed nothing that the program or its kernels see."""
         command = self.program(*steps, way=way)
-        alone, profiled = self.run(command, env=env), self.run(command, options, env)
+        alone, profiled = self.run(command, env=env), self.run(command, options, env, mode=mode)
         assert alone.code == code, alone.stdout
         assert (profiled.code, profiled.stdout) == (code, alone.stdout), profiled.stderr
-        assert [*map(as_the_program_asked, profiled.driver_launches)] == [
-            *map(as_the_program_asked, alone.driver_launches)
-        ]
+        assert as_the_program_asked(profiled, mode) == as_the_program_asked(alone, mode)
+        profiled.alone = alone
+        return profiled
+
+    def client(
+        self, scenario, *arguments, way="dlsym", mode="time", options=(), env=None, compare=True
+    ):
+        """Runs FILE.FUNCTION of clients/. With `compare`, also alone, which must look the same."""
+        file, function = scenario.split(".")
+        command = [sys.executable, "-BS", CLIENTS / f"{file}.py", way, function, *arguments]
+        profiled = self.run(command, options, env, mode=mode)
+        assert profiled.code == 0, profiled.stderr
+        if compare:
+            profiled.alone = self.run(command, env=env)
+            assert (profiled.alone.code, profiled.alone.stdout) == (0, profiled.stdout)
         return profiled

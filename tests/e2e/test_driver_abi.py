@@ -2,12 +2,14 @@
 
 import re
 
-from harness import ROOT, output_of
+from harness import ROOT, hook_table, output_of
 
 
 def compile_against_toolkit(folder, lines):
     source = folder / "abi.cpp"
-    source.write_text("\n".join(["#include <cudaTypedefs.h>", *lines, ""]))
+    source.write_text(
+        "\n".join(["#include <cudaTypedefs.h>", "#include <cudaProfilerTypedefs.h>", *lines, ""])
+    )
     # The macro reveals superseded entry points.
     output_of("nvcc", "-D__CUDA_API_VERSION_INTERNAL", "-c", source, "-o", folder / "abi.o")
 
@@ -26,7 +28,58 @@ def test_constants_have_nvidias_values(images, tmp_path):
 
 
 def test_hooks_name_versions_that_exist(images, tmp_path):
-    hooks = re.findall(r"X\(cu\w+, (cu\w+), (\d+), (\w+)", (ROOT / "src/cuda/driver.h").read_text())
-    assert len(hooks) > 20
-    types = [f"PFN_{n}_v{v}{'' if stream == 'LEGACY' else '_ptsz'}" for n, v, stream in hooks]
-    compile_against_toolkit(tmp_path, [f"{type_} hook{i};" for i, type_ in enumerate(types)])
+    hooks = hook_table()
+    assert len(hooks) > 150
+    checks = []
+    for symbol, name, version, _ in hooks:
+        number = max(map(int, re.findall(r"\d+", version)))
+        suffix = "".join(re.findall("_pt..", symbol))
+        # The profiler's two are declared in a package of their own.
+        value = "nullptr" if "Profiler" in name else symbol
+        checks.append(f"PFN_{name}_v{number}{suffix} hook_{symbol} = {value};")
+    undefine = [f"#undef {symbol}" for symbol, *_ in hooks]
+    compile_against_toolkit(tmp_path, [*undefine, *checks])
+
+
+LAYOUTS = {
+    ("Copy2D", "CUDA_MEMCPY2D"): {
+        "from.memory_type": "srcMemoryType",
+        "from.host": "srcHost",
+        "from.device": "srcDevice",
+        "to.memory_type": "dstMemoryType",
+        "width_bytes": "WidthInBytes",
+        "height": "Height",
+    },
+    ("Copy3D", "CUDA_MEMCPY3D_PEER"): {
+        "from.memory_type": "srcMemoryType",
+        "from.host": "srcHost",
+        "from.device": "srcDevice",
+        "to.context": "dstContext",
+        "width_bytes": "WidthInBytes",
+        "depth": "Depth",
+    },
+    ("Copy3D", "CUDA_MEMCPY3D"): {"to.device": "dstDevice", "depth": "Depth"},
+    ("BatchCopy3D", "CUDA_MEMCPY3D_BATCH_OP"): {
+        "from.address": "src.op.ptr.ptr",
+        "to.array": "dst.op.array.array",
+        "width": "extent.width",
+        "flags": "flags",
+    },
+    ("ArrayShape2D", "CUDA_ARRAY_DESCRIPTOR"): {"format": "Format", "channels": "NumChannels"},
+    ("ArrayShape", "CUDA_ARRAY3D_DESCRIPTOR"): {"format": "Format", "flags": "Flags"},
+    ("AllocationProperties", "CUmemAllocationProp"): {"location": "location.id"},
+    ("KernelNodeParameters", "CUDA_KERNEL_NODE_PARAMS"): {"kernel": "kern", "context": "ctx"},
+}
+
+
+def test_structs_have_nvidias_layouts(images, tmp_path):
+    header = (ROOT / "src/cuda/types.h").read_text()
+    structs = re.findall(r"^typedef struct \{.*?^\} \w+;", header, re.DOTALL | re.MULTILINE)
+    checks = [
+        f'static_assert(offsetof(our::{ours}, {a}) == offsetof({theirs}, {b}), "{ours}.{a}");'
+        for (ours, theirs), members in LAYOUTS.items()
+        for a, b in members.items()
+    ]
+    compile_against_toolkit(
+        tmp_path, ["#include <cstddef>", "namespace our {", *structs, "}", *checks]
+    )

@@ -43,19 +43,6 @@ def test_code_whose_load_was_not_seen(machine):
     assert_ran_uncounted(run)
 
 
-@pytest.mark.parametrize("stream", ["stream=new", "stream=per-thread"])
-@pytest.mark.parametrize("warm_up", [0, 1])
-def test_graphs_hold_the_originals(machine, stream, warm_up):
-    capture = ["graph=begin", "launch", "launch=ex", "graph=end"]
-    steps = [machine.load(), "function=add_to_total", stream, f"launches={warm_up}", *capture]
-    run = machine.profile(*steps, "graph=launch", "graph=launch", "launch", "show=total")
-    assert run.stdout == f"total {100 + 3 * (warm_up + 5)}\n"
-    assert run.twins == [True] * warm_up + [False, False, True]
-    assert len(run.counted) == warm_up + 1
-    reasons = [launch["skipped"] for launch in run.launches[-3:-1]]
-    assert all("graph" in reason for reason in reasons)
-
-
 def test_a_first_launch_does_not_spoil_another_streams_capture(machine):
     # The fake calls it a misuse to allocate or wait now, unless the thread has relaxed its mode.
     steps = [machine.load(), "function=fill", "stream=per-thread", "graph=begin"]

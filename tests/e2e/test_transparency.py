@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import AGENT, PROGRAMS, ROOT, WARPMETER, output_of
+from harness import AGENT, PROGRAMS, WARPMETER, hooked_symbols, output_of
 
 LOADS = ["module-data", "library-data"]
 
@@ -101,10 +101,9 @@ def test_dlsym_answers_as_it_would_have(machine):
 
 
 def test_the_agent_exports_only_its_hooks():
-    table = (ROOT / "src/cuda/driver.h").read_text().split("#define DRIVER_CALLS")[0]
-    hooks = set(re.findall(r"X\((cu\w+),", table))
+    others = {"dlsym", "InitializeInjectionNvtx2"}
     listing = output_of("nm", "--dynamic", "--defined-only", AGENT)
-    assert {line.split()[-1] for line in listing.splitlines()} == hooks | {"dlsym"}
+    assert {line.split()[-1] for line in listing.splitlines()} == hooked_symbols() | others
 
 
 @pytest.mark.parametrize("binary", [AGENT, WARPMETER], ids=lambda path: path.name)
