@@ -104,7 +104,7 @@ static bool write_transfers(const Report *report, const Page *page) {
 
 static bool write_calls(const Report *report, const Page *page) {
     size_t count = GROUPS_COUNT(&report->timing.calls, CallSum);
-    Table table = time_table("Call (timed on the host)", COLUMN_TEXT, true);
+    Table table = time_table("Call (timed, host)", COLUMN_TEXT, true);
     for (size_t i = 0; i < section_row_count(report, count); i++) {
         const CallSum *sum = GROUPS_AT(&report->timing.calls, CallSum, i);
         Buffer *cell = table_cell(&table);
@@ -121,13 +121,13 @@ static bool write_calls(const Report *report, const Page *page) {
 static bool write_ranges(const Report *report, const Page *page) {
     size_t count = GROUPS_COUNT(&report->timing.ranges, RangeSum);
     bool unfinished = false;
-    Table table = time_table("NVTX (timed on the host)", COLUMN_TEXT, false);
+    Table table = time_table("NVTX (timed, host)", COLUMN_TEXT, false);
     table_add_column(&table, "GPU time", COLUMN_NUMBER);
     for (size_t i = 0; i < section_row_count(report, count); i++) {
         const RangeSum *sum = GROUPS_AT(&report->timing.ranges, RangeSum, i);
         bool mark = sum->kind == WIRE_MARK;
         Buffer *cell = table_cell(&table);
-        section_add_range(cell, sum->domain, sum->text, page->width > 84 ? page->width - 68 : 24);
+        section_add_range(cell, sum->domain, sum->text, page->width > 84 ? page->width - 64 : 20);
         text_add(cell, mark ? " (mark)" : sum->unfinished ? " *" : "");
         unfinished |= sum->unfinished != 0;
         add_time_cells(&table, &sum->time, mark);

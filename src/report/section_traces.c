@@ -114,7 +114,7 @@ bool section_activity_trace(const Report *report, const Page *page) {
 }
 
 bool section_call_trace(const Report *report, const Page *page) {
-    Trace trace = trace_open(report, page, "Call (timed on the host)", COLUMN_TEXT,
+    Trace trace = trace_open(report, page, "Call (timed, host)", COLUMN_TEXT,
                              (const char *[]){"Duration", "Thread", "Result", "For", NULL});
     StoredCall call;
     bool more = true;
@@ -135,7 +135,7 @@ bool section_call_trace(const Report *report, const Page *page) {
 
 bool section_range_trace(const Report *report, const Page *page) {
     Trace trace =
-        trace_open(report, page, "NVTX (timed on the host)", COLUMN_TEXT,
+        trace_open(report, page, "NVTX (timed, host)", COLUMN_TEXT,
                    (const char *[]){"Duration", "GPU time", "Kind", "Thread", "Depth", NULL});
     StoredRange range;
     bool more = true;

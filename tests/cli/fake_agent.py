@@ -90,7 +90,9 @@ class Agent:
 
     def kernel(self, name, registers=32, shared=0, library="/opt/app", code=SAMPLE_CODE, device=0):
         kernel, self.kernels = self.kernels, self.kernels + 1
-        self.send(KERNEL, struct.pack("5I", kernel, device, registers, shared, 0), text(name, library))
+        self.send(
+            KERNEL, struct.pack("5I", kernel, device, registers, shared, 0), text(name, library)
+        )
         if code:
             self.code(kernel, name, code)
         return kernel
@@ -152,7 +154,9 @@ class Agent:
 
     def allocate(self, size, at, memory=ON_DEVICE, address=0x7F00):
         device = NONE if memory == PINNED else 0
-        self.send(ALLOCATION, struct.pack("3Qq2I", 0, self.epoch + at, address, size, memory, device))
+        self.send(
+            ALLOCATION, struct.pack("3Qq2I", 0, self.epoch + at, address, size, memory, device)
+        )
 
     def range(self, label, start, duration, kind=PUSHED, domain="", thread=1, depth=0, cut=False):
         fields = (self.epoch + start, duration, kind, thread, depth, cut)

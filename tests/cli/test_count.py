@@ -46,6 +46,9 @@ def test_the_exit_code_survives_an_ignored_sigchld(shell):
 def test_options_reach_the_agent(shell):
     words = "-m flop_count_dp,inst_per_warp -k a -k regex:b -s 2 -c5 --skip-library=libcu*"
     assert json.loads(shell.count(PRINT_SETTINGS, *words.split()).stdout) == {
+        "mode": "count",
+        "waits": False,
+        "ranges": [],
         "tallies": ["warp_instructions", "dadd", "dmul", "dfma"],
         "skip": 2,
         "limit": 5,
