@@ -353,6 +353,7 @@ void event_timer_report_launch(EventTimer *timer, uint64_t launch) {
 void event_timer_report_transfer(EventTimer *timer, const WireTransfer *transfer) {
     timer->is_launch = false;
     timer->transfer = *transfer;
+    timer->called_ns = transfer->start_ns;
     report(timer);
 }
 

@@ -13,8 +13,8 @@ EventTimer *event_timer_start(Context *context, CUstream stream);
 /* Records the second, right after the work. */
 void event_timer_stop(EventTimer *timer, CUstream stream);
 
-/* One of these ends each timer: a WIRE_TIME or WIRE_LOST will follow; or the WIRE_TRANSFER, with
- * its times filled in; or nothing was queued. */
+/* One of these ends each timer: a WIRE_TIME or WIRE_LOST will follow; or the WIRE_TRANSFER, given
+ * with the time of its call; or nothing was queued. */
 void event_timer_report_launch(EventTimer *timer, uint64_t launch);
 void event_timer_report_transfer(EventTimer *timer, const WireTransfer *transfer);
 void event_timer_cancel(EventTimer *timer);

@@ -104,7 +104,6 @@ void transfer_begin(Transfer *transfer, WireTransfer described, CUstream stream)
     wire->call = calls_current();
     wire->stream = stream_id(stream);
     wire->device = wire->from_device != WIRE_NONE ? wire->from_device : wire->to_device;
-    wire->start_ns = background_now_ns();
     wire->duration_ns = WIRE_NO_TIME;
     StreamScope scope;
     if (wire->bytes && stream_scope_open(&scope, stream)) {
@@ -116,6 +115,7 @@ void transfer_begin(Transfer *transfer, WireTransfer described, CUstream stream)
         stream_scope_close(&scope);
     }
     calls_restart_clock();
+    wire->start_ns = background_now_ns();
 }
 
 void transfer_end(Transfer *transfer, CUresult result) {

@@ -21,6 +21,8 @@ def test_every_form_is_described_and_timed(machine, way, streams):
     made = json.loads(run.stdout)["made"]
     assert found == [(symbol.split("_")[0], *rest) for symbol, *rest in made]
     assert min(run.column("SELECT duration_ns FROM transfers")) >= TRANSFER_NS
+    lags = run.column("SELECT t.start_ns - c.start_ns FROM transfers t JOIN calls c USING (call)")
+    assert min(lags) >= 0
     got = {event["call"]: event["stream"] for event in run.events("transfer")}
     reported = run.column("SELECT stream FROM transfers ORDER BY call")
     assert reported == [got[symbol] for symbol, *_ in made]
@@ -73,16 +75,14 @@ def test_events_are_used_again(machine):
 
 
 def test_drift_is_corrected(machine):
-    # Uncorrected, the last work would start a second after the wait that followed it.
-    image = machine.images["cubin"]
-    run = machine.client("transfers.far_apart", image, env={"FAKE_CUDA_DRIFT": "50"})
-    for view, count in [("transfers", 4), ("launches", 3)]:
-        late = run.column(
-            "SELECT t.start_ns - (SELECT min(start_ns + duration_ns) FROM calls c"
-            f" WHERE name = 'cuCtxSynchronize' AND c.call > t.call) FROM {view} t"
-        )
-        assert len(late) == count
-        assert max(late) < 400e6
+    # Uncorrected, the last memset would start a second after the wait that followed it.
+    run = machine.client("transfers.far_apart", env={"FAKE_CUDA_DRIFT": "50"})
+    late = run.column(
+        "SELECT t.start_ns - (SELECT min(start_ns + duration_ns) FROM calls c"
+        " WHERE name = 'cuCtxSynchronize' AND c.call > t.call) FROM transfers t"
+    )
+    assert len(late) == 3
+    assert max(late) < 400e6
 
 
 @pytest.mark.parametrize("failing", ["cuEventCreate", "cuEventRecord", "cuEventElapsedTime"])

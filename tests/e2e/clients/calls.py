@@ -28,7 +28,7 @@ def bookkeeping(cu):
 
 
 def owners(cu, *symbols):
-    """Prints the library that holds what each look-up gives, and whether a second gives the same."""
+    """Prints the library that holds each look-up's answer, and whether a second is the same."""
     for symbol in symbols:
         found = words(0, 0, 0, 0)
         c.CDLL(None).dladdr(c.c_void_p(cu.look_up(symbol)), found)

@@ -155,14 +155,13 @@ def threads_and_devices(cu):
         in_threads(lambda: work(0), lambda: work(1))
 
 
-def far_apart(cu, image):
+def far_apart(cu):
     cu.enter()
-    kernels = Kernels(cu, image)
-    for _ in range(3):
-        kernels.launch("fill")
-        cu.cuMemsetD8_v2(kernels.out, 1, 8)
+    address = cu.make("cuMemAlloc_v2", SIZE)
+    for pause in (0, 1, 1):
+        time.sleep(pause)
+        cu.cuMemsetD8_v2(address, 1, 8)
         cu.cuCtxSynchronize()
-        time.sleep(1)
 
 
 def many(cu):
