@@ -215,6 +215,19 @@ static bool report_processes(Job *job, Status *status) {
     return done;
 }
 
+static void note_unrecorded(Job *job) {
+    const Buffer *counters = &job->options.scopes.counters;
+    TallySet recorded = 0;
+    StoredLaunch launch;
+    for (recording_rewind(&job->recording); recording_next_launch(&job->recording, &launch);)
+        recorded |= launch.counts ? launch.counts->known : 0;
+    for (size_t i = 0; i < BUFFER_COUNT(counters, NvprofCounter); i++) {
+        const MetricChoice *choice = &BUFFER_ITEMS(counters, NvprofCounter)[i].choice;
+        if (choice->named && metric_tallies(choice->metric) & ~recorded)
+            nvprof_notice(&job->options.notices, "'%s' was not recorded", choice->name);
+    }
+}
+
 static int import(Job *job, Status *status) {
     NvprofOptions *options = &job->options;
     const char *path = options->import;
@@ -234,6 +247,8 @@ static int import(Job *job, Status *status) {
         !nvprof_scope_count(&options->scopes, asked, false, &options->notices, status))
         return NVPROF_FAILURE;
     options->counting = counted;
+    if (counted)
+        note_unrecorded(job);
     return report_processes(job, status) ? 0 : NVPROF_BAD_IMPORT;
 }
 
@@ -289,6 +304,12 @@ static int profile(Job *job, Status *status) {
     if (!read_recording(job, run_recording_path(run), status))
         return NVPROF_FAILURE;
     note_run(job);
+    /* With nothing to save, a signal may cut the printing short. The open recording needs no name.
+     */
+    if (!job->options.export) {
+        run_clear(run);
+        child_stop_holding_signals();
+    }
     if (!report_processes(job, status))
         return NVPROF_FAILURE;
     if (!run->plan.temporary && job->profile_count) {

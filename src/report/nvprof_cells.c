@@ -7,8 +7,10 @@
 #include "report/values.h"
 
 #define GAP 2
+#define ID_WIDTH 10
 #define STEPS 4
 #define MAX_DECIMALS 6
+#define MIN_FIXED 0.01
 #define NUMBER_SIZE 64
 
 static const char *const unit_names[][STEPS] = {
@@ -18,8 +20,9 @@ static const char *const unit_names[][STEPS] = {
 };
 
 static double scaled(Scale scale, int step, double value) {
-    static const double decimal[] = {1, 1e3, 1e6, 1e9}, binary[] = {1, 0x1p10, 0x1p20, 0x1p30};
-    return value / (scale == SCALE_TIME ? decimal : binary)[step];
+    static const double decimal[] = {1, 1e-3, 1e-6, 1e-9},
+                        binary[] = {1, 0x1p-10, 0x1p-20, 0x1p-30};
+    return value * (scale == SCALE_TIME ? decimal : binary)[step];
 }
 
 static int step_for(Scale scale, double value) {
@@ -101,20 +104,35 @@ void cell_count(NvprofPage *page, int width, WideCount count) {
     cell_bare(page, width, text_string(&page->cell));
 }
 
+/* printf would round halves to even. */
+static double round_half_up(double value, int decimals) {
+    double factor = pow(10, decimals);
+    return floor(value * factor + 0.5) / factor;
+}
+
+/* Divides step by step as nvprof does, since the errors of that decide how a half is rounded. */
+static double round_significant(double value, int decimals) {
+    int exponent = 0;
+    for (; value >= 10; exponent++)
+        value /= 10;
+    for (; value < 1; exponent--)
+        value *= 10;
+    return round_half_up(value, decimals) * pow(10, exponent);
+}
+
 /* Fills `room` characters, the suffix included. */
 static void fit(char text[NUMBER_SIZE], int room, double value, const char *suffix) {
     int digits = room - (int)strlen(suffix);
     double limit = pow(10, floor((room - 1) / 2.0));
-    if (value >= limit || (value > 0 && value < 10 / limit)) {
-        snprintf(text, NUMBER_SIZE, "%.*e%s", digits > 6 ? digits - 6 : 0, value, suffix);
+    if (value >= limit || (value > 0 && value < MIN_FIXED)) {
+        int decimals = digits > 6 ? digits - 6 : 0;
+
+        snprintf(text, NUMBER_SIZE, "%.*e%s", decimals, round_significant(value, decimals), suffix);
         return;
     }
     int decimals = digits - 1 - (value < 10 ? 1 : (int)log10(value) + 1);
     decimals = decimals > MAX_DECIMALS ? MAX_DECIMALS : decimals;
-    /* Halves go up, where printf would round them to even. */
-    double factor = pow(10, decimals);
-    int length =
-        snprintf(text, NUMBER_SIZE, "%.*f", decimals, floor(value * factor + 0.5) / factor);
+    int length = snprintf(text, NUMBER_SIZE, "%.*f", decimals, round_half_up(value, decimals));
     length = length < digits ? length : digits;
     snprintf(text + length, NUMBER_SIZE - (size_t)length, "%s", suffix);
 }
@@ -165,12 +183,25 @@ void cell_device(NvprofPage *page, int width, uint32_t ordinal) {
     cell_clipped(page, width, page_device_name(page, ordinal));
 }
 
-static void cell_labelled(NvprofPage *page, int width, NvprofPlace place, uint32_t stream) {
+int page_id_width(const NvprofPage *page, bool of_streams) {
+    const Buffer *labels = &page->profile->labels;
+    size_t width = ID_WIDTH;
+    for (size_t i = 0; i < BUFFER_COUNT(labels, NvprofLabel); i++) {
+        const NvprofLabel *label = &BUFFER_ITEMS(labels, NvprofLabel)[i];
+        size_t needed = text_width(nvprof_string(page->profile, label->name)) + GAP;
+        if ((label->stream != WIRE_NONE) == of_streams && needed > width)
+            width = needed;
+    }
+    return (int)width;
+}
+
+static void cell_labelled(NvprofPage *page, NvprofPlace place, uint32_t stream) {
+    int width = page_id_width(page, stream != WIRE_NONE);
     const Buffer *labels = &page->profile->labels;
     for (size_t i = 0; i < BUFFER_COUNT(labels, NvprofLabel); i++) {
         const NvprofLabel *label = &BUFFER_ITEMS(labels, NvprofLabel)[i];
         if (label->place.context == place.context && label->stream == stream) {
-            cell_clipped(page, width, nvprof_string(page->profile, label->name));
+            cell_text(page, width, nvprof_string(page->profile, label->name));
             return;
         }
     }
@@ -179,15 +210,15 @@ static void cell_labelled(NvprofPage *page, int width, NvprofPlace place, uint32
     cell_text(page, width, text);
 }
 
-void cell_context(NvprofPage *page, int width, NvprofPlace place) {
+void cell_context(NvprofPage *page, NvprofPlace place) {
     if (place.context == WIRE_NONE)
-        cell_absent(page, width);
+        cell_absent(page, page_id_width(page, false));
     else
-        cell_labelled(page, width, place, WIRE_NONE);
+        cell_labelled(page, place, WIRE_NONE);
 }
 
-void cell_stream(NvprofPage *page, int width, const NvprofActivity *activity) {
-    cell_labelled(page, width, activity->place, activity->stream);
+void cell_stream(NvprofPage *page, const NvprofActivity *activity) {
+    cell_labelled(page, activity->place, activity->stream);
 }
 
 void end_row(NvprofPage *page) {

@@ -18,6 +18,7 @@ typedef struct {
 } Unit;
 
 bool page_has_units_row(const NvprofPage *page);
+int page_id_width(const NvprofPage *page, bool of_streams);
 Unit unit_for_column(const NvprofPage *page, Scale scale, double largest);
 
 void cell_text(NvprofPage *page, int width, const char *text);
@@ -35,8 +36,9 @@ void cell_percent(NvprofPage *page, int width, double value, bool with_sign);
 /* The last column, which has no limit. */
 void cell_name(NvprofPage *page, int least_width, const char *text);
 void cell_device(NvprofPage *page, int width, uint32_t ordinal);
-void cell_context(NvprofPage *page, int width, NvprofPlace place);
-void cell_stream(NvprofPage *page, int width, const NvprofActivity *activity);
+/* These two have the width of page_id_width, which grows with the user's names. */
+void cell_context(NvprofPage *page, NvprofPlace place);
+void cell_stream(NvprofPage *page, const NvprofActivity *activity);
 void end_row(NvprofPage *page);
 
 /* A line of its own, made printable. */

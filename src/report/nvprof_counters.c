@@ -5,12 +5,14 @@
 
 #include "report/report.h"
 
+#define MAX_PLAIN_COUNT UINT64_C(9999999999)
+
 enum {
     INVOCATIONS_WIDTH = 11,
     TEXT_WIDTH = 42,
     VALUE_WIDTH = 12,
     DEVICE_WIDTH = 15,
-    ID_WIDTH = 10,
+
     KERNEL_WIDTH = 22,
     GAP = 2,
 };
@@ -33,7 +35,7 @@ static bool next_launch(Walk *walk) {
     StoredLaunch launch;
     while (walk->next < BUFFER_COUNT(activities, NvprofActivity) &&
            recording_next_launch(counting->recording, &launch)) {
-        if (launch.setup->process != counting->process)
+        if (launch.setup->process != counting->process || nvprof_is_filtered(launch.outcome))
             continue;
         walk->kernel = &BUFFER_ITEMS(activities, NvprofActivity)[walk->next];
         walk->scopes = counting->scopes[walk->next++];
@@ -59,7 +61,7 @@ static void add_value(NvprofPage *page, int width, const MetricChoice *choice, M
         cell_percent(page, width, value.fraction * choice->scale, with_sign);
     else if (choice->unit == UNIT_RATIO)
         cell_real(page, width, value.fraction * choice->scale);
-    else if (page->style.csv || (double)value.count < pow(10, width - GAP - 1))
+    else if (page->style.csv || value.count <= MAX_PLAIN_COUNT)
         cell_count(page, width, value.count);
     else
         cell_real(page, width, (double)value.count);
@@ -72,7 +74,8 @@ static int width_of(const NvprofCounter *counter) {
 
 static void print_trace_header(NvprofPage *page, const NvprofCounting *counting) {
     static const char *const titles[] = {"Device", "Context", "Stream", "Kernel", "Correlation_ID"};
-    static const int widths[] = {DEVICE_WIDTH, ID_WIDTH, ID_WIDTH, KERNEL_WIDTH, 0};
+    const int widths[] = {DEVICE_WIDTH, page_id_width(page, false), page_id_width(page, true),
+                          KERNEL_WIDTH, 0};
     size_t count = COUNT_OF(titles) - !page->style.csv;
     for (size_t i = 0; i < count; i++)
         cell_text(page, widths[i], titles[i]);
@@ -95,8 +98,8 @@ static bool print_trace(NvprofPage *page, const NvprofCounting *counting) {
         if (!any)
             print_trace_header(page, counting);
         cell_device(page, DEVICE_WIDTH, walk.kernel->place.device);
-        cell_context(page, ID_WIDTH, walk.kernel->place);
-        cell_stream(page, ID_WIDTH, walk.kernel);
+        cell_context(page, walk.kernel->place);
+        cell_stream(page, walk.kernel);
         cell_clipped(page, KERNEL_WIDTH, page_activity_name(page, walk.kernel->name));
         if (page->style.csv)
             cell_count(page, 0, walk.kernel->correlation);

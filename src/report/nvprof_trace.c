@@ -133,6 +133,7 @@ static void add_columns(Column *columns, size_t *count, bool wanted, const Colum
 /* Those between Duration and Name. */
 static size_t list_gpu_columns(const Trace *trace, Column columns[MAX_COLUMNS]) {
     bool gpu = trace->page->style.gpu, csv = trace->page->style.csv;
+    int context = page_id_width(trace->page, false), stream = page_id_width(trace->page, true);
     size_t count = 0;
     // clang-format off
     add_columns(columns, &count, gpu && csv, (const Column[]){
@@ -147,10 +148,10 @@ static size_t list_gpu_columns(const Trace *trace, Column columns[MAX_COLUMNS]) 
         {WIDTH, "Size", &trace->size}, {WIDE, "Throughput", &trace->rate},
         {WIDE, "SrcMemType", NULL}, {WIDE, "DstMemType", NULL}, {0}});
     add_columns(columns, &count, gpu, (const Column[]){
-        {DEVICE_WIDTH, "Device", NULL}, {WIDTH, "Context", NULL}, {WIDTH, "Stream", NULL}, {0}});
+        {DEVICE_WIDTH, "Device", NULL}, {context, "Context", NULL}, {stream, "Stream", NULL}, {0}});
     add_columns(columns, &count, trace->peers, (const Column[]){
-        {DEVICE_WIDTH, "Src Dev", NULL}, {WIDTH, "Src Ctx", NULL},
-        {DEVICE_WIDTH, "Dst Dev", NULL}, {WIDTH, "Dst Ctx", NULL}, {0}});
+        {DEVICE_WIDTH, "Src Dev", NULL}, {context, "Src Ctx", NULL},
+        {DEVICE_WIDTH, "Dst Dev", NULL}, {context, "Dst Ctx", NULL}, {0}});
     // clang-format on
     return count;
 }
@@ -210,7 +211,7 @@ static void add_place(NvprofPage *page, bool known, NvprofPlace place) {
         cell_device(page, DEVICE_WIDTH, place.device);
     else
         cell_absent(page, DEVICE_WIDTH);
-    cell_context(page, WIDTH, known ? place : (NvprofPlace){WIRE_NONE, WIRE_NONE});
+    cell_context(page, known ? place : (NvprofPlace){WIRE_NONE, WIRE_NONE});
 }
 
 static void add_gpu_cells(const Trace *trace, const NvprofActivity *it) {
@@ -233,7 +234,7 @@ static void add_gpu_cells(const Trace *trace, const NvprofActivity *it) {
         add_memory(page, it->kind == ACTIVITY_COPY, it->to);
     }
     add_place(page, true, it->place);
-    cell_stream(page, WIDTH, it);
+    cell_stream(page, it);
     if (trace->peers) {
         add_place(page, it->copy_kind == NVPROF_PEER_COPY, it->source);
         add_place(page, it->copy_kind == NVPROF_PEER_COPY, it->target);

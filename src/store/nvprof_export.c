@@ -28,7 +28,7 @@ static const char schema[] =
     "CREATE TABLE Version(version INTEGER); INSERT INTO Version VALUES(11);\n"
     "CREATE TABLE StringTable(_id_ INTEGER PRIMARY KEY, value TEXT NOT NULL);\n"
     "CREATE TABLE " NOTICE_TABLE "(text TEXT);\n"
-    "CREATE TABLE " FUNCTION_TABLE "(cbid INTEGER PRIMARY KEY, name TEXT);\n"
+    "CREATE TABLE " CALL_NAME_TABLE "(correlationId INT, name INT);\n"
     TABLE("MEMCPY", COPY_COLUMNS ", correlationId INT, runtimeCorrelationId INT")
     TABLE("MEMCPY2", COPY_COLUMNS ", srcDeviceId INT, srcContextId INT, dstDeviceId INT, "
           "dstContextId INT, correlationId INT")
@@ -127,8 +127,9 @@ static void write_devices(Database *database, const NvprofProfile *profile) {
                        sql_number_if(sm != WIRE_NONE, sm / 10),
                        sql_number_if(sm != WIRE_NONE, sm % 10), sql_optional(device->sm_count),
                        N(LANES), sql_number_if(threads != WIRE_NONE, threads / LANES));
-        DATABASE_WRITE(database, context, N(i + 1), N(device->ordinal), N(API_CUDA),
-                       N(NVPROF_DEFAULT_STREAM));
+        if (device->context)
+            DATABASE_WRITE(database, context, N(device->context), N(device->ordinal), N(API_CUDA),
+                           N(NVPROF_DEFAULT_STREAM));
     }
 }
 
@@ -171,19 +172,18 @@ static void write_calls(Database *database, const NvprofProfile *profile) {
         "cbid, start, end, processId, threadId, correlationId, returnValue";
     sqlite3_stmt *driver = prepare_insert(database, CUPTI "DRIVER", columns);
     sqlite3_stmt *runtime = prepare_insert(database, CUPTI "RUNTIME", columns);
-    sqlite3_stmt *function = prepare_insert(database, FUNCTION_TABLE, "cbid, name");
+    sqlite3_stmt *named = prepare_insert(database, CALL_NAME_TABLE, "correlationId, name");
     Buffer known = {0};
     uint32_t *ids = buffer_extend(&known, (interner_count(&profile->strings) + 1) * sizeof *ids);
     if (!ids)
         database_fail(database, "out of memory");
     for (size_t i = 0; ids && i < BUFFER_COUNT(&profile->calls, NvprofCall); i++) {
         const NvprofCall *call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i];
-        const char *name = nvprof_string(profile, call->name);
         uint32_t *id = &ids[call->name];
-        if (!*id && !(*id = nvprof_function_id(call->runtime, name))) {
-            *id = FIRST_OWN_FUNCTION + call->name;
-            DATABASE_WRITE(database, function, N(*id), sql_text(name));
-        }
+        if (!*id)
+            *id = nvprof_function_id(call->runtime, nvprof_string(profile, call->name));
+        if (!*id)
+            DATABASE_WRITE(database, named, N(call->correlation), N(call->name));
         DATABASE_WRITE(database, call->runtime ? runtime : driver, N(*id), TIMES(call),
                        N(profile->pid), N(call->thread), N(call->correlation), N(call->result));
     }

@@ -143,19 +143,20 @@ static uint32_t *value_for(Import *import, Interner *keys, Buffer *values, Span 
     return &BUFFER_ITEMS(values, uint32_t)[number];
 }
 
-static uint32_t *function_name(Import *import, bool runtime, uint32_t id) {
-    const uint32_t key[] = {runtime && id < FIRST_OWN_FUNCTION, id};
+/* A function without an id is named for each call. */
+static uint32_t *function_name(Import *import, bool runtime, uint32_t id, uint32_t correlation) {
+    const uint32_t key[] = {id, id ? runtime : correlation};
     return value_for(import, &import->function_ids, &import->function_names, KEY_OF(key));
 }
 
-static void read_function(Import *import, sqlite3_stmt *row) {
-    uint32_t *name = function_name(import, false, id_at(row, 0));
+static void read_call_name(Import *import, sqlite3_stmt *row) {
+    uint32_t *name = function_name(import, false, 0, id_at(row, 0));
     if (name)
         *name = string_at(import, row, 1);
 }
 
 static void read_call(Import *import, sqlite3_stmt *row, bool runtime) {
-    uint32_t id = id_at(row, 2), *name = function_name(import, runtime, id);
+    uint32_t id = id_at(row, 2), *name = function_name(import, runtime, id, id_at(row, 4));
     if (!name)
         return;
     if (!*name) {
@@ -214,7 +215,7 @@ static void drop_open_ranges(Import *import) {
 
 static void read_device(Import *import, sqlite3_stmt *row) {
     BUFFER_PUSH(&import->profile->devices, NvprofDevice, id_at(row, 0), string_at(import, row, 1),
-                WIRE_NONE, WIRE_NONE, WIRE_NONE);
+                WIRE_NONE, WIRE_NONE, WIRE_NONE, 0);
 }
 
 static void read_name(Import *import, sqlite3_stmt *row) {
@@ -238,7 +239,7 @@ bool nvprof_import(NvprofProfile *profile, const char *path, Status *status) {
     Import import = {.profile = profile};
     open_tables(&import.database, path);
     read_rows(&import, NOTICE_TABLE, "text", read_notice);
-    read_rows(&import, FUNCTION_TABLE, "cbid, name", read_function);
+    read_rows(&import, CALL_NAME_TABLE, "correlationId, " STRING("name"), read_call_name);
     read_rows(&import, CUPTI "DEVICE", "id, " STRING("name"), read_device);
     read_rows(&import, CUPTI "NAME", "objectKind, objectId, " STRING("name"), read_name);
     read_rows(&import, CUPTI "KERNEL", KERNEL, read_kernel);

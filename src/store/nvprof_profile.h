@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t ordinal, name, sm, sm_count, max_threads_per_sm;
+    uint32_t context; /* 0 if the process did no work there */
 } NvprofDevice;
 
 /* The user's name for a stream, or with a stream of WIRE_NONE, for a context. */
@@ -55,7 +56,8 @@ typedef struct {
     uint32_t pid, command;
     int64_t run_start;
     Interner strings;
-    /* By start. A counted run has no times: its activities are all its launches, in order. */
+    /* By start. A counted run has no times: its activities are the launches that passed the
+     * filters, in order. */
     Buffer activities, calls, ranges;
     Buffer devices, labels;
     Buffer notices; /* uint32_t: what the figures lack */
@@ -79,6 +81,8 @@ void nvprof_clear(NvprofProfile *profile);
 typedef struct {
     bool gpu, runtime_calls, driver_calls;
 } NvprofKept;
+
+bool nvprof_is_filtered(const StoredOutcome *outcome);
 
 /* Fills one empty profile for each of the recording's processes. */
 bool nvprof_read_recording(NvprofProfile *profiles, Recording *recording, NvprofKept kept,

@@ -24,6 +24,7 @@ typedef struct {
     Interner stream_handles;
     Buffer shortfalls; /* by outcome */
     uint64_t lost_transfers, unfinished_ranges;
+    uint32_t contexts;
 } Process;
 
 typedef struct {
@@ -37,27 +38,35 @@ static Process *process_of(const Reading *reading, const StoredProcess *process)
     return &reading->processes[process->id];
 }
 
-/* The recording knows no contexts, so each device has one, numbered in order of first use. */
-static NvprofPlace place_on(NvprofProfile *profile, const StoredDevice *device) {
-    if (!device)
-        return (NvprofPlace){WIRE_NONE, WIRE_NONE};
-    uint32_t at = 0, count = BUFFER_COUNT(&profile->devices, NvprofDevice);
-    while (at < count &&
-           BUFFER_ITEMS(&profile->devices, NvprofDevice)[at].ordinal != device->ordinal)
-        at++;
-    if (at == count)
-        BUFFER_PUSH(&profile->devices, NvprofDevice, device->ordinal,
-                    nvprof_intern(profile, device->name), device->sm, device->sm_count,
-                    device->max_threads_per_sm);
-    return (NvprofPlace){device->ordinal, at + 1};
+static NvprofDevice *find_device(NvprofProfile *profile, uint32_t ordinal) {
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->devices, NvprofDevice); i++)
+        if (BUFFER_ITEMS(&profile->devices, NvprofDevice)[i].ordinal == ordinal)
+            return &BUFFER_ITEMS(&profile->devices, NvprofDevice)[i];
+    return NULL;
 }
 
-static NvprofPlace place_at(const Reading *reading, NvprofProfile *profile, uint32_t ordinal) {
-    const Buffer *devices = &reading->recording->devices;
-    for (size_t i = 0; i < BUFFER_COUNT(devices, StoredDevice); i++)
-        if (BUFFER_ITEMS(devices, StoredDevice)[i].ordinal == ordinal)
-            return place_on(profile, &BUFFER_ITEMS(devices, StoredDevice)[i]);
-    return (NvprofPlace){ordinal, WIRE_NONE};
+/* Processes can give one ordinal to different GPUs, so the one that is used has the last word. */
+static NvprofDevice *add_device(NvprofProfile *profile, const StoredDevice *stored) {
+    NvprofDevice *device = find_device(profile, stored->ordinal);
+    if (!device)
+        device = buffer_extend(&profile->devices, sizeof *device);
+    if (device && !device->context)
+        *device = (NvprofDevice){stored->ordinal,  nvprof_intern(profile, stored->name), stored->sm,
+                                 stored->sm_count, stored->max_threads_per_sm,           0};
+    return device;
+}
+
+/* The recording knows no contexts, so each device has one, numbered in order of first use. */
+static NvprofPlace place_in(Process *process, NvprofDevice *device) {
+    if (!device)
+        return (NvprofPlace){WIRE_NONE, WIRE_NONE};
+    if (!device->context)
+        device->context = ++process->contexts;
+    return (NvprofPlace){device->ordinal, device->context};
+}
+
+static NvprofPlace place_on(Process *process, const StoredDevice *device) {
+    return place_in(process, device ? add_device(process->profile, device) : NULL);
 }
 
 static uint32_t stream_number(Process *process, uint64_t stream) {
@@ -78,7 +87,7 @@ static NvprofActivity kernel_of(Reading *reading, const StoredSetup *setup) {
     *known = (NvprofActivity){.kind = ACTIVITY_KERNEL,
                               .name = nvprof_intern(process->profile, setup->kernel->name),
                               .stream = stream_number(process, setup->stream),
-                              .place = place_on(process->profile, setup->kernel->device),
+                              .place = place_on(process, setup->kernel->device),
                               .registers = setup->kernel->registers,
                               .static_shared = setup->kernel->static_shared_bytes,
                               .dynamic_shared = setup->dynamic_shared_bytes,
@@ -86,6 +95,10 @@ static NvprofActivity kernel_of(Reading *reading, const StoredSetup *setup) {
     memcpy(known->grid, setup->grid, sizeof known->grid);
     memcpy(known->block, setup->block, sizeof known->block);
     return *known;
+}
+
+bool nvprof_is_filtered(const StoredOutcome *outcome) {
+    return text_equal(outcome->status, "filtered");
 }
 
 static void read_launches(Reading *reading) {
@@ -99,7 +112,7 @@ static void read_launches(Reading *reading) {
         Shortfall *shortfall = &BUFFER_ITEMS(&process->shortfalls, Shortfall)[outcome];
         if (!shortfall->launches++)
             shortfall->first_kernel = launch.setup->kernel->name;
-        if (timed && launch.duration_ns < 0)
+        if (timed ? launch.duration_ns < 0 : nvprof_is_filtered(launch.outcome))
             continue;
         NvprofActivity kernel = kernel_of(reading, launch.setup);
         kernel.correlation = (uint32_t)(timed ? launch.call : launch.id + 1);
@@ -125,7 +138,7 @@ static void read_transfers(Reading *reading) {
                                    .kind = stored.kind,
                                    .correlation = (uint32_t)stored.call,
                                    .stream = stream_number(process, stored.stream),
-                                   .place = place_on(profile, stored.device)};
+                                   .place = place_on(process, stored.device)};
         if (stored.kind == ACTIVITY_MEMSET) {
             transfer.name = nvprof_intern(profile, "[CUDA memset]");
             transfer.from = stored.to;
@@ -136,8 +149,8 @@ static void read_transfers(Reading *reading) {
             transfer.to = stored.to;
         }
         if (transfer.copy_kind == NVPROF_PEER_COPY) {
-            transfer.source = place_at(reading, profile, stored.from_device);
-            transfer.target = place_at(reading, profile, stored.to_device);
+            transfer.source = place_in(process, find_device(profile, stored.from_device));
+            transfer.target = place_in(process, find_device(profile, stored.to_device));
         }
         buffer_append(&profile->activities, &transfer, sizeof transfer);
     }
@@ -188,8 +201,7 @@ static void add_notices(const Recording *recording, const Process *process) {
         const Shortfall *shortfall = &BUFFER_ITEMS(&process->shortfalls, Shortfall)[i];
         bool by_events = text_equal(outcome->timed_by, "events");
         bool whole = text_equal(outcome->status, "timed") || text_equal(outcome->status, "counted");
-        if (!shortfall->launches || (whole && !by_events) ||
-            text_equal(outcome->status, "filtered"))
+        if (!shortfall->launches || (whole && !by_events) || nvprof_is_filtered(outcome))
             continue;
         const char *reason = by_events ? outcome->fallback : outcome->reason;
         nvprof_add_notice(profile, "%" PRIu64 " kernel %s (first: %.200s) %s%s%s",
@@ -229,6 +241,8 @@ bool nvprof_read_recording(NvprofProfile *profiles, Recording *recording, Nvprof
         profiles[i].pid = process->pid;
         profiles[i].command = nvprof_intern(&profiles[i], process->program);
         profiles[i].run_start = start ? start : START_IF_UNKNOWN;
+        for (size_t d = 0; d < BUFFER_COUNT(&recording->devices, StoredDevice); d++)
+            add_device(&profiles[i], &BUFFER_ITEMS(&recording->devices, StoredDevice)[d]);
         reading.processes[i].profile = &profiles[i];
         done = zeroed(&reading.processes[i].shortfalls,
                       BUFFER_COUNT(&recording->outcomes, StoredOutcome) * sizeof(Shortfall));

@@ -6,8 +6,7 @@
 
 /* Our own tables, which other readers ignore. */
 #define NOTICE_TABLE "WarpmeterNotice"
-#define FUNCTION_TABLE "WarpmeterFunction" /* those that have no number of CUPTI's */
-#define FIRST_OWN_FUNCTION 100000
+#define CALL_NAME_TABLE "WarpmeterCallName" /* for calls whose cbid is 0 */
 
 enum {
     OBJECT_PROCESS = 1,
