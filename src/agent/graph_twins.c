@@ -97,7 +97,7 @@ static bool can_be_twin(const Editor *editor, GraphNode *node, Status *status) {
         return false;
     if (kernel->constant_copies.size && exec->has_transfers)
         return status_fail(
-            status, "its module has __constant__ variables, which its graph may change as it runs");
+            status, "it reads __constant__ variables, which its graph may change as it runs");
     return give_table(exec, node) || status_fail(status, "there is no memory for its counters");
 }
 

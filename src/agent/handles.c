@@ -70,6 +70,16 @@ bool handles_find(const void *key, Handle *handle) {
     return node != NULL;
 }
 
+void handles_list_kernels(const char *name, Buffer *keys) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < COUNT_OF(buckets); i++)
+        for (const Node *node = buckets[i]; node; node = node->next)
+            if (node->handle.kind == HANDLE_KERNEL && node->handle.name &&
+                !strcmp(node->handle.name, name))
+                BUFFER_PUSH(keys, const void *, node->handle.key);
+    pthread_mutex_unlock(&lock);
+}
+
 bool handles_set_kernel(const void *key, struct Kernel *kernel) {
     pthread_mutex_lock(&lock);
     Node *node = *link_to(key);

@@ -32,6 +32,8 @@ void handles_add_part(const void *key, HandleKind kind, CUcontext context, const
                       const char *name);
 
 bool handles_find(const void *key, Handle *handle);
+/* Appends the key of each CUkernel of that name. */
+void handles_list_kernels(const char *name, Buffer *keys);
 bool handles_set_kernel(const void *key, struct Kernel *kernel);
 void handles_set_cache_config(const void *key, int config);
 

@@ -20,6 +20,22 @@ void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext contex
         handles_set_cache_config(function, handle.cache_config);
 }
 
+/* The driver makes functions of a library's kernels by itself, as it does for a graph's nodes. */
+static bool note_through_kernel(CUfunction function, const char *name, CUcontext context) {
+    Buffer kernels = {0};
+    bool found = false;
+    handles_list_kernels(name, &kernels);
+    for (size_t i = 0; !found && i < BUFFER_COUNT(&kernels, CUkernel); i++) {
+        CUkernel kernel = BUFFER_ITEMS(&kernels, CUkernel)[i];
+        CUfunction its;
+        found = driver.cuKernelGetFunction(&its, kernel) == CUDA_SUCCESS && its == function;
+        if (found)
+            kernel_note_function(function, kernel, context);
+    }
+    buffer_clear(&kernels);
+    return found;
+}
+
 /* A handle whose look-up was not seen, such as one from an enumeration, may be of either kind. */
 static bool find_function(CUfunction launched, CUcontext context, Handle *handle) {
     bool known = handles_find(launched, handle);
@@ -30,7 +46,8 @@ static bool find_function(CUfunction launched, CUcontext context, Handle *handle
     const char *name = NULL;
     if (!known && driver.cuFuncGetModule(&module, launched) == CUDA_SUCCESS) {
         driver.cuFuncGetName(&name, launched);
-        handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
+        if (handles_find(module, handle) || !name || !note_through_kernel(launched, name, context))
+            handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
     } else if (driver.cuKernelGetFunction(&function, (CUkernel)launched) == CUDA_SUCCESS) {
         kernel_note_function(function, (CUkernel)launched, context);
     } else {

@@ -107,7 +107,7 @@ static bool run_twin(Attempt *attempt, Status *status) {
         attempt, outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox)), status);
     if (launched) {
         outbox_expect(outbox, parcel_announce(kernel, attempt->event));
-        if (!kernel->stamps || outbox_unfetched(outbox) == STAMP_BATCH ||
+        if (!kernel->stamps || outbox_unfetched(outbox) == STAMP_BATCH || outbox_is_full(outbox) ||
             attempt->event.host_time_ns > outbox_fetched_at_ns(outbox) + STAMP_BATCH_NS)
             outbox_fetch(outbox, outbox_table(outbox));
     }

@@ -232,6 +232,10 @@ size_t outbox_unfetched(const Outbox *outbox) {
     return expected(outbox) - outbox->fetched;
 }
 
+bool outbox_is_full(const Outbox *outbox) {
+    return outbox->words_expected + STAMP_WORDS > WORD_CAPACITY;
+}
+
 uint64_t outbox_fetched_at_ns(const Outbox *outbox) {
     return outbox->fetched_at_ns;
 }

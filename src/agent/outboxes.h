@@ -19,6 +19,7 @@ void outbox_release(Outbox *outbox);
 CUdeviceptr outbox_table(const Outbox *outbox);
 /* Parcels that no collector has been launched for. */
 size_t outbox_unfetched(const Outbox *outbox);
+bool outbox_is_full(const Outbox *outbox);
 uint64_t outbox_fetched_at_ns(const Outbox *outbox);
 
 void outbox_expect(Outbox *outbox, Parcel parcel);

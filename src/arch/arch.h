@@ -21,9 +21,10 @@ typedef struct {
     uint16_t shared_carveouts_kb[12]; /* the sizes that shared memory can take, ascending */
 
     /* Encodings. */
-    unsigned uniform_registers; /* usable ones; 0 where there are none */
-    bool split_branch_offset;   /* a branch keeps the low byte of its offset in bits 16-23 */
-    bool has_elect;             /* one instruction picks a lane */
+    unsigned uniform_registers;        /* usable ones; 0 where there are none */
+    bool split_branch_offset;          /* a branch keeps the low byte of its offset in bits 16-23 */
+    bool has_elect;                    /* one instruction picks a lane */
+    unsigned constants_address_offset; /* where bank 0 holds the generic address of bank 3 */
 } Arch;
 
 /* NULL if the table has no such row. */

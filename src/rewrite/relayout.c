@@ -157,11 +157,15 @@ bool relayout_function(const Probes *probes, const Function *function, const uin
     Layout layout = {probes, program, function, addresses, moves, result, {.arch = program->arch},
                      {0}};
     uint32_t landings = write_landings(&layout);
-    if (function == &program->functions[0])
-        (probes->placement->stamps ? stamps_write_start : probes_write_prologue)(probes,
-                                                                                 &layout.writer);
+    bool is_kernel = function == &program->functions[0],
+         stamps = is_kernel && probes->placement->stamps;
+    uint32_t start_test = stamps ? stamps_write_start_test(probes, &layout.writer) : 0;
+    if (is_kernel && !stamps)
+        probes_write_prologue(probes, &layout.writer);
     write_body(&layout);
     write_flushes(&layout);
+    if (stamps)
+        stamps_write_start(probes, start_test, &layout.writer);
     writer_finish(&layout.writer);
     aim_all(&layout, landings);
     result->code = layout.writer.words;

@@ -1,5 +1,10 @@
 #include "rewrite/sharing.h"
 
+enum {
+    USER_BANK = 3,
+    BANK_BYTES = 65536
+};
+
 typedef struct {
     CubinEdit *edit;
     const Program *program;
@@ -134,12 +139,68 @@ bool sharing_bind(CubinEdit *edit, const Program *program, const Original *origi
     return true;
 }
 
-void sharing_list_constants(const Cubin *cubin, Buffer *names) {
-    for (uint32_t i = 1; i < cubin->symbol_count; i++) {
-        const Elf64_Sym *symbol = &cubin->symbols[i];
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
-            holds_constants(cubin, symbol->st_shndx) &&
-            !is_compiler_data(cubin_symbol_name(cubin, i)))
-            buffer_append_string(names, cubin_symbol_name(cubin, i));
+static bool is_constant_variable(const Cubin *cubin, uint32_t index) {
+    const Elf64_Sym *symbol = &cubin->symbols[index];
+    return ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
+           holds_constants(cubin, symbol->st_shndx) &&
+           !is_compiler_data(cubin_symbol_name(cubin, index));
+}
+
+/* Which half of the address of bank 3 the instruction starts to read, in bytes; or -1. */
+static int constants_address_part(const Program *program, const Instruction *instruction) {
+    uint64_t part = word_get(instruction->word, FIELD_CONSTANT_OFFSET) -
+                    program->arch->constants_address_offset;
+    return instruction_reads_fixed_constant(instruction) &&
+                   !word_get(instruction->word, FIELD_CONSTANT_BANK) && part < sizeof(uint64_t)
+               ? (int)part
+               : -1;
+}
+
+/* Puts the address of the original's bank after the twin's own constants, and gives its offset. */
+static bool append_bank_address(CubinEdit *edit, const Original *original, uint32_t variable,
+                                uint64_t *offset, Status *status) {
+    const Elf64_Sym *symbol = &edit->source->symbols[variable];
+    const char *name = cubin_symbol_name(edit->source, variable);
+    Buffer *bank = cubin_edit_change(edit, symbol->st_shndx);
+    uint64_t address;
+    buffer_align(bank, sizeof address);
+    *offset = bank->size;
+    if (*offset + sizeof address > BANK_BYTES)
+        return status_fail(
+            status, "it takes the address of a __constant__ variable, and they fill their bank");
+    if (has_namesake(edit->source, variable) ||
+        !original->find_variable(original->context, name, &address))
+        return status_fail(status, "its constant %s cannot be shared with a twin", name);
+    BUFFER_PUSH(bank, uint64_t, address - symbol->st_value);
+    return true;
+}
+
+bool sharing_redirect_constants(CubinEdit *edit, Program *program, const Original *original,
+                                Status *status) {
+    const Cubin *cubin = edit->source;
+    uint32_t variable = 1;
+    while (variable < cubin->symbol_count && !is_constant_variable(cubin, variable))
+        variable++;
+    uint64_t offset = 0;
+    for (uint32_t i = 0; variable < cubin->symbol_count && i < program->site_count; i++) {
+        Instruction *instruction = &program->sites[i].instruction;
+        int part = constants_address_part(program, instruction);
+        if (part < 0)
+            continue;
+        if (!offset && !append_bank_address(edit, original, variable, &offset, status))
+            return false;
+        instruction->word = word_with(word_with(instruction->word, FIELD_CONSTANT_BANK, USER_BANK),
+                                      FIELD_CONSTANT_OFFSET, offset + (unsigned)part);
     }
+    return true;
+}
+
+void sharing_list_constants(const Program *program, Buffer *names) {
+    bool reads = false;
+    for (uint32_t i = 0; i < program->site_count; i++)
+        reads |= instruction_may_read_bank(&program->sites[i].instruction) &&
+                 word_get(program->sites[i].instruction.word, FIELD_CONSTANT_BANK) == USER_BANK;
+    for (uint32_t i = 1; reads && i < program->cubin->symbol_count; i++)
+        if (is_constant_variable(program->cubin, i))
+            buffer_append_string(names, cubin_symbol_name(program->cubin, i));
 }

@@ -20,7 +20,12 @@ bool original_function_address(const Original *original, const char *name, uint6
 bool sharing_bind(CubinEdit *edit, const Program *program, const Original *original,
                   Status *status);
 
-/* Appends the names of the __constant__ variables, which a twin has its own copies of. */
-void sharing_list_constants(const Cubin *cubin, Buffer *names);
+/* Makes the generic addresses of __constant__ variables the original's, since such a pointer may
+ * outlive the launch. Changes the program's words, so it comes before they are laid out. */
+bool sharing_redirect_constants(CubinEdit *edit, Program *program, const Original *original,
+                                Status *status);
+
+/* Appends the names of the __constant__ variables if the program reads its own copies of them. */
+void sharing_list_constants(const Program *program, Buffer *names);
 
 #endif

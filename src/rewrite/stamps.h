@@ -17,7 +17,10 @@ static inline uint64_t stamp_column_offset(uint64_t column) {
     return column / STAMP_COLUMNS * STAMP_BLOCK_BYTES + column % STAMP_COLUMNS * 8;
 }
 
-void stamps_write_start(const Probes *probes, Writer *writer);
+/* The first block branches away at the returned position, to a stamp after the function. */
+uint32_t stamps_write_start_test(const Probes *probes, Writer *writer);
+void stamps_write_start(const Probes *probes, uint32_t test, Writer *writer);
+
 void stamps_write_end(const Probes *probes, const EndStamp *stamp, Writer *writer);
 
 #endif

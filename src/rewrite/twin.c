@@ -90,7 +90,7 @@ static bool describe(Builder *builder, Status *status) {
     for (uint32_t i = 0; i < program->function_count; i++)
         buffer_append_string(&twin->description,
                              cubin_symbol_name(program->cubin, program->functions[i].symbol));
-    sharing_list_constants(program->cubin, &twin->constant_names);
+    sharing_list_constants(program, &twin->constant_names);
     twin->formula = plan->formula;
     plan->formula = (Formula){0};
     return !(twin->description.failed || twin->constant_names.failed) || status_no_memory(status);
@@ -121,6 +121,7 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
     return parameters_add_pointer(edit, cubin->symbols[kernel].st_shndx, &twin->parameters,
                                   status) &&
            shape_table(twin, formula_counter_count(&builder->plan.formula), status) &&
+           sharing_redirect_constants(edit, &builder->program, &request->original, status) &&
            rewrite_functions(builder, status) &&
            sharing_bind(edit, &builder->program, &request->original, status) &&
            cubin_edit_write(edit, &twin->cubin, status) && describe(builder, status);

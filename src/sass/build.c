@@ -1,7 +1,6 @@
 #include "sass/build.h"
 
 #define FIELD_ADDRESS_OFFSET FIELD(40, 24)
-#define FIELD_CONSTANT_OFFSET FIELD(38, 16)
 
 /* `high` holds the fixed modifiers in bits 64-104; `b` fills bits 32-63. */
 static Word make(unsigned opcode, uint64_t high, unsigned destination, unsigned a, uint32_t b) {

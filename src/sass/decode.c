@@ -5,7 +5,9 @@
 enum {
     UNKNOWN = -1,
     FORM_REGISTER = 1,
-    FORM_IMMEDIATE = 4
+    FORM_CONSTANT_C = 3,
+    FORM_IMMEDIATE = 4,
+    FORM_CONSTANT_B = 5
 };
 
 static int mma_span(const Instruction *instruction, SpanRule rule) {
@@ -193,4 +195,20 @@ bool instruction_has_lane_targets(const Instruction *instruction) {
     return (flow == FLOW_JUMP_TABLE || flow == FLOW_RETURN ||
             instruction_is_indirect_call(instruction)) &&
            !word_get(instruction->word, FIELD_UNIFORM_FORM);
+}
+
+bool instruction_may_read_bank(const Instruction *instruction) {
+    uint64_t form = word_get(instruction->word, FIELD_FORM);
+    return form == FORM_CONSTANT_B || form == FORM_CONSTANT_C;
+}
+
+bool instruction_reads_fixed_constant(const Instruction *instruction) {
+    const Opcode *opcode = instruction->opcode;
+    if (!instruction_may_read_bank(instruction) || word_get(instruction->word, FIELD_UNIFORM_FORM))
+        return false;
+    bool in_source = false;
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        in_source |= opcode->operands[i].bit >= SLOT_B;
+    return in_source ||
+           (opcode->effect == DOES_LOAD_CONSTANT && !registers_general_end(&instruction->reads));
 }

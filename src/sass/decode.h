@@ -50,6 +50,10 @@ unsigned instruction_load_condition(const Instruction *instruction);
 bool instruction_has_lane_targets(const Instruction *instruction);
 /* A WARPSYNC.EXCLUSIVE, which lets lanes with different masks go on one after the other. */
 bool instruction_is_exclusive_sync(const Instruction *instruction);
+/* Whether FIELD_CONSTANT_BANK may name a bank that it reads; and whether it surely reads just the
+ * place that FIELD_CONSTANT_OFFSET names there. */
+bool instruction_may_read_bank(const Instruction *instruction);
+bool instruction_reads_fixed_constant(const Instruction *instruction);
 /* A call whose target is in a register. */
 bool instruction_is_indirect_call(const Instruction *instruction);
 /* A WARPSYNC.COLLECTIVE: up to its ENDCOLLECTIVE, lanes run with others that came from elsewhere.

@@ -124,8 +124,8 @@ def test_instructions_are_unchanged(functions, texts):
             free = REUSE & old if field(old, 109, 1) else 0  # else those bits mean something else
             if index == 0 and function is twin.functions[0] and spills(twin, texts):
                 free |= SCHEDULING
-            if index in relocated:
-                free |= IMMEDIATE
+            if index in relocated or re.search(r"c\[0x0\] ?\[0xd[04]\]", texts[old]):
+                free |= IMMEDIATE  # an address, or where that of the constants is read
             if texts[old].distance is not None:
                 free |= TARGET
                 assert without_target(texts[new]) == without_target(texts[old]), where

@@ -68,6 +68,26 @@ CASE(constant_variables) {
     CHECK(cudaStreamDestroy(stream));
 }
 
+static __device__ const uint32_t *kept_pointer;
+
+KERNEL constant_pointer_maker(unsigned index) {
+    kept_pointer = constant_words + index;
+}
+
+KERNEL constant_pointer_user(uint32_t *out) {
+    out[threadIdx.x] = kept_pointer[threadIdx.x];
+}
+
+// The pointer must follow the variable, not a copy that was made for the first launch.
+CASE(pointer_to_constant) {
+    Buffers data;
+    LAUNCH(constant_pointer_maker, 1, 1, 7);
+    CHECK(cudaMemcpyToSymbol(constant_words, data.in + 999, sizeof constant_words, 0,
+                             cudaMemcpyDeviceToDevice));
+    LAUNCH(constant_pointer_user, 1, 32, data.out);
+    data.print();
+}
+
 static __device__ uint32_t file_static = 41;
 
 static __device__ __noinline__ uint32_t next_ticket() {

@@ -44,8 +44,8 @@ CASE(transfers) {
     TRANSFER("DtoD", 7003, cudaMemcpyAsync(second, first, 7003, ANY, stream));
     TRANSFER("HtoH", 7004, cudaMemcpyAsync(pinned + MIB, pinned, 7004, ANY, stream));
     TRANSFER("HtoD", 300 * 9, cudaMemcpy2D(first, 512, pageable, 400, 300, 9, UP));
-    TRANSFER("HtoD", 256 * 64, cudaMemcpy2DToArray(array, 0, 0, pageable, 256, 256, 64, UP));
-    TRANSFER("DtoH", 256 * 32, cudaMemcpy2DFromArray(pageable, 256, array, 0, 0, 256, 32, DOWN));
+    TRANSFER("HtoA", 256 * 64, cudaMemcpy2DToArray(array, 0, 0, pageable, 256, 256, 64, UP));
+    TRANSFER("AtoH", 256 * 32, cudaMemcpy2DFromArray(pageable, 256, array, 0, 0, 256, 32, DOWN));
     TRANSFER("HtoD", 500, cudaMemcpyToSymbol(symbol, pageable, 500));
     TRANSFER("DtoH", 400, cudaMemcpyFromSymbol(pageable, symbol, 400));
     TRANSFER("HtoD", LARGE, cudaMemcpyAsync(first, pinned, LARGE, UP, stream));
