@@ -151,15 +151,17 @@ static bool explain_no_launch(const Run *run, const Recording *recording) {
     return run->child.exit_code != 0;
 }
 
-/* An empty recording is of use only to a script that named it, and never worth an older one. */
-static bool keeps_empty_recording(const Run *run, Status *status, bool *keep) {
+/* An empty recording is of use only to a script that named it, and never worth an older one. One
+ * that holds driver calls is worth a report. */
+static bool keeps_empty_recording(const Run *run, Status *status, bool *keep, bool *show) {
     Recording recording;
     bool read = recording_open(&recording, run->destination.draft, status);
     bool failed = read && explain_no_launch(run, &recording);
-    for (size_t i = 0; i < BUFFER_COUNT(&recording.notices, const char *); i++)
+    *show = read && !failed && recording.functions.size;
+    for (size_t i = 0; !*show && i < BUFFER_COUNT(&recording.notices, const char *); i++)
         output_message("%s", BUFFER_ITEMS(&recording.notices, const char *)[i]);
     recording_close(&recording);
-    *keep = run->destination.chosen;
+    *keep = *show || run->destination.chosen;
     if (*keep && failed && path_kind(run->destination.path) != PATH_ABSENT) {
         output_message("the older '%s' is left as it was", run->destination.path);
         *keep = false;
@@ -218,12 +220,12 @@ static bool print_report(const Job *job, Status *status) {
 
 static bool conclude(Job *job, Status *status) {
     Run *run = &job->run;
-    bool keep = true;
-    if (!run->worked && !keeps_empty_recording(run, status, &keep))
+    bool keep = true, show = true;
+    if (!run->worked && !keeps_empty_recording(run, status, &keep, &show))
         return false;
     if (keep && !run_publish(run, status))
         return false;
-    if (run->worked) {
+    if (show) {
         child_stop_holding_signals();
         if (!print_report(job, status))
             return false;

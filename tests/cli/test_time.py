@@ -204,6 +204,13 @@ def test_copies_alone_are_worth_a_report(shell):
     assert "HtoH (pinned to pageable)" in run.stderr
 
 
+def test_calls_alone_are_worth_a_report(shell):
+    run = shell.time("with Agent() as a: a.call('cuMemAlloc', 0, 70)", output=None)
+    assert "no kernel was launched" in run.stderr
+    assert "cuMemAlloc 100.0% 70 ns" in words(run.stderr)
+    assert shell.report(*shell.files())["gpu_idle_percent"] is None
+
+
 def test_idleness_is_per_device_and_matches_a_count_of_nanoseconds(shell):
     chance = random.Random(1)
     work = [(chance.randrange(2), chance.randrange(9000), chance.randrange(60)) for _ in range(400)]
