@@ -152,7 +152,7 @@ static bool collect(NvprofPage *page, const NvprofCounting *counting, Buffer *ke
         uint32_t number = 0;
         bool added = false;
         whole = interner_add(&index, KEY_OF(key), &number, &added) &&
-                (!added || buffer_extend(spreads, count * sizeof(Spread)));
+                (!added || buffer_extend(spreads, count * sizeof(Spread))) && spreads->data;
         if (whole && added)
             BUFFER_PUSH(kernels, Kernel, key[0], key[1], number);
         for (size_t i = 0; whole && i < count; i++)
@@ -226,7 +226,7 @@ static bool print_table(Layout table, const NvprofCounting *counting, const Buff
                         const Buffer *spreads, bool follows) {
     NvprofPage *page = table.page;
     const Kernel *last = NULL;
-    for (size_t k = 0; k < BUFFER_COUNT(kernels, Kernel); k++) {
+    for (size_t k = 0; spreads->data && k < BUFFER_COUNT(kernels, Kernel); k++) {
         const Kernel *kernel = &BUFFER_ITEMS(kernels, Kernel)[k];
         for (size_t i = 0; i < counting->counter_count; i++) {
             const Spread *spread =

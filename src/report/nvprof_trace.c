@@ -111,9 +111,9 @@ static void collect(Trace *trace) {
         return;
     nvprof_sort_items(&trace->rows, sizeof(Row), compare_rows);
     const Row *rows = BUFFER_ITEMS(&trace->rows, Row);
+    const Row *last = &rows[BUFFER_COUNT(&trace->rows, Row) - 1];
     trace->origin = page->live && profile->run_start < rows->time ? profile->run_start : rows->time;
-    trace->start = unit_for_column(page, SCALE_TIME,
-                                   rows[BUFFER_COUNT(&trace->rows, Row) - 1].time - trace->origin);
+    trace->start = unit_for_column(page, SCALE_TIME, last->time - trace->origin);
     trace->duration = unit_for_column(page, SCALE_TIME, duration);
 }
 

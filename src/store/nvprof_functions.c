@@ -72,7 +72,7 @@ static const Function driver_functions[] = {
     {"cuDevicePrimaryCtxReset", 545}, {"cuDevicePrimaryCtxRetain", 386},
     {"cuDevicePrimaryCtxSetFlags", 546}, {"cuDeviceRegisterAsyncNotification", 735},
     {"cuDeviceSetGraphMemAttribute", 642}, {"cuDeviceSetMemPool", 609}, {"cuDeviceTotalMem", 259},
-    {"cuDeviceUnregisterAsyncNotification", 736}, {"cuEventCreate", 118},
+    {"cuDeviceUnregisterAsyncNotification", 736}, {"cuDriverGetVersion", 2}, {"cuEventCreate", 118},
     {"cuEventCreateFromEGLSync", 479}, {"cuEventCreateFromNVNSync", 469}, {"cuEventDestroy", 325},
     {"cuEventElapsedTime", 780}, {"cuEventQuery", 120}, {"cuEventRecord", 119},
     {"cuEventRecordWithFlags", 587}, {"cuEventSynchronize", 121},
