@@ -39,7 +39,7 @@ static CUresult probe(EventClock *clock) {
     if (result != CUDA_SUCCESS)
         return result;
     uint64_t patience_ns = (uint64_t)PATIENCE_NS << clock->doublings;
-    uint64_t before = background_now_ns(), after = before;
+    uint64_t before = background_now_ns(), after;
     result = driver.cuEventRecord(clock->probe, clock->stream);
     if (result != CUDA_SUCCESS)
         return result;

@@ -10,7 +10,7 @@ WIDE = "w\u00e9\u4e16\U0001f600"
 def library(images):
     path = images.folder / "nvtx.so"
     flags = ["-shared", "-Xcompiler", "-fPIC", "-cudart", "none", "-ldl"]
-    output_of("nvcc", *flags, CLIENTS / "nvtx.c", "-o", path)
+    output_of("nvcc", *flags, CLIENTS / "nvtx.cu", "-o", path)
     return path
 
 

@@ -61,3 +61,11 @@ def test_a_kernel_that_faults_has_no_time(machine):
     run = machine.profile(*steps, mode="time", env={"FAKE_CUDA_FAIL": "kernel"}, code=3)
     assert [launch["duration_ns"] for launch in run.launches] == [None]
     assert "700" in run.launches[0]["skipped"]
+
+
+def test_a_forked_child_repeats_nothing(machine):
+    steps = [machine.load(), "function=fill", "launch", "fork", "launch", "show"]
+    run = machine.profile(*steps, mode="time")
+    assert run.column(METHODS) == ["stamps"] * 2
+    assert run.column("SELECT count(duration_ns) FROM transfers") == [2]
+    assert run.column("SELECT count(*) FROM processes") == [1]

@@ -75,7 +75,7 @@ static CUresult launch(const char *call, CUlaunchConfig config, CUfunction funct
                        void **arguments, void **extra) {
     if (!config.stream && strstr(call, "_ptsz"))
         config.stream = CU_STREAM_PER_THREAD;
-    Launch job;
+    Launch job = {.function = function};
     CUresult result = launch_prepare(&job, &config, function, arguments, extra);
     if (result)
         return result;

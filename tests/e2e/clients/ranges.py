@@ -1,4 +1,4 @@
-"""NVTX ranges and marks, through a library built from nvtx.c."""
+"""NVTX ranges and marks, through a library built from nvtx.cu."""
 
 import ctypes as c
 import os

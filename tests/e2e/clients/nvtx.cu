@@ -1,7 +1,9 @@
-/* A library that includes NVIDIA's real NVTX headers, for clients/ranges.py. */
+// A library that includes NVIDIA's real NVTX headers, for ranges.py.
 #include <nvtx3/nvToolsExt.h>
 
 #include <string.h>
+
+extern "C" {
 
 int push(const char *text) {
     return nvtxRangePushA(text);
@@ -70,4 +72,5 @@ void every_form(void) {
     in_three_ways(domain, NVTX_MESSAGE_TYPE_REGISTERED, registered);
     in_three_ways(domain, NVTX_MESSAGE_TYPE_REGISTERED, nvtxDomainRegisterStringW(domain, wide));
     nvtxDomainDestroy(domain);
+}
 }
