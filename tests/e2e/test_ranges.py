@@ -9,7 +9,7 @@ WIDE = "w\u00e9\u4e16\U0001f600"
 @pytest.fixture(scope="session")
 def library(images):
     path = images.folder / "nvtx.so"
-    flags = ["-shared", "-Xcompiler", "-fPIC", "-cudart", "none", "-ldl"]
+    flags = ["-x", "c++", "-shared", "-Xcompiler", "-fPIC", "-cudart", "none", "-ldl"]
     output_of("nvcc", *flags, CLIENTS / "nvtx.cu", "-o", path)
     return path
 

@@ -14,7 +14,7 @@ static bool selects(const char *pattern, const char *stack) {
     OpenRange ranges[8];
     size_t count = strlen(stack);
     for (size_t i = 0; i < count; i++) {
-        texts[i][0] = stack[i];
+        memcpy(texts[i], stack + i, 1);
         ranges[count - 1 - i] = (OpenRange){"", texts[i], true};
     }
     return filter_selects_ranges(&settings, ranges, count);
