@@ -1,11 +1,11 @@
 #include "agent/session.h"
 
-#include "agent/rank.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 #include "os/channel.h"
 #include "os/file.h"
 #include "os/objects.h"
+#include "wire/rank.h"
 
 #include <errno.h>
 #include <pthread.h>

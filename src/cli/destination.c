@@ -4,6 +4,7 @@
 
 #include "cli/output.h"
 #include "os/host.h"
+#include "wire/rank.h"
 
 #define EXTENSION ".wm"
 #define MAX_NAME_SIZE 255
@@ -42,20 +43,10 @@ static bool expand(Buffer *path, const char *pattern, int pid, Status *status) {
     return true;
 }
 
-/* Of this process in a parallel job, or -1. A batch script of Slurm's has a rank but no step. */
+/* Of this process in a parallel job, or -1. */
 static long own_rank(void) {
-    static const char *const variables[][2] = {{"RANK", "LOCAL_RANK"},
-                                               {"OMPI_COMM_WORLD_RANK"},
-                                               {"PMI_RANK"},
-                                               {"PMIX_RANK"},
-                                               {"SLURM_PROCID", "SLURM_STEP_ID"}};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i][0]);
-        if (value && *value && strlen(value) < 10 && !value[strspn(value, "0123456789")] &&
-            (!variables[i][1] || getenv(variables[i][1])))
-            return strtol(value, NULL, 10);
-    }
-    return -1;
+    WireRank rank;
+    return rank_find(&rank) ? (long)rank.rank : -1;
 }
 
 static void pick_free_name(Destination *destination) {

@@ -1,4 +1,4 @@
-#include "agent/rank.h"
+#include "wire/rank.h"
 
 #include "base/span.h"
 

@@ -1,6 +1,6 @@
 /* This process's place in a parallel job, from what its launcher left in the environment. */
-#ifndef WARPMETER_AGENT_RANK_H
-#define WARPMETER_AGENT_RANK_H
+#ifndef WARPMETER_WIRE_RANK_H
+#define WARPMETER_WIRE_RANK_H
 
 #include "wire/events.h"
 
