@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import time
 from pathlib import Path
 
@@ -9,29 +10,44 @@ import measure
 import timed
 
 MOST_SLOWDOWN, LEAST_PERCENT_TIMED = 0.10, 99
+STEP_ROUNDS = 5
 LAUNCHES = 1_000_000
 MOST_MB, MOST_GROWTH_MB, MOST_SUMMARY_S = 100, 10, 5
 
 
+def spread(times: list[float], plain_ms: float | None = None) -> str:
+    median = statistics.median(times)
+    change = "" if plain_ms is None else f", {median / plain_ms - 1:+.1%}"
+    return f"{median:.1f} ({min(times):.1f} to {max(times):.1f}){change}"
+
+
 def step(folder: Path) -> list[str]:
+    """The step is bound by Python, whose speed differs from process to process."""
     recording = folder / "step.wm"
-    plain = timed.workload([], "step", "cupti")
-    ours = timed.workload(timed.under_time(recording), "step")
+    plain, ours = [], []
+    for _ in range(STEP_ROUNDS):
+        plain.append(timed.workload([], "step", "cupti"))
+        ours.append(timed.workload(timed.under_time(recording), "step"))
     launches, stamps, events = timed.count_launches(recording)
 
     problems = []
     print("| GPT-2 training step | Plain (ms) | CUPTI (ms) | warpmeter time (ms) |")
     print("|---|--:|--:|--:|")
-    for length, plain_ms in plain["ms"].items():
-        cupti_ms, our_ms = plain["cupti_ms"][length], ours["ms"][length]
-        cells = (f"{ms:.1f} ({ms / plain_ms - 1:+.1%})" for ms in (cupti_ms, our_ms))
-        print(f"| Sequences of {length} | {plain_ms:.1f} | {' | '.join(cells)} |")
+    for length in plain[0]["ms"]:
+        columns = [
+            [run[key][length] for run in runs]
+            for runs, key in ((plain, "ms"), (plain, "cupti_ms"), (ours, "ms"))
+        ]
+        plain_ms, cupti_ms, our_ms = map(statistics.median, columns)
+        cells = [spread(columns[0]), *(spread(column, plain_ms) for column in columns[1:])]
+        print(f"| Sequences of {length} | {' | '.join(cells)} |")
         if our_ms > cupti_ms:
             problems.append(f"the step of length {length} is slower than under CUPTI")
         if our_ms > (1 + MOST_SLOWDOWN) * plain_ms:
             problems.append(f"the step of length {length} slows by over {MOST_SLOWDOWN:.0%}")
     print(
-        f"\nWall time, the median of {plain['steps']} steps after warm-up. Of {launches:,} "
+        f"\nWall time: the median and range of {STEP_ROUNDS} alternating processes, each the "
+        f"median of {plain[0]['steps']} steps after warm-up. Of the last one's {launches:,} "
         f"launches, {stamps:,} were timed by stamps and {events:,} by events.\n"
     )
     if not launches or 100 * (stamps + events) < LEAST_PERCENT_TIMED * launches:

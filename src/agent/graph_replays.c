@@ -172,6 +172,5 @@ CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec han
     if (replay.exec)
         graph_exec_unlock(replay.exec);
     stream_scope_close(&scope);
-    outboxes_wake();
     return result;
 }

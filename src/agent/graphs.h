@@ -11,17 +11,17 @@
 #include <stdbool.h>
 
 /* Each follows the driver call of that name, once it has succeeded. */
-void graph_instantiated(CUgraphExec exec, CUgraph graph, bool for_device_launch);
-void graph_updated(CUgraphExec exec, CUgraph graph);
-void graph_kernel_set(CUgraphExec exec, CUgraphNode node, const KernelNodeParameters *parameters);
-void graph_child_set(CUgraphExec exec, CUgraphNode node, CUgraph child);
-void graph_node_enabled(CUgraphExec exec, CUgraphNode node, bool enabled);
+void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launch);
+void graph_updated(CUgraphExec handle, CUgraph graph);
+void graph_kernel_set(CUgraphExec handle, CUgraphNode node, const KernelNodeParameters *parameters);
+void graph_child_set(CUgraphExec handle, CUgraphNode node, CUgraph child);
+void graph_node_enabled(CUgraphExec handle, CUgraphNode node, bool enabled);
 
 /* Before the driver can reuse the handle. */
-void graph_destroying(CUgraphExec exec);
+void graph_destroying(CUgraphExec handle);
 
-CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec exec, CUstream stream,
-                      bool per_thread_stream);
+CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec handle,
+                      CUstream stream, bool per_thread_stream);
 
 /* The context is gone. */
 void graphs_close(CUcontext context);

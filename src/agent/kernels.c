@@ -49,6 +49,8 @@ static bool find_function(CUfunction launched, CUcontext context, Handle *handle
         if (handles_find(module, handle) || !name || !note_through_kernel(launched, name, context))
             handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
     } else if (driver.cuKernelGetFunction(&function, (CUkernel)launched) == CUDA_SUCCESS) {
+        if (known && !handle->cache_config && handles_find(function, handle) && handle->kernel)
+            return true;
         kernel_note_function(function, (CUkernel)launched, context);
     } else {
         return false;

@@ -148,6 +148,5 @@ CUresult launch_measuring(const Launch *launch) {
         return launch_unchanged(launch);
     CUresult result = run_in_context(launch, stream, scope.context, settings);
     stream_scope_close(&scope);
-    outboxes_wake();
     return result;
 }

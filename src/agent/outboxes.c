@@ -41,7 +41,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
 static Outbox *outboxes;
 static unsigned outbox_count;
-static atomic_bool has_work;
+static bool has_work;
 
 static size_t expected(const Outbox *outbox) {
     return BUFFER_COUNT(&outbox->parcels, Parcel);
@@ -116,16 +116,6 @@ static void start_watching(void) {
     atexit(drain_all);
 }
 
-void outboxes_wake(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_watching);
-    pthread_mutex_lock(&lock);
-    if (!has_work)
-        pthread_cond_signal(&work);
-    has_work = true;
-    pthread_mutex_unlock(&lock);
-}
-
 static CUresult allocate(Outbox *outbox, CUstream stream) {
     CUresult result = driver.cuMemAlloc_v2(&outbox->table, TWIN_COUNTER_BYTES);
     if (result != CUDA_SUCCESS)
@@ -151,6 +141,8 @@ static void destroy(Outbox *outbox) {
 
 /* Its table is cleared in this stream's order, so it must serve this stream first. */
 static Outbox *create(const Context *context, CUstream stream, Status *status) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_watching);
     Outbox *outbox = calloc(1, sizeof *outbox);
     if (!outbox) {
         status_set(status, "out of memory");
@@ -268,6 +260,8 @@ static void fetch_in(Outbox *outbox, CUstream stream, CUdeviceptr table) {
         outbox->fetched = expected(outbox);
         outbox->words_fetched = outbox->words_expected;
         outbox->fetched_at_ns = background_now_ns();
+        has_work = true;
+        pthread_cond_signal(&work);
     } else {
         Status loss;
         status_set(&loss, "what its probes found could not be fetched (%s)",
@@ -305,7 +299,6 @@ static void fetch_from_outside(Outbox *outbox, bool is_others, bool ending) {
 }
 
 void outboxes_fetch_stamps(const OutboxFilter *filter) {
-    bool fetched = false;
     pthread_mutex_lock(&lock);
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (!outbox_unfetched(outbox) || !matches(outbox, filter))
@@ -321,11 +314,8 @@ void outboxes_fetch_stamps(const OutboxFilter *filter) {
         pthread_mutex_unlock(&outbox->launching);
         pthread_mutex_lock(&lock);
         outbox->holders--;
-        fetched = true;
     }
     pthread_mutex_unlock(&lock);
-    if (fetched)
-        outboxes_wake();
 }
 
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch) {

@@ -41,9 +41,6 @@ void outboxes_fetch_stamps(const OutboxFilter *filter);
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch);
 void outboxes_give_up(CUcontext context, const char *reason);
 
-/* Makes sure that queued events are sent soon. */
-void outboxes_wake(void);
-
 /* Waits a little for the measured launches of the context's other streams. False if some go on. */
 bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id);
 
