@@ -1,6 +1,7 @@
 #include "agent/clock.h"
 
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 
@@ -13,6 +14,8 @@ enum {
     FIRST_PATIENCE_NS = 500000000,
     PATIENCE_NS = 100000,   /* a full GPU has no room for the reader */
     MAX_POLL_GAP_NS = 2000, /* longer, and this thread was descheduled */
+    MOST_PATIENCE_NS = 2000000,
+    DRIFT_DIVISOR = 50000, /* clocks drift by up to about 20 parts in a million */
     SAMPLE_EVERY_NS = 100000000,
     RATE_BASELINE_NS = 50000000,
 };
@@ -50,7 +53,8 @@ static bool take_sample(Clock *clock, uint64_t patience_ns, Sample *sample) {
         absent_at = now;
     *sample = (Sample){clock->reading[0], background_now_ns()};
     clock->overdue = !sample->gpu_ns;
-    return sample->gpu_ns && sample->host_ns - absent_at <= MAX_POLL_GAP_NS;
+    uint64_t old_doubt = (sample->host_ns - clock->latest.host_ns) / DRIFT_DIVISOR;
+    return sample->gpu_ns && sample->host_ns - absent_at <= MAX_POLL_GAP_NS + old_doubt;
 }
 
 /* Every sample is late, so the earliest is the best. */
@@ -104,15 +108,17 @@ static Clock **link_to(CUcontext context) {
 
 static void refresh(Clock *clock) {
     CUcontext popped;
-    int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     Sample sample;
     if (background_now_ns() - clock->tried_at < SAMPLE_EVERY_NS ||
         driver.cuCtxPushCurrent_v2(clock->context) != CUDA_SUCCESS)
         return;
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    if (take_sample(clock, PATIENCE_NS, &sample))
+    RELAXED_CAPTURE;
+    /* The older the last sample, the longer a new one is worth waiting for. */
+    uint64_t patience_ns =
+        (background_now_ns() - clock->latest.host_ns) / (SAMPLE_EVERY_NS / PATIENCE_NS);
+    if (take_sample(clock, patience_ns < MOST_PATIENCE_NS ? patience_ns : MOST_PATIENCE_NS,
+                    &sample))
         clock->latest = sample;
-    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
     driver.cuCtxPopCurrent_v2(&popped);
 }
 

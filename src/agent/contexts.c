@@ -20,6 +20,7 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context *contexts;
+static _Atomic uint64_t epoch;
 static Device devices[MAX_DEVICES];
 
 static bool is_device(CUdevice device) {
@@ -104,6 +105,10 @@ uint32_t context_device_id(CUdevice device) {
     return (uint32_t)device;
 }
 
+uint64_t contexts_epoch(void) {
+    return epoch;
+}
+
 void context_drain(CUcontext handle) {
     if (!handle)
         return;
@@ -125,6 +130,7 @@ void context_forget(CUcontext handle) {
     if (context)
         *link = context->next;
     pthread_mutex_unlock(&lock);
+    epoch++;
     free(context);
 }
 

@@ -24,6 +24,9 @@ Context *context_current(void);
 /* The device's id in events, which this announces; WIRE_NONE if it is no device. */
 uint32_t context_device_id(CUdevice device);
 
+/* Changes whenever a record is freed. */
+uint64_t contexts_epoch(void);
+
 /* Before the driver destroys a context, waits for its results; afterwards, forgets all about it. */
 void context_drain(CUcontext handle);
 void context_forget(CUcontext handle);

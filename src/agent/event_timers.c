@@ -12,7 +12,7 @@
 enum {
     MAX_TIMERS = 1 << 15, /* in a context */
     MAX_BUSY_STREAMS = 64,
-    POLL_MICROSECONDS = 2000,
+    POLL_MICROSECONDS = 25000, /* polling contends with launches for the driver's lock */
     DRAIN_POLL_MICROSECONDS = 100,
 };
 /* A kernel may never end, and the program would not have waited for it. */

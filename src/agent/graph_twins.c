@@ -133,7 +133,7 @@ static void take_node(const Editor *editor, GraphNode *node, const KernelNodePar
         twin.kernel = NULL;
         twin.arguments = extended.arguments;
         twin.extra = extended.extra;
-        CUresult result = kernel_mirror_attributes(node->kernel);
+        CUresult result = kernel_mirror_attributes(node->kernel, true);
         if (result == CUDA_SUCCESS)
             result = in_exec ? driver.cuGraphExecKernelNodeSetParams_v2(editor->exec->handle,
                                                                         target, &twin)

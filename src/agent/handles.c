@@ -54,6 +54,7 @@ void handles_add_part(const void *key, HandleKind kind, CUcontext context, const
                           handle.image,
                           name ? strdup(name) : NULL,
                           handle.cache_config,
+                          NULL,
                           NULL};
         if (!store(handle))
             free(handle.name);
@@ -89,12 +90,40 @@ bool handles_set_kernel(const void *key, struct Kernel *kernel) {
     return node != NULL;
 }
 
+void handles_set_function(const void *key, const void *function) {
+    pthread_mutex_lock(&lock);
+    Node *node = *link_to(key);
+    if (node)
+        node->handle.function = function;
+    pthread_mutex_unlock(&lock);
+}
+
+static _Atomic unsigned change_counts[256];
+
+static size_t change_index(const char *name) {
+    return strlen(name) % COUNT_OF(change_counts);
+}
+
+const _Atomic unsigned *handles_change_count(const char *name) {
+    return &change_counts[change_index(name)];
+}
+
+void handles_note_change(const void *key) {
+    Handle handle;
+    if (handles_find(key, &handle) && handle.name)
+        change_counts[change_index(handle.name)]++;
+    else
+        for (size_t i = 0; i < COUNT_OF(change_counts); i++)
+            change_counts[i]++;
+}
+
 void handles_set_cache_config(const void *key, int config) {
     pthread_mutex_lock(&lock);
     Node *node = *link_to(key);
     if (node)
         node->handle.cache_config = config;
     pthread_mutex_unlock(&lock);
+    handles_note_change(key);
 }
 
 void handles_remove(const void *owner, CUcontext context, Buffer *removed) {

@@ -23,6 +23,7 @@ typedef struct {
     char *name;        /* of a kernel or function, if known */
     int cache_config;
     struct Kernel *kernel; /* of a function, from its first launch */
+    const void *function;  /* of a kernel, in the context where it was last wanted */
 } Handle;
 
 /* Takes the image over. */
@@ -35,6 +36,13 @@ bool handles_find(const void *key, Handle *handle);
 /* Appends the key of each CUkernel of that name. */
 void handles_list_kernels(const char *name, Buffer *keys);
 bool handles_set_kernel(const void *key, struct Kernel *kernel);
+void handles_set_function(const void *key, const void *function);
+
+/* The program has set an attribute of this kernel or function. The count of such changes is kept
+ * by name, since one function has several handles; other names may share it. */
+void handles_note_change(const void *key);
+const _Atomic unsigned *handles_change_count(const char *name);
+
 void handles_set_cache_config(const void *key, int config);
 
 /* Before the driver can reuse them: removes those of this owner, or else of this context, and

@@ -178,6 +178,22 @@ CUresult cuKernelGetAttribute(int *value, int attribute, CUkernel kernel, CUdevi
     return driver.cuKernelGetAttribute(value, attribute, kernel, device);
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, int attribute, int value) {
+    HOOK(hook);
+    CUresult result = driver.cuFuncSetAttribute(function, attribute, value);
+    if (hook.active)
+        handles_note_change(function);
+    return result;
+}
+
+CUresult cuKernelSetAttribute(int attribute, int value, CUkernel kernel, CUdevice device) {
+    HOOK(hook);
+    CUresult result = driver.cuKernelSetAttribute(attribute, value, kernel, device);
+    if (hook.active)
+        handles_note_change(kernel);
+    return result;
+}
+
 CUresult cuFuncSetCacheConfig(CUfunction function, int config) {
     HOOK(hook);
     CUresult result = driver.cuFuncSetCacheConfig(function, config);

@@ -16,6 +16,7 @@ void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext contex
     if (!name)
         driver.cuFuncGetName(&name, function);
     handles_add_part(function, HANDLE_FUNCTION, context, kernel, name);
+    handles_set_function(kernel, function);
     if (handle.cache_config)
         handles_set_cache_config(function, handle.cache_config);
 }
@@ -41,6 +42,13 @@ static bool find_function(CUfunction launched, CUcontext context, Handle *handle
     bool known = handles_find(launched, handle);
     if (known && handle->kind != HANDLE_KERNEL)
         return handle->kind == HANDLE_FUNCTION;
+    Handle last;
+    if (known && handle->function && handles_find(handle->function, &last) &&
+        last.context == context && last.kernel && last.owner == handle->owner &&
+        (!handle->cache_config || handle->cache_config == last.cache_config)) {
+        *handle = last;
+        return true;
+    }
     CUfunction function = launched;
     CUmodule module;
     const char *name = NULL;
@@ -49,8 +57,6 @@ static bool find_function(CUfunction launched, CUcontext context, Handle *handle
         if (handles_find(module, handle) || !name || !note_through_kernel(launched, name, context))
             handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
     } else if (driver.cuKernelGetFunction(&function, (CUkernel)launched) == CUDA_SUCCESS) {
-        if (known && !handle->cache_config && handles_find(function, handle) && handle->kernel)
-            return true;
         kernel_note_function(function, (CUkernel)launched, context);
     } else {
         return false;
@@ -91,6 +97,7 @@ static Kernel *create(const Handle *handle, const Context *context) {
     kernel->registers = attribute(function, CU_FUNC_NUM_REGS);
     kernel->unselected = why_unselected(name, library);
     kernel->id = WIRE_NONE;
+    kernel->change_count = handles_change_count(name);
     kernel->device = context->device;
     kernel->name = strdup(name);
     kernel->library = strdup(library);
@@ -132,8 +139,13 @@ void kernel_describe_launch(Kernel *kernel, WireLaunch *event) {
     event->shared_carveout = -1;
     if (kernel) {
         announce(kernel);
-        driver.cuFuncGetAttribute(&event->shared_carveout, CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                                  kernel->function);
+        unsigned now = *kernel->change_count + 1;
+        if (kernel->described_at != now) {
+            kernel->carveout =
+                (int)attribute(kernel->function, CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT);
+            kernel->described_at = now;
+        }
+        event->shared_carveout = kernel->carveout;
     }
     event->kernel = kernel ? kernel->id : placeholder(event->outcome == WIRE_GRAPH);
 }

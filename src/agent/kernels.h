@@ -47,6 +47,10 @@ typedef struct Kernel {
 
     pthread_mutex_t lock;
     int mirrored[MIRRORED_ATTRIBUTES], mirrored_cache_config;
+    /* Asking the driver at every launch would cost more than all else that the agent does. */
+    const _Atomic unsigned *change_count;
+    _Atomic unsigned mirrored_at, described_at; /* one more than that count was */
+    _Atomic int carveout;
 } Kernel;
 
 /* The kernel behind a launch's CUfunction or CUkernel. NULL if the driver does not know the handle
@@ -67,8 +71,9 @@ bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, S
 void kernel_describe_launch(Kernel *kernel, WireLaunch *event);
 void kernel_announce_twin(Kernel *kernel);
 
-/* Gives the twin the attributes that the original has now. */
-CUresult kernel_mirror_attributes(Kernel *kernel);
+/* Gives the twin the attributes that the original has now: if the program was seen to change any,
+ * or with `anyway`. */
+CUresult kernel_mirror_attributes(Kernel *kernel, bool anyway);
 CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream);
 
 void kernel_retain(Kernel *kernel);

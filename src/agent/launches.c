@@ -55,6 +55,7 @@ static CUresult run_unmeasured(Attempt *attempt, WireOutcome outcome, const char
 }
 
 static CUresult run_between_events(Attempt *attempt, const char *why_no_twin) {
+    RELAXED_CAPTURE;
     EventTimer *timer = event_timer_start(attempt->context, attempt->stream);
     if (!timer)
         return run_unmeasured(attempt, WIRE_SKIPPED, why_no_twin);
@@ -79,10 +80,14 @@ static bool launch_twin(const Attempt *attempt, CUdeviceptr table, Status *statu
         twin.function = kernel->twin_function;
         twin.arguments = extended.arguments;
         twin.extra = extended.extra;
-        CUresult result = kernel_mirror_attributes(kernel);
+        CUresult result = kernel_mirror_attributes(kernel, false);
         if (result == CUDA_SUCCESS)
             result = kernel_copy_constants(kernel, attempt->stream);
         if (result == CUDA_SUCCESS)
+            result = launch_unchanged(&twin);
+        if (result == CUDA_ERROR_INVALID_VALUE && !kernel->constant_copies.size &&
+            kernel_mirror_attributes(kernel, true) ==
+                CUDA_SUCCESS) /* one may have been set unseen */
             result = launch_unchanged(&twin);
         launched = result == CUDA_SUCCESS ||
                    status_fail(status, "the driver refused to launch its twin (%s)",
@@ -115,12 +120,12 @@ static bool run_twin(Attempt *attempt, Status *status) {
     return launched;
 }
 
-static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext context,
+static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
                                const Settings *settings) {
-    Attempt attempt = {.launch = launch, .stream = stream, .context = context_get(context)};
+    Attempt attempt = {.launch = launch, .stream = stream, .context = context};
     attempt.kernel = attempt.context ? kernel_find(launch->function, attempt.context) : NULL;
     attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),
-                                 .stream = stream_id(stream),
+                                 .stream = id,
                                  .call = calls_current(),
                                  .dynamic_shared_bytes = launch->config.shared_bytes};
     memcpy(attempt.event.grid, launch->config.grid, sizeof attempt.event.grid);
@@ -140,13 +145,29 @@ static CUresult run_in_context(const Launch *launch, CUstream stream, CUcontext 
                                        : run_unmeasured(&attempt, WIRE_SKIPPED, status.message);
 }
 
+/* The stream's context is nearly always the current one, which is known to be so without asking
+ * again while the stream and the context are those of this thread's last launch. */
 CUresult launch_measuring(const Launch *launch) {
+    static _Thread_local struct {
+        uint64_t stream_id, epoch;
+        Context *context;
+    } last;
     const Settings *settings = session_settings();
     CUstream stream = stream_explicit(launch->config.stream, launch->per_thread_stream);
-    StreamScope scope;
-    if (!settings || !stream_runs_now(stream) || !stream_scope_open(&scope, stream))
+    if (!settings || !stream_runs_now(stream))
         return launch_unchanged(launch);
-    CUresult result = run_in_context(launch, stream, scope.context, settings);
+    uint64_t id = stream_id(stream), epoch = contexts_epoch();
+    CUcontext current = NULL;
+    if (last.context && last.stream_id == id && last.epoch == epoch &&
+        driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == last.context->handle)
+        return run_in_context(launch, stream, id, last.context, settings);
+    StreamScope scope;
+    if (!stream_scope_open(&scope, stream))
+        return launch_unchanged(launch);
+    last.context = context_get(scope.context);
+    last.stream_id = id;
+    last.epoch = epoch;
+    CUresult result = run_in_context(launch, stream, id, last.context, settings);
     stream_scope_close(&scope);
     return result;
 }

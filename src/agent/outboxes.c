@@ -117,6 +117,7 @@ static void start_watching(void) {
 }
 
 static CUresult allocate(Outbox *outbox, CUstream stream) {
+    RELAXED_CAPTURE;
     CUresult result = driver.cuMemAlloc_v2(&outbox->table, TWIN_COUNTER_BYTES);
     if (result != CUDA_SUCCESS)
         return result;

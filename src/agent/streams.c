@@ -15,6 +15,16 @@ bool stream_runs_now(CUstream stream) {
     return driver.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
 }
 
+int capture_relax(void) {
+    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void capture_restore(int *mode) {
+    driver.cuThreadExchangeStreamCaptureMode(mode);
+}
+
 bool stream_scope_open(StreamScope *scope, CUstream stream) {
     CUcontext current = NULL;
     if (driver.cuStreamGetCtx(stream, &scope->context) != CUDA_SUCCESS ||
@@ -23,14 +33,13 @@ bool stream_scope_open(StreamScope *scope, CUstream stream) {
     scope->pushed = scope->context != current;
     if (scope->pushed && driver.cuCtxPushCurrent_v2(scope->context) != CUDA_SUCCESS)
         return false;
-    scope->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    scope->capture_mode = capture_relax();
     return true;
 }
 
 void stream_scope_close(StreamScope *scope) {
     CUcontext popped;
-    driver.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    capture_restore(&scope->capture_mode);
     if (scope->pushed)
         driver.cuCtxPopCurrent_v2(&popped);
 }

@@ -17,6 +17,11 @@ uint64_t stream_id(CUstream stream);
 /* Work that is being captured into a graph does not run now. */
 bool stream_runs_now(CUstream stream);
 
+/* To the end of the block, loading and allocating cannot break another stream's capture. */
+#define RELAXED_CAPTURE int capture_mode __attribute__((cleanup(capture_restore))) = capture_relax()
+int capture_relax(void);
+void capture_restore(int *mode);
+
 /* While open, the stream's context is current, and what we do cannot break a capture. */
 typedef struct {
     CUcontext context;

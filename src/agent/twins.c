@@ -3,6 +3,7 @@
 #include "agent/kernels.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "cuda/driver.h"
 #include "rewrite/anchors.h"
 
@@ -138,6 +139,7 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
 bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (kernel->state == TWIN_UNTRIED) {
+        RELAXED_CAPTURE;
         if (!outboxes_await_other_streams(context->handle, stream_id))
             return status_fail(status, "its twin could not be loaded while a kernel of another "
                                        "stream was running, which may have been waiting for it");
@@ -194,9 +196,14 @@ static CUresult mirror_attributes(Kernel *kernel) {
     return driver.cuFuncSetCacheConfig(kernel->twin_function, handle.cache_config);
 }
 
-CUresult kernel_mirror_attributes(Kernel *kernel) {
+CUresult kernel_mirror_attributes(Kernel *kernel, bool anyway) {
+    unsigned now = *kernel->change_count + 1;
+    if (!anyway && kernel->mirrored_at == now)
+        return CUDA_SUCCESS;
     pthread_mutex_lock(&kernel->lock);
     CUresult result = mirror_attributes(kernel);
+    if (result == CUDA_SUCCESS)
+        kernel->mirrored_at = now;
     pthread_mutex_unlock(&kernel->lock);
     return result;
 }

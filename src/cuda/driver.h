@@ -69,6 +69,10 @@
       (int *value, int attribute, CUfunction function))                                            \
     X(cuKernelGetAttribute, cuKernelGetAttribute, 12000, LEGACY,                                   \
       (int *value, int attribute, CUkernel kernel, CUdevice device))                               \
+    X(cuFuncSetAttribute, cuFuncSetAttribute, 9000, LEGACY,                                        \
+      (CUfunction function, int attribute, int value))                                             \
+    X(cuKernelSetAttribute, cuKernelSetAttribute, 12000, LEGACY,                                   \
+      (int attribute, int value, CUkernel kernel, CUdevice device))                                \
     X(cuFuncSetCacheConfig, cuFuncSetCacheConfig, 3000, LEGACY, (CUfunction function, int config)) \
     X(cuKernelSetCacheConfig, cuKernelSetCacheConfig, 12000, LEGACY,                               \
       (CUkernel kernel, int config, CUdevice device))                                              \
@@ -235,7 +239,6 @@
     X(cuStreamIsCapturing, (CUstream stream, int *capturing))                                      \
     X(cuThreadExchangeStreamCaptureMode, (int *mode))                                              \
     X(cuModuleGetGlobal_v2, (CUdeviceptr *address, size_t *size, CUmodule module, const char *name)) \
-    X(cuFuncSetAttribute, (CUfunction function, int attribute, int value))                         \
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \
     X(cuKernelGetLibrary, (CUlibrary *library, CUkernel kernel))                                   \

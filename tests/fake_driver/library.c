@@ -116,6 +116,13 @@ CUresult cuKernelGetAttribute(int *value, int attribute, CUkernel kernel, CUdevi
     return result == CUDA_SUCCESS ? cuFuncGetAttribute(value, attribute, function) : result;
 }
 
+CUresult cuKernelSetAttribute(int attribute, int value, CUkernel kernel, CUdevice device) {
+    (void)device;
+    CUfunction function;
+    CUresult result = cuKernelGetFunction(&function, kernel);
+    return result == CUDA_SUCCESS ? cuFuncSetAttribute(function, attribute, value) : result;
+}
+
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     ENTER();
     return kernel_find_function(function, kernel);
