@@ -29,7 +29,4 @@ void hook_leave(Hook *hook);
     if (!(name).bound)                                                                             \
     return CUDA_ERROR_NOT_INITIALIZED
 
-/* The same: a call's name comes from its thunk. */
-#define HOOK_AS(name, entry) HOOK(name)
-
 #endif

@@ -188,6 +188,8 @@ static bool take_patterns(const Arguments *arguments, OptionId id, const char **
                                given->option->name, WIRE_MAX_PATTERNS);
         if (id == OPTION_KERNEL && !filter_check_kernel_pattern(given->value, status))
             return false;
+        if (id == OPTION_NVTX_INCLUDE && !filter_check_range_pattern(given->value, status))
+            return false;
         patterns[(*count)++] = given->value;
     }
     return true;

@@ -19,3 +19,16 @@ def test_the_demo_of_format_1_holds_the_flops_that_its_kernels_must_do(shell):
 def test_every_view_of_format_1_can_be_reported(shell):
     for rows, expected in [("launch", "collatz"), ("opcode", "FFMA"), ("instruction", "EXIT")]:
         assert expected in shell.run("report", DEMO, "--by", rows, "--format", "csv").stdout
+
+
+def test_the_timeline_of_format_1_links_each_kernel_to_the_call_before_it(shell):
+    timeline = DEMO.with_name("demo-timeline.wm")
+    report = json.loads(shell.run("report", timeline, "--format", "json").stdout)
+    calls = {call["call"]: call for call in report["calls"]}
+    launches = report["launches"]
+    assert [launch["kernel"] for launch in launches] == ["saxpy", "collatz", "tiled_product"]
+    for launch in launches:
+        assert launch["timed_by"] == "stamps" and launch["duration_ns"] > 0
+        assert calls[launch["call"]]["name"] == "cuLaunchKernel"
+        assert calls[launch["call"]]["start_ns"] < launch["start_ns"]
+    assert {"HtoD", "DtoH"} <= {transfer["kind"] for transfer in report["transfers"]}

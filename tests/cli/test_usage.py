@@ -52,6 +52,7 @@ def test_the_examples_of_count_are_accepted(shell):
         ("count -c 99999999999999999999 true", 125, "whole number"),
         ("count -c 0 true", 125, "would count nothing"),
         ("count -k 'regex:(' true", 125, "regular expression"),
+        ("count --nvtx-include A//B true", 125, "lacks a range's name"),
         ("count " + "-k a " * 65 + "true", 125, "at most 64"),
         ("count -m , true", 125, "is empty"),
         ("count -m inst_excuted true", 125, "did you mean 'inst_executed'?"),
