@@ -18,7 +18,8 @@ uint64_t stream_id(CUstream stream);
 bool stream_runs_now(CUstream stream);
 
 /* To the end of the block, loading and allocating cannot break another stream's capture. */
-#define RELAXED_CAPTURE int capture_mode __attribute__((cleanup(capture_restore))) = capture_relax()
+#define RELAXED_CAPTURE                                                                            \
+    int capture_mode __attribute__((cleanup(capture_restore), unused)) = capture_relax()
 int capture_relax(void);
 void capture_restore(int *mode);
 

@@ -202,6 +202,10 @@ bool section_times(const Report *report, const Page *page) {
     Buffer text = {0};
     for (size_t i = 0; i < GROUPS_COUNT(&timing->gpus, GpuSum); i++)
         write_gpu(report, GROUPS_AT(&timing->gpus, GpuSum, i), page, &text);
+    if (report->counted > report->by_events)
+        page_paragraph(
+            page, TONE_FAINT, 0,
+            "Launch calls and idle time include adding the stamps, once for each kernel.");
     write_peaks(report, page, &text);
     written = written && !text.failed;
     buffer_clear(&text);

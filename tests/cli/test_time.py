@@ -92,6 +92,7 @@ def test_the_summary(shell):
         "cuLaunchKernel 19.0% 400 ns 2 200 ns 100 ns 300 ns",
         "step 4.500 us 1 4.500 us 4.500 us 4.500 us 60.00 us",
         "GPU 0 was busy 60.0% and idle 40.0% of the 100.0 us",
+        "Launch calls and idle time include adding the stamps",
         "5.000 kB on GPU 0, 500 B pinned",
         "in place of stamps: 1 launch: it cannot be rewritten old",
     ]:
