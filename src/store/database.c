@@ -49,6 +49,14 @@ sqlite3_stmt *database_prepare(Database *database, const char *sql) {
     return statement;
 }
 
+sqlite3_stmt *database_prepare_built(Database *database, Buffer *sql) {
+    if (sql->failed)
+        database_fail(database, "out of memory");
+    sqlite3_stmt *statement = database_prepare(database, text_string(sql));
+    buffer_clear(sql);
+    return statement;
+}
+
 bool database_step(Database *database, sqlite3_stmt *statement) {
     if (database->failed)
         return false;
@@ -87,11 +95,7 @@ static sqlite3_stmt *prepare_rows(Database *database, const char *table, size_t 
     for (size_t i = 1; i < rows * columns; i++)
         text_add(&sql, i % columns ? ",?" : "),(?");
     text_add(&sql, ")");
-    if (sql.failed)
-        database_fail(database, "out of memory");
-    sqlite3_stmt *statement = database_prepare(database, text_string(&sql));
-    buffer_clear(&sql);
-    return statement;
+    return database_prepare_built(database, &sql);
 }
 
 void batch_open(Batch *batch, Database *database, const char *table, size_t columns) {

@@ -27,6 +27,8 @@ void database_fail(Database *database, const char *message);
 void database_run(Database *database, const char *sql);
 /* NULL after a failure, which the functions below accept. */
 sqlite3_stmt *database_prepare(Database *database, const char *sql);
+/* The same for text that was built up, which it clears. */
+sqlite3_stmt *database_prepare_built(Database *database, Buffer *sql);
 /* Whether there is another row. */
 bool database_step(Database *database, sqlite3_stmt *statement);
 /* Starts a query afresh, with `key` as its parameter. */

@@ -72,11 +72,7 @@ static sqlite3_stmt *prepare_insert(Database *database, const char *table, const
     for (const char *comma = columns; (comma = strchr(comma, ',')); comma++)
         text_add(&sql, ", ?");
     text_add(&sql, ")");
-    if (sql.failed)
-        database_fail(database, "out of memory");
-    sqlite3_stmt *statement = database_prepare(database, text_string(&sql));
-    buffer_clear(&sql);
-    return statement;
+    return database_prepare_built(database, &sql);
 }
 
 /* As the last parameter, which DATABASE_WRITE then leaves alone. */

@@ -16,10 +16,7 @@ static sqlite3_stmt *next_row(TimelineCursor *cursor, const char *query, const c
         text_add(&sql, query);
         if (!cursor->unordered)
             text_format(&sql, " ORDER BY %s", order);
-        if (sql.failed)
-            database_fail(database, "out of memory");
-        cursor->rows = database_prepare(database, text_string(&sql));
-        buffer_clear(&sql);
+        cursor->rows = database_prepare_built(database, &sql);
     }
     cursor->started = true;
     if (cursor->rows && !database_step(database, cursor->rows)) {
