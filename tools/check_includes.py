@@ -14,14 +14,15 @@ ALLOWED = {
     "arch": "",
     "wire": "",
     "cuda": "os",
+    "model": "arch",
     "binary": "arch",
     "sass": "arch",
-    "rewrite": "sass binary arch wire",
+    "rewrite": "sass model binary arch wire",
     "metrics": "arch wire",
     "store": "wire",
     "report": "store metrics arch",
     "remote": "os",
-    "agent": "rewrite binary cuda arch wire os",
+    "agent": "rewrite model binary cuda arch wire os",
     "cli": "os arch wire cuda binary sass rewrite metrics store report remote",
 }
 

@@ -122,10 +122,10 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
         !image_open_kernel(handle.image, context->sm, handle.name, kernel->registers, &cubin,
                            status))
         return false;
-    TwinRequest request = {settings->tallies,
-                           placement_style_from_environment(),
-                           {find_variable, find_function, module},
-                           kernel->stamps};
+    TwinRequest request = {.tallies = settings->tallies,
+                           .style = placement_style_from_environment(),
+                           .original = {find_variable, find_function, module},
+                           .stamps = kernel->stamps};
     Twin twin;
     bool ready =
         twin_build(&cubin, cubin_find_kernel(&cubin, handle.name), &request, &twin, status) &&

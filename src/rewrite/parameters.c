@@ -55,8 +55,8 @@ static void append_parameter(Buffer *records, uint32_t place, uint32_t size, uin
     append_list(records, large ? ATTRIBUTE_LARGE_PARAMETER : ATTRIBUTE_PARAMETER, words, 3);
 }
 
-bool parameters_add_pointer(CubinEdit *edit, uint32_t code_section, Parameters *parameters,
-                            Status *status) {
+bool parameters_add(CubinEdit *edit, uint32_t code_section, uint32_t added_bytes,
+                    Parameters *parameters, Status *status) {
     uint32_t info = cubin_find_section(edit->source, code_section, ".nv.info");
     uint32_t bank = cubin_find_section(edit->source, code_section, ".nv.constant0");
     if (!info || !bank)
@@ -64,7 +64,8 @@ bool parameters_add_pointer(CubinEdit *edit, uint32_t code_section, Parameters *
     Span rest = cubin_edit_bytes(edit, info);
     size_t bank_size = cubin_edit_bytes(edit, bank).size;
     bool large = read_parameters(rest, bank_size, parameters);
-    uint32_t bytes = parameters->added_offset + (uint32_t)sizeof(uint64_t);
+    parameters->added_bytes = added_bytes;
+    uint32_t bytes = parameters->added_offset + added_bytes;
     large |= bytes > SMALL_PARAMETER_BYTES;
     if (parameters->bank_offset + bytes > MAX_CONSTANT_OFFSET)
         return status_fail(status, "its parameters leave no room for the address of the counters");
@@ -74,8 +75,8 @@ bool parameters_add_pointer(CubinEdit *edit, uint32_t code_section, Parameters *
 
     /* ptxas lists parameters last first. */
     Buffer records = {0};
-    append_parameter(&records, parameters->count | parameters->added_offset << 16, sizeof(uint64_t),
-                     0, large);
+    append_parameter(&records, parameters->count | parameters->added_offset << 16, added_bytes, 0,
+                     large);
     Attribute attribute;
     while (attribute_next(&rest, &attribute)) {
         uint32_t description = attribute_word(&attribute, 2);

@@ -5,14 +5,21 @@
 
 #include "binary/cubin_edit.h"
 
+/* Only twins that sample for the cache model take all of it; the others take just the table. */
 typedef struct {
+    uint64_t table;
+    uint32_t first_level, first_threshold; /* the second is UINT32_MAX >> the first */
+} AddedParameter;
+
+typedef struct {
+    uint32_t added_bytes;
     uint32_t count, bytes; /* the kernel's own */
     uint32_t added_offset; /* of the added one, from the first */
     uint32_t bank_offset;  /* of the first, in constant bank 0 */
 } Parameters;
 
 /* Changes the kernel's attributes and its constant bank 0. */
-bool parameters_add_pointer(CubinEdit *edit, uint32_t code_section, Parameters *parameters,
-                            Status *status);
+bool parameters_add(CubinEdit *edit, uint32_t code_section, uint32_t added_bytes,
+                    Parameters *parameters, Status *status);
 
 #endif

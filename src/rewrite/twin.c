@@ -118,8 +118,8 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
     keep_only_program(builder);
     bookkeeping_set_resources(edit, kernel, builder->placement.registers,
                               builder->placement.spills ? SPILL_BYTES : 0);
-    return parameters_add_pointer(edit, cubin->symbols[kernel].st_shndx, &twin->parameters,
-                                  status) &&
+    return parameters_add(edit, cubin->symbols[kernel].st_shndx, sizeof(uint64_t),
+                          &twin->parameters, status) &&
            shape_table(twin, formula_counter_count(&builder->plan.formula), status) &&
            sharing_redirect_constants(edit, &builder->program, &request->original, status) &&
            rewrite_functions(builder, status) &&

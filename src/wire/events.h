@@ -30,6 +30,10 @@ typedef enum {
     WIRE_ALLOCATION,
     WIRE_RANGE,
     WIRE_GOODBYE, /* no payload; without it, the process ended abruptly */
+    WIRE_SITES,
+    WIRE_TICKET,
+    WIRE_ACCESSES,
+    WIRE_TRACE_END,
 } WireEvent;
 
 typedef struct {
@@ -86,8 +90,9 @@ typedef enum {
     WIRE_COUNTED,      /* a WIRE_COUNTS or WIRE_LOST follows, unless the process dies first */
     WIRE_NOT_SELECTED, /* the user's filters left it out */
     WIRE_SKIPPED,      /* it could not be counted */
-    WIRE_GRAPH, /* a graph whose nodes cannot be told, under a placeholder kernel; sizes are 0 */
-    WIRE_TIMED, /* a WIRE_TIME or WIRE_LOST follows, unless the process dies first */
+    WIRE_GRAPH,  /* a graph whose nodes cannot be told, under a placeholder kernel; sizes are 0 */
+    WIRE_TIMED,  /* a WIRE_TIME or WIRE_LOST follows, unless the process dies first */
+    WIRE_TRACED, /* a WIRE_TICKET follows, and later a WIRE_TRACE_END or WIRE_LOST */
 } WireOutcome;
 
 /* Then: why it was not counted ("" if it was). */
@@ -192,6 +197,43 @@ typedef struct {
     uint32_t depth;        /* of a pushed range in its thread and domain, from 0 */
     uint32_t unfinished;
 } WireRange;
+
+/* A memory instruction. cp.async is two: a load and a store. */
+typedef struct {
+    uint32_t function, offset; /* as in a WireInstruction */
+    uint32_t file, line;       /* WIRE_NONE without line information */
+    uint32_t kind;             /* AccessKind */
+    uint32_t width;            /* bytes at each lane's address; 0 where addresses are unseen */
+    char opcode[16];
+} WireSite;
+
+/* Sent once, before a kernel's first WIRE_TICKET.
+ * Then: WireSite[site_count], function_count names, file_count paths. */
+typedef struct {
+    uint32_t kernel, site_count, function_count, file_count;
+} WireSites;
+
+/* Blocks name their launch by a ticket, since they can arrive before the launch is announced. */
+typedef struct {
+    uint64_t launch;
+    int64_t timer_offset_ns; /* from the GPU's timer to the host's clock */
+    uint32_t ticket, unused;
+} WireTicket;
+
+/* A ticket's blocks come in order. Then: what accesses_pack made. */
+typedef struct {
+    uint32_t ticket, access_count;
+} WireAccesses;
+
+/* After the launch's last block. The times are those of the traced run. */
+typedef struct {
+    uint64_t launch;
+    uint64_t start_ns, duration_ns;
+    uint64_t requests; /* that the probes sampled, kept or not */
+    uint64_t thread_cycles, probe_cycles;
+    uint32_t cut_short; /* the size limit was reached before its last access */
+    uint32_t unused;
+} WireTraceEnd;
 
 /* WIRE_NOTICE holds only a string: something that the user should read in the report. */
 

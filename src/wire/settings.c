@@ -7,13 +7,14 @@ typedef struct {
     uint64_t version, tallies, skip_launches, max_launches;
     uint32_t kernel_count, skipped_library_count, nvtx_range_count;
     uint16_t mode, await_profiler_start;
+    TraceSettings trace;
 } Header;
 
 void settings_encode(const Settings *settings, Buffer *encoded) {
     BUFFER_PUSH(encoded, Header, WIRE_VERSION, settings->tallies, settings->skip_launches,
                 settings->max_launches, settings->kernel_count, settings->skipped_library_count,
                 settings->nvtx_range_count, (uint16_t)settings->mode,
-                settings->await_profiler_start);
+                settings->await_profiler_start, settings->trace);
     for (uint32_t i = 0; i < settings->kernel_count; i++)
         buffer_append_string(encoded, settings->kernels[i]);
     for (uint32_t i = 0; i < settings->skipped_library_count; i++)
@@ -42,6 +43,7 @@ bool settings_decode(Span encoded, Settings *settings, Status *status) {
                            .await_profiler_start = header.await_profiler_start,
                            .nvtx_range_count = header.nvtx_range_count,
                            .tallies = header.tallies,
+                           .trace = header.trace,
                            .skip_launches = header.skip_launches,
                            .max_launches = header.max_launches,
                            .kernel_count = header.kernel_count,

@@ -14,8 +14,20 @@
 
 typedef enum {
     MODE_COUNT,
-    MODE_TIME
+    MODE_TIME,
+    MODE_TRACE
 } Mode;
+
+/* Plain data, encoded as it is. */
+typedef struct {
+    uint64_t max_bytes;    /* of packed accesses, in each process */
+    uint64_t buffer_bytes; /* of pinned memory, at most, in each process */
+    uint32_t spaces;       /* a bit for each AccessSpace */
+    uint32_t sample;       /* keeps one request in this many, at random */
+    uint32_t latency;
+    uint32_t allocation_count;               /* none keeps all */
+    uint32_t allocations[WIRE_MAX_PATTERNS]; /* counted from 0 in each process, as they are made */
+} TraceSettings;
 
 typedef struct {
     Mode mode;
@@ -28,6 +40,7 @@ typedef struct {
     const char *skipped_libraries[WIRE_MAX_PATTERNS]; /* globs */
     const char *nvtx_ranges[WIRE_MAX_PATTERNS];       /* --nvtx-include; none selects all */
     uint32_t kernel_count, skipped_library_count, nvtx_range_count;
+    TraceSettings trace;
 } Settings;
 
 void settings_encode(const Settings *settings, Buffer *encoded);

@@ -42,9 +42,9 @@ def read_settings():
     _, tallies, skip, limit, kernels, libraries, ranges, mode, waits = struct.unpack_from(
         "4Q3I2H", data
     )
-    strings = data[48:].decode().split("\0")
+    strings = data[48 + 288 :].decode().split("\0")
     return {
-        "mode": ("count", "time")[mode],
+        "mode": ("count", "time", "trace")[mode],
         "waits": bool(waits),
         "ranges": strings[kernels + libraries :][:ranges],
         "tallies": [name for bit, name in enumerate(TALLIES) if tallies >> bit & 1],
