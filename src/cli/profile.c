@@ -38,7 +38,8 @@ static bool plan(Job *job, Status *status) {
                  output_parse_style(arguments, &job->style, status) &&
                  output_check_style(&job->style, settings->mode == MODE_TIME, status);
     if (settings->mode == MODE_COUNT)
-        settings->tallies = selection_count(&selection) ? selection_tallies(&selection) : TALLY_ALL;
+        settings->tallies =
+            selection_count(&selection) ? selection_tallies(&selection) : TALLY_DEFAULT;
     selection_clear(&selection);
     if (!valid)
         return false;

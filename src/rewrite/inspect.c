@@ -28,7 +28,7 @@ static unsigned static_shared_bytes(const Cubin *cubin, uint32_t code_section) {
 static bool inspect_kernel(const Cubin *cubin, uint32_t symbol, KernelVisitor visit, void *context,
                            Status *status) {
     uint32_t section = cubin->symbols[symbol].st_shndx;
-    TwinRequest request = {.tallies = TALLY_ALL,
+    TwinRequest request = {.tallies = TALLY_DEFAULT,
                            .style = placement_style_from_environment(),
                            .original = {find_nowhere, find_nowhere, NULL}};
     Twin twin;

@@ -4,7 +4,9 @@
 
 /* The kernel patterns follow, then the library globs and the NVTX ranges. */
 typedef struct {
-    uint64_t version, tallies, skip_launches, max_launches;
+    uint64_t version;
+    TallySet tallies;
+    uint64_t skip_launches, max_launches;
     uint32_t kernel_count, skipped_library_count, nvtx_range_count;
     uint16_t mode, await_profiler_start;
     TraceSettings trace;

@@ -59,7 +59,58 @@
     X(SURFACE_REDUCTIONS, "surface_reductions")                                                    \
     X(TEXTURE_OPS, "texture_ops")                                                                  \
     X(BRANCHES, "branches")                                                                        \
-    X(DIVERGENT_BRANCHES, "divergent_branches")
+    X(DIVERGENT_BRANCHES, "divergent_branches")                                                    \
+    /* Warp: cp.async, ldmatrix, stmatrix and TMA. */                                              \
+    X(ASYNC_COPIES, "async_copies")                                                                \
+    X(MATRIX_LOADS, "matrix_loads")                                                                \
+    X(MATRIX_STORES, "matrix_stores")                                                              \
+    X(BULK_LOADS, "bulk_loads")                                                                    \
+    X(BULK_STORES, "bulk_stores")                                                                  \
+    /* From addresses: the distinct sectors of each request, and its distinct bytes. */            \
+    X(GLOBAL_LOAD_SECTORS, "global_load_sectors")                                                  \
+    X(GLOBAL_STORE_SECTORS, "global_store_sectors")                                                \
+    X(GLOBAL_ATOMIC_SECTORS, "global_atomic_sectors")                                              \
+    X(GLOBAL_REDUCTION_SECTORS, "global_reduction_sectors")                                        \
+    X(ASYNC_COPY_SECTORS, "async_copy_sectors")                                                    \
+    X(LOCAL_LOAD_SECTORS, "local_load_sectors")                                                    \
+    X(LOCAL_STORE_SECTORS, "local_store_sectors")                                                  \
+    X(GLOBAL_LOAD_BYTES, "global_load_bytes")                                                      \
+    X(GLOBAL_STORE_BYTES, "global_store_bytes")                                                    \
+    X(GLOBAL_ATOMIC_BYTES, "global_atomic_bytes")                                                  \
+    X(GLOBAL_REDUCTION_BYTES, "global_reduction_bytes")                                            \
+    X(ASYNC_COPY_BYTES, "async_copy_bytes")                                                        \
+    X(LOCAL_LOAD_BYTES, "local_load_bytes")                                                        \
+    X(LOCAL_STORE_BYTES, "local_store_bytes")                                                      \
+    /* Passes over the banks of shared memory, and those of them beyond the ideal. */              \
+    X(SHARED_LOAD_WAVEFRONTS, "shared_load_wavefronts")                                            \
+    X(SHARED_STORE_WAVEFRONTS, "shared_store_wavefronts")                                          \
+    X(SHARED_ATOMIC_WAVEFRONTS, "shared_atomic_wavefronts")                                        \
+    X(MATRIX_LOAD_WAVEFRONTS, "matrix_load_wavefronts")                                            \
+    X(MATRIX_STORE_WAVEFRONTS, "matrix_store_wavefronts")                                          \
+    X(ASYNC_COPY_WAVEFRONTS, "async_copy_wavefronts")                                              \
+    X(SHARED_LOAD_CONFLICTS, "shared_load_conflicts")                                              \
+    X(SHARED_STORE_CONFLICTS, "shared_store_conflicts")                                            \
+    X(SHARED_ATOMIC_CONFLICTS, "shared_atomic_conflicts")                                          \
+    X(MATRIX_LOAD_CONFLICTS, "matrix_load_conflicts")                                              \
+    X(MATRIX_STORE_CONFLICTS, "matrix_store_conflicts")                                            \
+    X(ASYNC_COPY_CONFLICTS, "async_copy_conflicts")                                                \
+    X(SHARED_LOAD_BYTES, "shared_load_bytes")                                                      \
+    X(SHARED_STORE_BYTES, "shared_store_bytes")                                                    \
+    X(SHARED_ATOMIC_BYTES, "shared_atomic_bytes")                                                  \
+    X(MATRIX_LOAD_BYTES, "matrix_load_bytes")                                                      \
+    X(MATRIX_STORE_BYTES, "matrix_store_bytes")                                                    \
+    X(BULK_LOAD_BYTES, "bulk_load_bytes")                                                          \
+    X(BULK_STORE_BYTES, "bulk_store_bytes")                                                        \
+    /* Modelled, in sectors: TALLY_MODEL_LOADED + ModelResult. */                                  \
+    X(MODEL_LOADED, "model_loaded")                                                                \
+    X(MODEL_L2_READ, "model_l2_read")                                                              \
+    X(MODEL_L2_READ_HIT, "model_l2_read_hit")                                                      \
+    X(MODEL_L2_WRITTEN, "model_l2_written")                                                        \
+    X(MODEL_L2_WRITE_HIT, "model_l2_write_hit")                                                    \
+    X(MODEL_L2_ATOMIC, "model_l2_atomic")                                                          \
+    X(MODEL_DRAM_READ, "model_dram_read")                                                          \
+    X(MODEL_DRAM_WRITTEN, "model_dram_written")                                                    \
+    X(MODEL_FOOTPRINT, "model_footprint")
 
 typedef enum {
 #define X(id, name) TALLY_##id,
@@ -68,10 +119,15 @@ typedef enum {
     TALLY_COUNT
 } Tally;
 
-typedef uint64_t TallySet;
+/* Aligned like a uint64_t, so that it leaves no padding in what is sent. */
+__extension__ typedef unsigned __int128 TallySet __attribute__((aligned(8)));
 #define TALLY_BIT(tally) ((TallySet)1 << (tally))
 #define TALLY_ALL (TALLY_BIT(TALLY_COUNT) - 1)
-_Static_assert(TALLY_COUNT < 64, "a TallySet has a bit for each tally");
+/* What `count` takes when no metric is named: all that needs no address. */
+#define TALLY_DEFAULT (TALLY_BIT(TALLY_GLOBAL_LOAD_SECTORS) - 1)
+#define TALLY_ADDRESSES (TALLY_BIT(TALLY_MODEL_LOADED) - TALLY_BIT(TALLY_GLOBAL_LOAD_SECTORS))
+#define TALLY_MODELLED (TALLY_BIT(TALLY_COUNT) - TALLY_BIT(TALLY_MODEL_LOADED))
+_Static_assert(TALLY_COUNT < 128, "a TallySet has a bit for each tally");
 
 static inline const char *tally_name(Tally tally) {
     static const char *const names[] = {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 WIRE = Path(__file__).resolve().parents[2] / "src" / "wire"
 TALLIES = re.findall(r'X\(\w+, "(\w+)"\)', (WIRE / "tally.h").read_text())
+DEFAULT_TALLIES = TALLIES[: TALLIES.index("global_load_sectors")]
 VERSION = int(re.findall(r"#define WIRE_VERSION (\d+)", (WIRE / "events.h").read_text())[0])
 NONE = 0xFFFFFFFF
 HELLO, DEVICE, KERNEL, CODE, LAUNCH, COUNTS, LOST, NOTICE = range(1, 9)
@@ -39,10 +40,9 @@ def text(*strings):
 
 def read_settings():
     data = (Path(os.environ["WARPMETER_SESSION"]) / "settings").read_bytes()
-    _, tallies, skip, limit, kernels, libraries, ranges, mode, waits = struct.unpack_from(
-        "4Q3I2H", data
-    )
-    strings = data[48 + 288 :].decode().split("\0")
+    tallies = int.from_bytes(data[8:24], "little")
+    skip, limit, kernels, libraries, ranges, mode, waits = struct.unpack_from("2Q3I2H", data, 24)
+    strings = data[56 + 288 :].decode().split("\0")
     return {
         "mode": ("count", "time", "trace")[mode],
         "waits": bool(waits),
@@ -106,8 +106,8 @@ class Agent:
         if slot_count is None:
             slot_count = 1 + max(slot for row in code for slot in row[1] if slot != NONE)
         tallies = sum(1 << TALLIES.index(tally) for tally in read_settings()["tallies"])
-        header = struct.pack("Q6I", tallies, kernel, slot_count, len(code), len(terms), 1, 90)
-        self.send(CODE, header, *instructions, *terms, text(name))
+        header = struct.pack("6I", kernel, slot_count, len(code), len(terms), 1, 90)
+        self.send(CODE, tallies.to_bytes(16, "little"), header, *instructions, *terms, text(name))
 
     def launch(self, kernel, outcome=COUNTED, reason="", grid=(2, 1, 1), block=(128, 1, 1), **more):
         launch, self.launches = self.launches, self.launches + 1

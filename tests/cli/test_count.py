@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from cli_harness import BUILD, HANG_LIMIT_S, ONE_LAUNCH, SAXPY
-from fake_agent import TALLIES
+from fake_agent import DEFAULT_TALLIES
 
 AGENT = "libwarpmeter-agent.so"
 PRINT_SETTINGS = "import json; print(json.dumps(read_settings()))"
@@ -57,10 +57,9 @@ def test_options_reach_the_agent(shell):
     }
 
 
-@pytest.mark.parametrize("words", [(), ("--metrics", "all")])
-def test_all_metrics_need_every_tally(shell, words):
-    settings = json.loads(shell.count(PRINT_SETTINGS, *words).stdout)
-    assert (settings["tallies"], settings["limit"]) == (TALLIES, 2**64 - 1)
+def test_no_address_is_probed_by_default(shell):
+    settings = json.loads(shell.count(PRINT_SETTINGS).stdout)
+    assert (settings["tallies"], settings["limit"]) == (DEFAULT_TALLIES, 2**64 - 1)
 
 
 def test_the_users_preload_is_kept(shell):

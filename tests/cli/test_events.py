@@ -56,7 +56,7 @@ def test_frames_may_be_split_anywhere(shell):
         ("a.kernel('b', code=[('X', (0, 0, 0), 'fadd', [])])", "no thread class"),
         ("a.kernel('b', code=[('X' * 16, (0, 0, 0), 'class_misc', [])])", "has no end"),
         ("a.kernel('b', code=[('X', (0, 0, 0), 'class_misc', [('fadd', 1, 1)])])", "out of range"),
-        ("a.send(CODE, struct.pack('Q6I', 1, 0, 1, 2**32 - 1, 0, 0, 90))", "cut short"),
+        ("a.send(CODE, struct.pack('2Q6I', 1, 0, 0, 1, 2**32 - 1, 0, 0, 90))", "cut short"),
         ("Agent(version=VERSION + 1)", "different builds"),
     ],
 )

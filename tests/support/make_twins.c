@@ -67,7 +67,7 @@ static bool make_twin(const Cubin *cubin, const char *name, const char *folder, 
         return status_fail(status, "there is no kernel %s", name);
     if (!path_format(path, "%s/%u.cubin", folder, kernel))
         return status_fail(status, "the folder's path is too long");
-    TwinRequest request = {.tallies = TALLY_ALL,
+    TwinRequest request = {.tallies = TALLY_DEFAULT,
                            .style = placement_style_from_environment(),
                            .original = {find_anywhere, find_anywhere, NULL},
                            .stamps = getenv("MAKE_STAMPS") != NULL};

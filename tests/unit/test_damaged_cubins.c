@@ -31,7 +31,7 @@ static bool find_anywhere(void *context, const char *name, uint64_t *address) {
 }
 
 static Outcome build_twins(const Cubin *cubin) {
-    const TwinRequest request = {.tallies = TALLY_ALL,
+    const TwinRequest request = {.tallies = TALLY_DEFAULT,
                                  .style = PLACE_BEST,
                                  .original = {find_anywhere, find_anywhere, NULL}};
     Outcome outcome = REFUSED;

@@ -46,7 +46,7 @@ static void every_tally_has_a_metric_of_its_own(void **state) {
         assert_false(seen & metric_tallies(metric));
         seen |= metric_tallies(metric);
     }
-    assert_int_equal(seen, TALLY_ALL);
+    assert_true(seen == TALLY_BIT(TALLY_ASYNC_COPIES) - 1);
 }
 
 static void flops_weigh_a_multiply_add_twice_and_leave_the_rest_out(void **state) {

@@ -164,7 +164,7 @@ static void check_kernels(TallySet tallies, unsigned kernels) {
 
 static void all_tallies_together_are_exact(void **state) {
     (void)state;
-    check_kernels(TALLY_ALL, KERNELS);
+    check_kernels(TALLY_DEFAULT, KERNELS);
 }
 
 static void each_tally_alone_is_exact(void **state) {

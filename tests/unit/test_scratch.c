@@ -172,7 +172,7 @@ static void check_kernels(PlacementStyle style) {
     check.spoiling = check.borrowing = 0;
     for (uint64_t seed = 0; seed < KERNELS; seed++) {
         Status status;
-        if (!planned_kernel_init(&check.planned, seed, TALLY_ALL, style, &status))
+        if (!planned_kernel_init(&check.planned, seed, TALLY_DEFAULT, style, &status))
             fail_msg("seed %" PRIu64 ": %s", seed, status.message);
         placed += check.planned.placed;
         if (check.planned.placed)
