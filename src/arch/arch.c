@@ -3,16 +3,34 @@
 #include "base/span.h"
 
 /* clang-format off */
+#define CHIP(number, name, warps, ...) \
+    .sm = (number), .family = (name), .max_warps_per_sm = (warps), .register_step = 8, \
+    .schedulers_per_sm = 4, .shared_carveouts_kb = {__VA_ARGS__}
+#define UP_TO_64_KB 0, 8, 16, 32, 64
+#define UP_TO_164_KB UP_TO_64_KB, 100, 132, 164
+#define UP_TO_228_KB UP_TO_164_KB, 196, 228
+
+#define VOLTA .shared_step = 256
+#define TURING .shared_step = 256, .uniform_registers = 63
+#define AMPERE .shared_step = 128, .uniform_registers = 63
+#define HOPPER .shared_step = 128, .uniform_registers = 63, .split_branch_offset = true, \
+    .has_elect = true, .constants_address_offset = 0xd0
+#define BLACKWELL .shared_step = 128, .uniform_registers = 63, .split_branch_offset = true
+
 static const Arch architectures[] = {
-    {70, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false, false, 0},
-    {72, "Volta", false, 64, 8, 4, 256, {0, 8, 16, 32, 64, 96}, 0, false, false, 0},
-    {75, "Turing", false, 32, 8, 4, 256, {32, 64}, 63, false, false, 0},
-    {80, "Ampere", false, 64, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false, false, 0},
-    {86, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false, false, 0},
-    {87, "Ampere", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164}, 63, false, false, 0},
-    {89, "Ada", false, 48, 8, 4, 128, {0, 8, 16, 32, 64, 100}, 63, false, false, 0},
-    {90, "Hopper", true, 64, 8, 4, 128, {0, 8, 16, 32, 64, 100, 132, 164, 196, 228}, 63, true, true,
-     0xd0},
+    {CHIP(70, "Volta", 64, UP_TO_64_KB, 96), VOLTA},
+    {CHIP(72, "Volta", 64, UP_TO_64_KB, 96), VOLTA},
+    {CHIP(75, "Turing", 32, 32, 64), TURING},
+    {CHIP(80, "Ampere", 64, UP_TO_164_KB), AMPERE},
+    {CHIP(86, "Ampere", 48, UP_TO_64_KB, 100), AMPERE},
+    {CHIP(87, "Ampere", 48, UP_TO_164_KB), AMPERE},
+    {CHIP(89, "Ada", 48, UP_TO_64_KB, 100), AMPERE},
+    {CHIP(90, "Hopper", 64, UP_TO_228_KB), HOPPER, .rewritable = true, .run_on_hardware = true},
+    {CHIP(100, "Blackwell", 64, UP_TO_228_KB), BLACKWELL},
+    {CHIP(103, "Blackwell", 64, UP_TO_228_KB), BLACKWELL},
+    {CHIP(110, "Blackwell", 48, UP_TO_228_KB), BLACKWELL},
+    {CHIP(120, "Blackwell", 48, UP_TO_64_KB, 100), BLACKWELL},
+    {CHIP(121, "Blackwell", 48, UP_TO_64_KB, 100), BLACKWELL},
 };
 /* clang-format on */
 

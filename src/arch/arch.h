@@ -11,7 +11,9 @@
 typedef struct {
     unsigned sm; /* 90 for compute capability 9.0 */
     const char *family;
-    bool rewritable; /* the opcode table and the probes cover it */
+    bool rewritable;      /* the opcode table and the probes cover it */
+    bool run_on_hardware; /* warpmeter's tests have run on such a GPU; the rest is checked
+                             statically */
 
     /* Occupancy. */
     unsigned max_warps_per_sm;
