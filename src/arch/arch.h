@@ -22,6 +22,11 @@ typedef struct {
     unsigned shared_step;             /* bytes */
     uint16_t shared_carveouts_kb[12]; /* the sizes that shared memory can take, ascending */
 
+    /* Caches. */
+    unsigned l1_and_shared_kb;   /* on each SM: what shared memory does not take is L1 */
+    unsigned l2_partitions;      /* 1 or 2; a partition keeps its own copy of what its SMs read */
+    unsigned dram_fetch_sectors; /* a miss in L2 reads this many, aligned */
+
     /* Encodings. */
     unsigned uniform_registers;        /* usable ones; 0 where there are none */
     bool split_branch_offset;          /* a branch keeps the low byte of its offset in bits 16-23 */
