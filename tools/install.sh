@@ -147,6 +147,29 @@ install_debian_needs() {
     missing_checks=()
 }
 
+# need_unpacked NAME FILE PACKAGE...: into $DEPS/NAME even for root, so that no daemon starts.
+need_unpacked() {
+    local root=$DEPS/$1
+    [[ -e $root/$2 ]] && return
+    quietly command -v apt-get || return
+    say "unpacking ${*:3} into $DEPS"
+    unpack "$root" "${@:3}" || fail "apt-get failed; is the network up?"
+    use_unpacked_packages
+}
+
+# need_conda NAME PACKAGE...: into $DEPS/conda/NAME, and again when the list changes.
+need_conda() {
+    local prefix=$DEPS/conda/$1
+    [[ -f $prefix/wanted && $(<"$prefix/wanted") == "${*:2}" ]] && return
+    quietly command -v micromamba || return
+    say "installing ${*:2} into $DEPS"
+    rm -rf "$prefix"
+    logged micromamba create --yes --root-prefix "$DEPS/conda/root" --prefix "$prefix" \
+        --override-channels --channel conda-forge "${@:2}" ||
+        { say "micromamba failed; is the network up?" && return 1; }
+    echo "${*:2}" >"$prefix/wanted"
+}
+
 pip() {
     PYTHONPATH=$UNPACKED/usr/lib/python3/dist-packages python3 -m pip "$@"
 }
