@@ -24,6 +24,7 @@ typedef enum {
 
 #define ACCESS_NO_LATENCY 0
 #define ACCESS_BATCH_CAPACITY 65536
+#define ACCESS_LANES 32
 
 /* One warp's execution of one memory instruction, in one space. */
 typedef struct {
@@ -40,6 +41,11 @@ typedef struct {
     bool listed; /* the next addresses of the batch are its lanes', lowest lane first */
 } Access;
 
+static inline unsigned access_lane_count(const Access *access) {
+    /* Without an instruction for it, the builtin is a call. */
+    return access->mask == UINT32_MAX ? ACCESS_LANES : (unsigned)__builtin_popcount(access->mask);
+}
+
 /* Accesses of one launch. Those of one warp are in the order in which it made them. */
 typedef struct {
     Buffer accesses;  /* Access */
@@ -51,9 +57,9 @@ typedef struct AccessCodec AccessCodec;
 AccessCodec *access_codec_new(void);
 void access_codec_free(AccessCodec *codec);
 
-/* Appends to `packed`. False if out of memory. */
+/* Appends to `packed`. False if out of memory, or if the batch is over its capacity. */
 bool accesses_pack(AccessCodec *codec, const AccessBatch *batch, Buffer *packed);
-/* Replaces what the batch holds. */
+/* Replaces what the batch holds. A listed access comes back with a base and stride of 0. */
 bool accesses_unpack(AccessCodec *codec, Span packed, AccessBatch *batch, Status *status);
 
 #endif

@@ -1,0 +1,386 @@
+/* Each field of an access is stored as its difference from a guess that the reader can make too.
+ * docs/trace.md gives the format. */
+#include "wire/accesses.h"
+
+#include <stdlib.h>
+
+#include "wire/columns.h"
+
+#define BLOCK_VERSION 1
+#define STREAM_SLOTS 4096
+#define BLOCK_SLOTS 4096
+/* Slopes are fitted to this many accesses at the start of a batch. */
+#define FITTED_ACCESSES 3072
+#define FIT_SLOTS 4096
+
+enum {
+    COLUMN_TIME,
+    COLUMN_BLOCK,
+    COLUMN_STREAM,
+    COLUMN_WARP,
+    COLUMN_SM,
+    COLUMN_MASK,
+    COLUMN_STRIDE,
+    COLUMN_LATENCY,
+    COLUMN_ADDRESS,
+    COLUMN_LANES, /* the only one with another length: the listed addresses but each first */
+    COLUMNS
+};
+
+/* The first frame. The Openings follow. */
+typedef struct {
+    uint64_t time_ns, block;
+    uint32_t access_count, lane_count;
+    ColumnShape shapes[COLUMNS];
+    uint32_t unused;
+} Head;
+
+/* Stands in for the guesses where a stream takes a slot over. */
+typedef struct {
+    uint64_t address, per_block, per_warp;
+    uint32_t mask, stride;
+} Opening;
+
+/* The accesses of one site in one space, listed or not. */
+typedef struct {
+    uint64_t tag;    /* the stream's number and the batch's, so that slots need no clearing */
+    uint64_t origin; /* the last address, less what its block and warp explain */
+    uint64_t per_block, per_warp;
+    uint32_t mask, stride;
+    const uint64_t *lanes; /* of the last listed access */
+} Stream;
+
+/* Finds the majority among the values offered, if there is one. */
+typedef struct {
+    uint64_t value;
+    uint32_t lead;
+} Vote;
+
+typedef struct {
+    uint64_t tag;
+    Vote per_block, per_warp;
+} Fit;
+
+struct AccessCodec {
+    ColumnCodec *planes;
+    Buffer columns[COLUMNS], head;
+    uint64_t batch_tag;
+    Stream streams[STREAM_SLOTS];
+    uint16_t sm_of_block[BLOCK_SLOTS];
+    Fit fits[STREAM_SLOTS];
+    uint16_t last_of_block[FIT_SLOTS], last_of_warp[FIT_SLOTS];
+    uint64_t fitted_addresses[FITTED_ACCESSES];
+};
+
+#define STREAM_BITS 35
+
+static uint64_t stream_number(const Access *access) {
+    return (uint64_t)access->site << 3 | (access->space & 3U) << 1 | access->listed;
+}
+
+static size_t stream_slot(uint64_t number) {
+    return (size_t)((number >> 3) + (number & 7) * (STREAM_SLOTS / 8)) % STREAM_SLOTS;
+}
+
+static uint64_t fold_sign(uint64_t value) {
+    return value << 1 ^ -(value >> 63);
+}
+
+static uint64_t unfold_sign(uint64_t value) {
+    return value >> 1 ^ -(value & 1);
+}
+
+AccessCodec *access_codec_new(void) {
+    AccessCodec *codec = calloc(1, sizeof *codec);
+    if (codec && (codec->planes = column_codec_new()))
+        return codec;
+    free(codec);
+    return NULL;
+}
+
+void access_codec_free(AccessCodec *codec) {
+    if (!codec)
+        return;
+    column_codec_free(codec->planes);
+    for (int i = 0; i < COLUMNS; i++)
+        buffer_clear(&codec->columns[i]);
+    buffer_clear(&codec->head);
+    free(codec);
+}
+
+static bool begin_batch(AccessCodec *codec, size_t accesses, size_t lanes,
+                        uint64_t *columns[COLUMNS]) {
+    codec->batch_tag += UINT64_C(1) << STREAM_BITS;
+    if (!codec->batch_tag) {
+        memset(codec->streams, 0, sizeof codec->streams);
+        codec->batch_tag = UINT64_C(1) << STREAM_BITS;
+    }
+    memset(codec->sm_of_block, 0, sizeof codec->sm_of_block);
+    for (int i = 0; i < COLUMNS; i++) {
+        /* Staggered, or the columns would compete for the same cache sets. */
+        size_t stagger = (size_t)i * 40;
+        size_t count = stagger + (i == COLUMN_LANES ? lanes : accesses);
+        if (!buffer_resize(&codec->columns[i], count * sizeof(uint64_t)))
+            return false;
+        columns[i] = BUFFER_ITEMS(&codec->columns[i], uint64_t) + stagger;
+    }
+    return true;
+}
+
+static uint64_t explained(const Stream *stream, uint64_t block, uint64_t warp) {
+    return block * stream->per_block + warp * stream->per_warp;
+}
+
+static Stream open_stream(uint64_t tag, const Opening *opening, const Access *access) {
+    Stream stream = {tag, 0, opening->per_block, opening->per_warp, opening->mask, opening->stride,
+                     NULL};
+    stream.origin = opening->address - explained(&stream, access->block, access->warp);
+    return stream;
+}
+
+static void offer_slope(Vote *vote, uint64_t rise, uint64_t run) {
+    if (!run || (int64_t)rise == INT64_MIN || (int64_t)rise % (int64_t)run)
+        return;
+    uint64_t slope = (uint64_t)((int64_t)rise / (int64_t)run);
+    if (!vote->lead)
+        vote->value = slope;
+    vote->lead += vote->value == slope ? 1 : -1U;
+}
+
+static size_t fit_slot(uint64_t stream, uint64_t place) {
+    return (size_t)((stream * 0x9e3779b1 + place) % FIT_SLOTS);
+}
+
+/* Two accesses of a stream that differ only in their block, or only in their warp, give a slope. */
+static void fit_slopes(AccessCodec *codec, const AccessBatch *batch) {
+    const Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    const uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
+    size_t count = BUFFER_COUNT(&batch->accesses, Access);
+    uint64_t *addresses = codec->fitted_addresses;
+    for (size_t i = 0; i < count && i < FITTED_ACCESSES; i++) {
+        const Access *access = &accesses[i];
+        uint64_t number = stream_number(access);
+        addresses[i] = access->listed ? *lanes : access->base;
+        if (access->listed)
+            lanes += access_lane_count(access);
+        Fit *fit = &codec->fits[stream_slot(number)];
+        if (fit->tag != (number | codec->batch_tag))
+            *fit = (Fit){.tag = number | codec->batch_tag};
+        uint16_t *last = &codec->last_of_block[fit_slot(number, access->block)];
+        const Access *other = &accesses[*last < i ? *last : i];
+        if (other->block == access->block && stream_number(other) == number)
+            offer_slope(&fit->per_warp, addresses[i] - addresses[other - accesses],
+                        (uint64_t)access->warp - other->warp);
+        *last = (uint16_t)i;
+        last = &codec->last_of_warp[fit_slot(number, access->warp)];
+        other = &accesses[*last < i ? *last : i];
+        if (other->warp == access->warp && stream_number(other) == number)
+            offer_slope(&fit->per_block, addresses[i] - addresses[other - accesses],
+                        access->block - other->block);
+        *last = (uint16_t)i;
+    }
+}
+
+static void write_opening(AccessCodec *codec, const Access *access, uint64_t address,
+                          uint32_t stride) {
+    uint64_t number = stream_number(access), tag = number | codec->batch_tag;
+    const Fit *fit = &codec->fits[stream_slot(number)];
+    bool fitted = fit->tag == tag;
+    Opening opening = {address, fitted && fit->per_block.lead > 1 ? fit->per_block.value : 0,
+                       fitted && fit->per_warp.lead > 1 ? fit->per_warp.value : 0, access->mask,
+                       stride};
+    buffer_append(&codec->head, &opening, sizeof opening);
+    codec->streams[stream_slot(number)] = open_stream(tag, &opening, access);
+}
+
+/* The bits that are set anywhere in a column, before and after signs are folded. */
+typedef struct {
+    uint64_t plain, stored;
+} Bits;
+
+static uint64_t note_plain(Bits *bits, uint64_t value) {
+    bits->stored |= value;
+    return value;
+}
+
+static uint64_t note_signed(Bits *bits, uint64_t value) {
+    bits->plain |= value;
+    return note_plain(bits, fold_sign(value));
+}
+
+static ColumnShape shape_of(Bits bits) {
+    ColumnShape shape = {.shift = bits.plain ? (uint8_t)__builtin_ctzll(bits.plain) : 0};
+    for (uint64_t left = bits.stored >> shape.shift; left; left >>= 8)
+        shape.planes++;
+    return shape;
+}
+
+/* A warp's lanes mostly lie apart as they did in the stream's last access. */
+static uint64_t guess_gap(const uint64_t *earlier, unsigned lane) {
+    return earlier ? earlier[lane] - earlier[lane - 1] : 0;
+}
+
+static void fill_columns(AccessCodec *codec, const AccessBatch *batch,
+                         uint64_t *const columns[COLUMNS], Head *head) {
+    const Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    const uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
+    uint64_t *gaps = columns[COLUMN_LANES];
+    uint64_t time_ns = head->time_ns, block = head->block, batch_tag = codec->batch_tag;
+    Bits bits[COLUMNS] = {{0}};
+#define PLAIN(column, value) (columns[column][i] = note_plain(&bits[column], value))
+#define SIGNED(column, value) (columns[column][i] = note_signed(&bits[column], value))
+    for (size_t i = 0, count = head->access_count; i < count; i++) {
+        const Access access = accesses[i];
+        uint64_t number = stream_number(&access), address = access.listed ? *lanes : access.base;
+        uint32_t stride = access.listed ? 0 : (uint32_t)access.stride;
+        Stream *stream = &codec->streams[stream_slot(number)];
+        if (stream->tag != (number | batch_tag))
+            write_opening(codec, &accesses[i], address, stride);
+        uint64_t origin = address - explained(stream, access.block, access.warp);
+        uint16_t *sm = &codec->sm_of_block[access.block % BLOCK_SLOTS];
+        SIGNED(COLUMN_TIME, access.time_ns - time_ns);
+        SIGNED(COLUMN_BLOCK, access.block - block);
+        PLAIN(COLUMN_STREAM, number);
+        PLAIN(COLUMN_WARP, access.warp);
+        PLAIN(COLUMN_SM, access.sm ^ *sm);
+        PLAIN(COLUMN_MASK, access.mask ^ stream->mask);
+        PLAIN(COLUMN_STRIDE, stride ^ stream->stride);
+        PLAIN(COLUMN_LATENCY, access.latency);
+        SIGNED(COLUMN_ADDRESS, origin - stream->origin);
+        if (access.listed) {
+            const uint64_t *earlier = stream->mask == access.mask ? stream->lanes : NULL;
+            unsigned lane_count = access_lane_count(&access);
+            for (unsigned lane = 1; lane < lane_count; lane++)
+                *gaps++ = note_signed(&bits[COLUMN_LANES],
+                                      lanes[lane] - lanes[lane - 1] - guess_gap(earlier, lane));
+            stream->lanes = lanes;
+            lanes += lane_count;
+        }
+        time_ns = access.time_ns;
+        block = access.block;
+        *sm = access.sm;
+        stream->origin = origin;
+        stream->mask = access.mask;
+        stream->stride = stride;
+    }
+#undef PLAIN
+#undef SIGNED
+    head->lane_count = (uint32_t)(gaps - columns[COLUMN_LANES]);
+    for (int i = 0; i < COLUMNS; i++)
+        head->shapes[i] = shape_of(bits[i]);
+}
+
+static size_t column_length(const Head *head, int column) {
+    return column == COLUMN_LANES ? head->lane_count : head->access_count;
+}
+
+bool accesses_pack(AccessCodec *codec, const AccessBatch *batch, Buffer *packed) {
+    const Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    size_t count = BUFFER_COUNT(&batch->accesses, Access);
+    Head head = {.time_ns = count ? accesses->time_ns : 0,
+                 .block = count ? accesses->block : 0,
+                 .access_count = (uint32_t)count};
+    uint64_t *columns[COLUMNS];
+    if (count > ACCESS_BATCH_CAPACITY || batch->accesses.failed || batch->addresses.failed ||
+        !begin_batch(codec, count, BUFFER_COUNT(&batch->addresses, uint64_t), columns) ||
+        !buffer_resize(&codec->head, sizeof head))
+        return false;
+    fit_slopes(codec, batch);
+    fill_columns(codec, batch, columns, &head);
+    memcpy(codec->head.data, &head, sizeof head);
+    BUFFER_PUSH(packed, uint8_t, BLOCK_VERSION);
+    bool whole =
+        !codec->head.failed && frame_pack(codec->planes, buffer_span(&codec->head), packed);
+    for (int i = 0; whole && i < COLUMNS; i++)
+        whole =
+            column_pack(codec->planes, head.shapes[i], columns[i], column_length(&head, i), packed);
+    return whole;
+}
+
+/* The batch has room for the head's accesses, and for its lanes and one more for each access. */
+static bool fill_batch(AccessCodec *codec, const Head *head, uint64_t *const columns[COLUMNS],
+                       AccessBatch *batch) {
+    Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
+    const uint64_t *gaps = columns[COLUMN_LANES], *gaps_end = gaps + head->lane_count;
+    uint64_t time_ns = head->time_ns, block = head->block, batch_tag = codec->batch_tag;
+    size_t opening_at = sizeof *head;
+#define SIGNED(column, value) (unfold_sign(value) << head->shapes[column].shift)
+    for (size_t i = 0, count = head->access_count; i < count; i++) {
+        uint64_t number = columns[COLUMN_STREAM][i] & ((UINT64_C(1) << STREAM_BITS) - 1);
+        time_ns += SIGNED(COLUMN_TIME, columns[COLUMN_TIME][i]);
+        block += SIGNED(COLUMN_BLOCK, columns[COLUMN_BLOCK][i]);
+        Access *access = &accesses[i];
+        access->time_ns = time_ns;
+        access->block = block;
+        access->site = (uint32_t)(number >> 3);
+        access->space = number >> 1 & 3;
+        access->listed = number & 1;
+        access->warp = (uint8_t)columns[COLUMN_WARP][i];
+        access->sm = codec->sm_of_block[block % BLOCK_SLOTS] ^= (uint16_t)columns[COLUMN_SM][i];
+        access->latency = (uint32_t)columns[COLUMN_LATENCY][i];
+        Stream *stream = &codec->streams[stream_slot(number)];
+        if (stream->tag != (number | batch_tag)) {
+            Opening opening;
+            if (!span_read(buffer_span(&codec->head), opening_at, &opening, sizeof opening))
+                return false;
+            opening_at += sizeof opening;
+            *stream = open_stream(number | batch_tag, &opening, access);
+        }
+        access->mask = stream->mask ^= (uint32_t)columns[COLUMN_MASK][i];
+        access->stride = (int32_t)(stream->stride ^= (uint32_t)columns[COLUMN_STRIDE][i]);
+        stream->origin += SIGNED(COLUMN_ADDRESS, columns[COLUMN_ADDRESS][i]);
+        access->base = stream->origin + explained(stream, block, access->warp);
+        if (!access->mask)
+            return false;
+        if (!access->listed)
+            continue;
+        const uint64_t *earlier = (uint32_t)columns[COLUMN_MASK][i] ? NULL : stream->lanes;
+        unsigned lane_count = access_lane_count(access);
+        if (lane_count - 1 > (size_t)(gaps_end - gaps))
+            return false;
+        lanes[0] = access->base;
+        access->base = 0;
+        for (unsigned lane = 1; lane < lane_count; lane++)
+            lanes[lane] =
+                lanes[lane - 1] + guess_gap(earlier, lane) + SIGNED(COLUMN_LANES, *gaps++);
+        stream->lanes = lanes;
+        lanes += lane_count;
+    }
+#undef SIGNED
+    batch->addresses.size = (size_t)((uint8_t *)lanes - batch->addresses.data);
+    return gaps == gaps_end && opening_at == codec->head.size;
+}
+
+static bool unpack_frames(AccessCodec *codec, Span packed, AccessBatch *batch) {
+    Head head;
+    uint64_t *columns[COLUMNS];
+    if (!frame_unpack(codec->planes, &packed, sizeof head + ACCESS_BATCH_CAPACITY * sizeof(Opening),
+                      &codec->head) ||
+        !span_read(buffer_span(&codec->head), 0, &head, sizeof head) ||
+        head.access_count > ACCESS_BATCH_CAPACITY ||
+        head.lane_count > head.access_count * (ACCESS_LANES - 1) ||
+        !begin_batch(codec, head.access_count, head.lane_count, columns))
+        return false;
+    for (int i = 0; i < COLUMNS; i++)
+        if (head.shapes[i].shift >= 64 || head.shapes[i].planes > COLUMN_MAX_PLANES ||
+            !column_unpack(codec->planes, head.shapes[i], &packed, columns[i],
+                           column_length(&head, i)))
+            return false;
+    return !packed.size && buffer_resize(&batch->accesses, head.access_count * sizeof(Access)) &&
+           buffer_resize(&batch->addresses,
+                         ((size_t)head.access_count + head.lane_count) * sizeof(uint64_t)) &&
+           fill_batch(codec, &head, columns, batch);
+}
+
+bool accesses_unpack(AccessCodec *codec, Span packed, AccessBatch *batch, Status *status) {
+    if (packed.size && packed.data[0] == BLOCK_VERSION &&
+        unpack_frames(codec, (Span){packed.data + 1, packed.size - 1}, batch))
+        return true;
+    batch->accesses.size = batch->addresses.size = 0;
+    if (packed.size && packed.data[0] > BLOCK_VERSION)
+        return status_fail(status,
+                           "a block of accesses has version %u, which needs a newer warpmeter",
+                           packed.data[0]);
+    return status_fail(status, "a block of accesses is damaged");
+}
