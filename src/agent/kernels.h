@@ -76,6 +76,9 @@ void kernel_announce_twin(Kernel *kernel);
 CUresult kernel_mirror_attributes(Kernel *kernel, bool anyway);
 CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream);
 
+/* Frees the host's memory for its twin. */
+void kernel_clear_twin(Kernel *kernel);
+
 void kernel_retain(Kernel *kernel);
 void kernel_release(Kernel *kernel);
 

@@ -216,3 +216,9 @@ CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream) {
         result = driver.cuMemcpyDtoDAsync_v2(copies[i].to, copies[i].from, copies[i].size, stream);
     return result;
 }
+
+void kernel_clear_twin(Kernel *kernel) {
+    formula_clear(&kernel->formula);
+    buffer_clear(&kernel->constant_copies);
+    buffer_clear(&kernel->description);
+}
