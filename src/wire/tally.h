@@ -66,6 +66,9 @@
     X(MATRIX_STORES, "matrix_stores")                                                              \
     X(BULK_LOADS, "bulk_loads")                                                                    \
     X(BULK_STORES, "bulk_stores")                                                                  \
+    /* One for each 4 bytes of width, as the hardware counts. */                                   \
+    X(LOCAL_LOAD_REQUESTS, "local_load_requests")                                                  \
+    X(LOCAL_STORE_REQUESTS, "local_store_requests")                                                \
     /* From addresses: the distinct sectors of each request, and its distinct bytes. */            \
     X(GLOBAL_LOAD_SECTORS, "global_load_sectors")                                                  \
     X(GLOBAL_STORE_SECTORS, "global_store_sectors")                                                \
