@@ -42,6 +42,7 @@ use_unpacked_packages() {
     prepend LD_LIBRARY_PATH "$DEPS/lib"
     prepend C_INCLUDE_PATH "$UNPACKED/usr/include"
     prepend LIBRARY_PATH "$UNPACKED"/usr/lib/*-linux-gnu
+    prepend TCL_LIBRARY "$UNPACKED"/usr/share/tcltk/tcl[0-9].[0-9]
     hash -r
 }
 
