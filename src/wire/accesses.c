@@ -7,6 +7,8 @@
 #include "wire/columns.h"
 
 #define BLOCK_VERSION 1
+#define RUN_ACCESSES 128
+#define RUN_LANES (RUN_ACCESSES * (ACCESS_LANES - 1))
 #define STREAM_SLOTS 4096
 #define BLOCK_SLOTS 4096
 /* Slopes are fitted to this many accesses at the start of a batch. */
@@ -27,13 +29,18 @@ enum {
     COLUMNS
 };
 
-/* The first frame. The Openings follow. */
+/* The first frame. The Runs follow, and then the Openings. */
 typedef struct {
     uint64_t time_ns, block;
-    uint32_t access_count, lane_count;
-    ColumnShape shapes[COLUMNS];
-    uint32_t unused;
+    uint32_t access_count;
+    uint8_t plane_counts[COLUMNS];
+    uint16_t unused;
 } Head;
+
+typedef struct {
+    RunShape shapes[COLUMNS];
+    uint16_t lane_count;
+} Run;
 
 /* Stands in for the guesses where a stream takes a slot over. */
 typedef struct {
@@ -63,7 +70,9 @@ typedef struct {
 
 struct AccessCodec {
     ColumnCodec *planes;
-    Buffer columns[COLUMNS], head;
+    Column columns[COLUMNS];
+    Buffer head;
+    uint64_t values[COLUMN_LANES][RUN_ACCESSES], gaps[RUN_LANES]; /* of one run */
     uint64_t batch_tag;
     Stream streams[STREAM_SLOTS];
     uint16_t sm_of_block[BLOCK_SLOTS];
@@ -103,28 +112,33 @@ void access_codec_free(AccessCodec *codec) {
         return;
     column_codec_free(codec->planes);
     for (int i = 0; i < COLUMNS; i++)
-        buffer_clear(&codec->columns[i]);
+        column_clear(&codec->columns[i]);
     buffer_clear(&codec->head);
     free(codec);
 }
 
-static bool begin_batch(AccessCodec *codec, size_t accesses, size_t lanes,
-                        uint64_t *columns[COLUMNS]) {
+static void begin_batch(AccessCodec *codec) {
     codec->batch_tag += UINT64_C(1) << STREAM_BITS;
     if (!codec->batch_tag) {
         memset(codec->streams, 0, sizeof codec->streams);
         codec->batch_tag = UINT64_C(1) << STREAM_BITS;
     }
     memset(codec->sm_of_block, 0, sizeof codec->sm_of_block);
-    for (int i = 0; i < COLUMNS; i++) {
-        /* Staggered, or the columns would compete for the same cache sets. */
-        size_t stagger = (size_t)i * 40;
-        size_t count = stagger + (i == COLUMN_LANES ? lanes : accesses);
-        if (!buffer_resize(&codec->columns[i], count * sizeof(uint64_t)))
-            return false;
-        columns[i] = BUFFER_ITEMS(&codec->columns[i], uint64_t) + stagger;
-    }
-    return true;
+    for (int i = 0; i < COLUMNS; i++)
+        column_reset(&codec->columns[i]);
+}
+
+static uint64_t *run_values(AccessCodec *codec, int column) {
+    return column == COLUMN_LANES ? codec->gaps : codec->values[column];
+}
+
+static size_t run_count(const Head *head) {
+    return (head->access_count + RUN_ACCESSES - 1) / RUN_ACCESSES;
+}
+
+static size_t run_length(const Head *head, size_t run) {
+    size_t left = head->access_count - run * RUN_ACCESSES;
+    return left < RUN_ACCESSES ? left : RUN_ACCESSES;
 }
 
 static uint64_t explained(const Stream *stream, uint64_t block, uint64_t warp) {
@@ -208,8 +222,8 @@ static uint64_t note_signed(Bits *bits, uint64_t value) {
     return note_plain(bits, fold_sign(value));
 }
 
-static ColumnShape shape_of(Bits bits) {
-    ColumnShape shape = {.shift = bits.plain ? (uint8_t)__builtin_ctzll(bits.plain) : 0};
+static RunShape shape_of(Bits bits) {
+    RunShape shape = {.shift = bits.plain ? (uint8_t)__builtin_ctzll(bits.plain) : 0};
     for (uint64_t left = bits.stored >> shape.shift; left; left >>= 8)
         shape.planes++;
     return shape;
@@ -220,157 +234,197 @@ static uint64_t guess_gap(const uint64_t *earlier, unsigned lane) {
     return earlier ? earlier[lane] - earlier[lane - 1] : 0;
 }
 
-static void fill_columns(AccessCodec *codec, const AccessBatch *batch,
-                         uint64_t *const columns[COLUMNS], Head *head) {
-    const Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
-    const uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
-    uint64_t *gaps = columns[COLUMN_LANES];
-    uint64_t time_ns = head->time_ns, block = head->block, batch_tag = codec->batch_tag;
+/* Where a pass over a batch stands between two runs. */
+typedef struct {
+    Access *next;
+    uint64_t *lanes;
+    uint64_t time_ns, block;
+    size_t opening_at; /* in the head, when unpacking */
+} Position;
+
+static Run pack_run(AccessCodec *codec, Position *position, size_t count) {
+    const Access *accesses = position->next;
+    uint64_t *lanes = position->lanes, *gaps = codec->gaps;
+    uint64_t time_ns = position->time_ns, block = position->block, batch_tag = codec->batch_tag;
     Bits bits[COLUMNS] = {{0}};
-#define PLAIN(column, value) (columns[column][i] = note_plain(&bits[column], value))
-#define SIGNED(column, value) (columns[column][i] = note_signed(&bits[column], value))
-    for (size_t i = 0, count = head->access_count; i < count; i++) {
-        const Access access = accesses[i];
-        uint64_t number = stream_number(&access), address = access.listed ? *lanes : access.base;
-        uint32_t stride = access.listed ? 0 : (uint32_t)access.stride;
+#define PLAIN(column, value) (codec->values[column][i] = note_plain(&bits[column], value))
+#define SIGNED(column, value) (codec->values[column][i] = note_signed(&bits[column], value))
+    for (size_t i = 0; i < count; i++) {
+        const Access *access = &accesses[i];
+        SIGNED(COLUMN_TIME, access->time_ns - time_ns);
+        SIGNED(COLUMN_BLOCK, access->block - block);
+        time_ns = access->time_ns;
+        block = access->block;
+        uint16_t *sm = &codec->sm_of_block[block % BLOCK_SLOTS];
+        PLAIN(COLUMN_SM, access->sm ^ *sm);
+        *sm = access->sm;
+        PLAIN(COLUMN_WARP, access->warp);
+        PLAIN(COLUMN_LATENCY, access->latency);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Access *access = &accesses[i];
+        uint64_t number = stream_number(access), address = access->listed ? *lanes : access->base;
+        uint32_t stride = access->listed ? 0 : (uint32_t)access->stride;
         Stream *stream = &codec->streams[stream_slot(number)];
         if (stream->tag != (number | batch_tag))
-            write_opening(codec, &accesses[i], address, stride);
-        uint64_t origin = address - explained(stream, access.block, access.warp);
-        uint16_t *sm = &codec->sm_of_block[access.block % BLOCK_SLOTS];
-        SIGNED(COLUMN_TIME, access.time_ns - time_ns);
-        SIGNED(COLUMN_BLOCK, access.block - block);
-        PLAIN(COLUMN_STREAM, number);
-        PLAIN(COLUMN_WARP, access.warp);
-        PLAIN(COLUMN_SM, access.sm ^ *sm);
-        PLAIN(COLUMN_MASK, access.mask ^ stream->mask);
-        PLAIN(COLUMN_STRIDE, stride ^ stream->stride);
-        PLAIN(COLUMN_LATENCY, access.latency);
-        SIGNED(COLUMN_ADDRESS, origin - stream->origin);
-        if (access.listed) {
-            const uint64_t *earlier = stream->mask == access.mask ? stream->lanes : NULL;
-            unsigned lane_count = access_lane_count(&access);
+            write_opening(codec, access, address, stride);
+        if (access->listed) {
+            const uint64_t *earlier = stream->mask == access->mask ? stream->lanes : NULL;
+            unsigned lane_count = access_lane_count(access);
             for (unsigned lane = 1; lane < lane_count; lane++)
                 *gaps++ = note_signed(&bits[COLUMN_LANES],
                                       lanes[lane] - lanes[lane - 1] - guess_gap(earlier, lane));
             stream->lanes = lanes;
             lanes += lane_count;
         }
-        time_ns = access.time_ns;
-        block = access.block;
-        *sm = access.sm;
+        uint64_t origin = address - explained(stream, access->block, access->warp);
+        PLAIN(COLUMN_STREAM, number);
+        PLAIN(COLUMN_MASK, access->mask ^ stream->mask);
+        PLAIN(COLUMN_STRIDE, stride ^ stream->stride);
+        SIGNED(COLUMN_ADDRESS, origin - stream->origin);
         stream->origin = origin;
-        stream->mask = access.mask;
+        stream->mask = access->mask;
         stream->stride = stride;
     }
 #undef PLAIN
 #undef SIGNED
-    head->lane_count = (uint32_t)(gaps - columns[COLUMN_LANES]);
-    for (int i = 0; i < COLUMNS; i++)
-        head->shapes[i] = shape_of(bits[i]);
-}
-
-static size_t column_length(const Head *head, int column) {
-    return column == COLUMN_LANES ? head->lane_count : head->access_count;
+    *position = (Position){position->next + count, lanes, time_ns, block, 0};
+    Run run = {.lane_count = (uint16_t)(gaps - codec->gaps)};
+    for (int i = 0; i < COLUMNS; i++) {
+        run.shapes[i] = shape_of(bits[i]);
+        column_add_run(&codec->columns[i], run.shapes[i], run_values(codec, i),
+                       i == COLUMN_LANES ? run.lane_count : count);
+    }
+    return run;
 }
 
 bool accesses_pack(AccessCodec *codec, const AccessBatch *batch, Buffer *packed) {
-    const Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
     size_t count = BUFFER_COUNT(&batch->accesses, Access);
     Head head = {.time_ns = count ? accesses->time_ns : 0,
                  .block = count ? accesses->block : 0,
                  .access_count = (uint32_t)count};
-    uint64_t *columns[COLUMNS];
     if (count > ACCESS_BATCH_CAPACITY || batch->accesses.failed || batch->addresses.failed ||
-        !begin_batch(codec, count, BUFFER_COUNT(&batch->addresses, uint64_t), columns) ||
-        !buffer_resize(&codec->head, sizeof head))
+        !buffer_resize(&codec->head, sizeof head + run_count(&head) * sizeof(Run)))
         return false;
+    begin_batch(codec);
     fit_slopes(codec, batch);
-    fill_columns(codec, batch, columns, &head);
+    Position position = {accesses, BUFFER_ITEMS(&batch->addresses, uint64_t), head.time_ns,
+                         head.block, 0};
+    for (size_t i = 0; i < run_count(&head); i++) {
+        Run run = pack_run(codec, &position, run_length(&head, i));
+        memcpy(codec->head.data + sizeof head + i * sizeof run, &run, sizeof run);
+    }
+    for (int i = 0; i < COLUMNS; i++)
+        head.plane_counts[i] = column_plane_count(&codec->columns[i]);
     memcpy(codec->head.data, &head, sizeof head);
     BUFFER_PUSH(packed, uint8_t, BLOCK_VERSION);
     bool whole =
         !codec->head.failed && frame_pack(codec->planes, buffer_span(&codec->head), packed);
     for (int i = 0; whole && i < COLUMNS; i++)
-        whole =
-            column_pack(codec->planes, head.shapes[i], columns[i], column_length(&head, i), packed);
+        whole = column_pack(codec->planes, &codec->columns[i], packed);
     return whole;
 }
 
-/* The batch has room for the head's accesses, and for its lanes and one more for each access. */
-static bool fill_batch(AccessCodec *codec, const Head *head, uint64_t *const columns[COLUMNS],
-                       AccessBatch *batch) {
-    Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
-    uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
-    const uint64_t *gaps = columns[COLUMN_LANES], *gaps_end = gaps + head->lane_count;
-    uint64_t time_ns = head->time_ns, block = head->block, batch_tag = codec->batch_tag;
-    size_t opening_at = sizeof *head;
-#define SIGNED(column, value) (unfold_sign(value) << head->shapes[column].shift)
-    for (size_t i = 0, count = head->access_count; i < count; i++) {
-        uint64_t number = columns[COLUMN_STREAM][i] & ((UINT64_C(1) << STREAM_BITS) - 1);
-        time_ns += SIGNED(COLUMN_TIME, columns[COLUMN_TIME][i]);
-        block += SIGNED(COLUMN_BLOCK, columns[COLUMN_BLOCK][i]);
+/* There is room for the run's lanes, and for one more for each access. */
+static bool unpack_run(AccessCodec *codec, Position *position, const Run *run, size_t count) {
+    for (int i = 0; i < COLUMNS; i++)
+        if (!column_take_run(&codec->columns[i], run->shapes[i], run_values(codec, i),
+                             i == COLUMN_LANES ? run->lane_count : count))
+            return false;
+    Access *accesses = position->next;
+    uint64_t *lanes = position->lanes;
+    const uint64_t *gaps = codec->gaps, *gaps_end = gaps + run->lane_count;
+    uint64_t time_ns = position->time_ns, block = position->block, batch_tag = codec->batch_tag;
+#define PLAIN(column) codec->values[column][i]
+#define SIGNED(column, value) (unfold_sign(value) << run->shapes[column].shift)
+    for (size_t i = 0; i < count; i++) {
         Access *access = &accesses[i];
-        access->time_ns = time_ns;
-        access->block = block;
+        access->time_ns = time_ns += SIGNED(COLUMN_TIME, PLAIN(COLUMN_TIME));
+        access->block = block += SIGNED(COLUMN_BLOCK, PLAIN(COLUMN_BLOCK));
+        access->sm = codec->sm_of_block[block % BLOCK_SLOTS] ^= (uint16_t)PLAIN(COLUMN_SM);
+        access->warp = (uint8_t)PLAIN(COLUMN_WARP);
+        access->latency = (uint32_t)PLAIN(COLUMN_LATENCY);
+    }
+    for (size_t i = 0; i < count; i++) {
+        Access *access = &accesses[i];
+        uint64_t number = PLAIN(COLUMN_STREAM) & ((UINT64_C(1) << STREAM_BITS) - 1);
         access->site = (uint32_t)(number >> 3);
         access->space = number >> 1 & 3;
         access->listed = number & 1;
-        access->warp = (uint8_t)columns[COLUMN_WARP][i];
-        access->sm = codec->sm_of_block[block % BLOCK_SLOTS] ^= (uint16_t)columns[COLUMN_SM][i];
-        access->latency = (uint32_t)columns[COLUMN_LATENCY][i];
         Stream *stream = &codec->streams[stream_slot(number)];
         if (stream->tag != (number | batch_tag)) {
             Opening opening;
-            if (!span_read(buffer_span(&codec->head), opening_at, &opening, sizeof opening))
+            if (!span_read(buffer_span(&codec->head), position->opening_at, &opening,
+                           sizeof opening))
                 return false;
-            opening_at += sizeof opening;
+            position->opening_at += sizeof opening;
             *stream = open_stream(number | batch_tag, &opening, access);
         }
-        access->mask = stream->mask ^= (uint32_t)columns[COLUMN_MASK][i];
-        access->stride = (int32_t)(stream->stride ^= (uint32_t)columns[COLUMN_STRIDE][i]);
-        stream->origin += SIGNED(COLUMN_ADDRESS, columns[COLUMN_ADDRESS][i]);
-        access->base = stream->origin + explained(stream, block, access->warp);
+        access->mask = stream->mask ^= (uint32_t)PLAIN(COLUMN_MASK);
+        access->stride = (int32_t)(stream->stride ^= (uint32_t)PLAIN(COLUMN_STRIDE));
+        stream->origin += SIGNED(COLUMN_ADDRESS, PLAIN(COLUMN_ADDRESS));
+        access->base = stream->origin + explained(stream, access->block, access->warp);
         if (!access->mask)
             return false;
         if (!access->listed)
             continue;
-        const uint64_t *earlier = (uint32_t)columns[COLUMN_MASK][i] ? NULL : stream->lanes;
+        const uint64_t *earlier = (uint32_t)PLAIN(COLUMN_MASK) ? NULL : stream->lanes;
         unsigned lane_count = access_lane_count(access);
         if (lane_count - 1 > (size_t)(gaps_end - gaps))
             return false;
-        lanes[0] = access->base;
+        uint64_t address = lanes[0] = access->base;
         access->base = 0;
         for (unsigned lane = 1; lane < lane_count; lane++)
-            lanes[lane] =
-                lanes[lane - 1] + guess_gap(earlier, lane) + SIGNED(COLUMN_LANES, *gaps++);
+            lanes[lane] = address += guess_gap(earlier, lane) + SIGNED(COLUMN_LANES, *gaps++);
         stream->lanes = lanes;
         lanes += lane_count;
     }
+#undef PLAIN
 #undef SIGNED
-    batch->addresses.size = (size_t)((uint8_t *)lanes - batch->addresses.data);
-    return gaps == gaps_end && opening_at == codec->head.size;
+    *position = (Position){accesses + count, lanes, time_ns, block, position->opening_at};
+    return gaps == gaps_end;
+}
+
+/* False if the head is cut short, or a run has too many. */
+static bool count_lanes(Span frame, const Head *head, size_t *lane_count) {
+    Run run;
+    for (size_t i = 0; i < run_count(head); i++) {
+        if (!span_read(frame, sizeof *head + i * sizeof run, &run, sizeof run) ||
+            run.lane_count > RUN_LANES)
+            return false;
+        *lane_count += run.lane_count;
+    }
+    return true;
 }
 
 static bool unpack_frames(AccessCodec *codec, Span packed, AccessBatch *batch) {
+    const size_t max_head_size = ACCESS_BATCH_CAPACITY * (sizeof(Opening) + 1);
     Head head;
-    uint64_t *columns[COLUMNS];
-    if (!frame_unpack(codec->planes, &packed, sizeof head + ACCESS_BATCH_CAPACITY * sizeof(Opening),
-                      &codec->head) ||
+    size_t lane_count = 0;
+    if (!frame_unpack(codec->planes, &packed, max_head_size, &codec->head) ||
         !span_read(buffer_span(&codec->head), 0, &head, sizeof head) ||
         head.access_count > ACCESS_BATCH_CAPACITY ||
-        head.lane_count > head.access_count * (ACCESS_LANES - 1) ||
-        !begin_batch(codec, head.access_count, head.lane_count, columns))
+        !count_lanes(buffer_span(&codec->head), &head, &lane_count) ||
+        !buffer_resize(&batch->accesses, head.access_count * sizeof(Access)) ||
+        !buffer_resize(&batch->addresses, (head.access_count + lane_count) * sizeof(uint64_t)))
         return false;
+    begin_batch(codec);
     for (int i = 0; i < COLUMNS; i++)
-        if (head.shapes[i].shift >= 64 || head.shapes[i].planes > COLUMN_MAX_PLANES ||
-            !column_unpack(codec->planes, head.shapes[i], &packed, columns[i],
-                           column_length(&head, i)))
+        if (!column_unpack(codec->planes, &packed, head.plane_counts[i],
+                           i == COLUMN_LANES ? lane_count : head.access_count, &codec->columns[i]))
             return false;
-    return !packed.size && buffer_resize(&batch->accesses, head.access_count * sizeof(Access)) &&
-           buffer_resize(&batch->addresses,
-                         ((size_t)head.access_count + head.lane_count) * sizeof(uint64_t)) &&
-           fill_batch(codec, &head, columns, batch);
+    Position position = {BUFFER_ITEMS(&batch->accesses, Access),
+                         BUFFER_ITEMS(&batch->addresses, uint64_t), head.time_ns, head.block,
+                         sizeof head + run_count(&head) * sizeof(Run)};
+    for (size_t i = 0; i < run_count(&head); i++) {
+        Run run;
+        memcpy(&run, codec->head.data + sizeof head + i * sizeof run, sizeof run);
+        if (!unpack_run(codec, &position, &run, run_length(&head, i)))
+            return false;
+    }
+    batch->addresses.size = (size_t)((uint8_t *)position.lanes - batch->addresses.data);
+    return !packed.size && position.opening_at == codec->head.size;
 }
 
 bool accesses_unpack(AccessCodec *codec, Span packed, AccessBatch *batch, Status *status) {

@@ -3,13 +3,10 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-/* Loops over this many values have a fixed length, which lets compilers vectorise them. */
-#define RUN 32
-
 struct ColumnCodec {
     ZSTD_CCtx *packer;
     ZSTD_DCtx *unpacker;
-    Buffer plane, frame;
+    Buffer frame;
 };
 
 ColumnCodec *column_codec_new(void) {
@@ -21,7 +18,6 @@ void column_codec_free(ColumnCodec *codec) {
         return;
     ZSTD_freeCCtx(codec->packer);
     ZSTD_freeDCtx(codec->unpacker);
-    buffer_clear(&codec->plane);
     buffer_clear(&codec->frame);
     free(codec);
 }
@@ -73,47 +69,71 @@ bool frame_unpack(ColumnCodec *codec, Span *packed, size_t max_size, Buffer *byt
            span_slice(*packed, frame_size, packed->size - frame_size, packed);
 }
 
-static void take_plane(const uint64_t *restrict values, size_t count, unsigned shift,
-                       uint8_t *restrict plane) {
-    size_t i = 0;
-    for (; i + RUN <= count; i += RUN)
-        for (size_t j = 0; j < RUN; j++)
+void column_reset(Column *column) {
+    for (int i = 0; i < COLUMN_MAX_PLANES; i++)
+        column->planes[i].size = column->taken[i] = 0;
+}
+
+void column_clear(Column *column) {
+    for (int i = 0; i < COLUMN_MAX_PLANES; i++)
+        buffer_clear(&column->planes[i]);
+}
+
+uint8_t column_plane_count(const Column *column) {
+    uint8_t count = 0;
+    while (count < COLUMN_MAX_PLANES &&
+           (column->planes[count].size || column->planes[count].failed))
+        count++;
+    return count;
+}
+
+/* The inner loops have a fixed length, so that compilers vectorise them. */
+static void split_plane(const uint64_t *restrict values, size_t count, unsigned shift,
+                        uint8_t *restrict plane) {
+    for (size_t i = 0; i < count; i += COLUMN_STEP)
+        for (size_t j = 0; j < COLUMN_STEP; j++)
             plane[i + j] = (uint8_t)(values[i + j] >> shift);
-    for (; i < count; i++)
-        plane[i] = (uint8_t)(values[i] >> shift);
 }
 
-/* Planes come highest first. `kept` clears what the values held before the first. */
-static void add_plane(uint64_t *restrict values, size_t count, uint64_t kept,
-                      const uint8_t *restrict plane) {
-    size_t i = 0;
-    for (; i + RUN <= count; i += RUN)
-        for (size_t j = 0; j < RUN; j++)
-            values[i + j] = (values[i + j] & kept) << 8 | plane[i + j];
-    for (; i < count; i++)
-        values[i] = (values[i] & kept) << 8 | plane[i];
+static void join_plane(uint64_t *restrict values, size_t count, const uint8_t *restrict plane) {
+    for (size_t i = 0; i < count; i += COLUMN_STEP)
+        for (size_t j = 0; j < COLUMN_STEP; j++)
+            values[i + j] = values[i + j] << 8 | plane[i + j];
 }
 
-bool column_pack(ColumnCodec *codec, ColumnShape shape, const uint64_t *values, size_t count,
-                 Buffer *packed) {
-    if (!buffer_resize(&codec->plane, count))
+void column_add_run(Column *column, RunShape shape, const uint64_t *values, size_t count) {
+    for (unsigned i = 0; i < shape.planes; i++) {
+        Buffer *plane = &column->planes[i];
+        if (buffer_resize(plane, plane->size + count))
+            split_plane(values, count, shape.shift + 8 * i, plane->data + plane->size - count);
+    }
+}
+
+bool column_take_run(Column *column, RunShape shape, uint64_t *values, size_t count) {
+    if (shape.shift >= 64 || shape.planes > COLUMN_MAX_PLANES)
         return false;
-    for (unsigned plane = shape.planes; plane--;) {
-        take_plane(values, count, shape.shift + 8 * plane, codec->plane.data);
-        if (!frame_pack(codec, buffer_span(&codec->plane), packed))
+    memset(values, 0, count * sizeof *values);
+    for (unsigned i = shape.planes; i--;) {
+        Span plane;
+        if (!span_slice(buffer_span(&column->planes[i]), column->taken[i], count, &plane))
             return false;
+        join_plane(values, count, plane.data);
+        column->taken[i] += count;
     }
     return true;
 }
 
-bool column_unpack(ColumnCodec *codec, ColumnShape shape, Span *packed, uint64_t *values,
-                   size_t count) {
-    if (!shape.planes)
-        memset(values, 0, count * sizeof *values);
-    for (unsigned plane = 0; plane < shape.planes; plane++) {
-        if (!frame_unpack(codec, packed, count, &codec->plane) || codec->plane.size != count)
+bool column_pack(ColumnCodec *codec, const Column *column, Buffer *packed) {
+    for (unsigned i = 0, count = column_plane_count(column); i < count; i++)
+        if (column->planes[i].failed || !frame_pack(codec, buffer_span(&column->planes[i]), packed))
             return false;
-        add_plane(values, count, plane ? UINT64_MAX : 0, codec->plane.data);
-    }
+    return true;
+}
+
+bool column_unpack(ColumnCodec *codec, Span *packed, unsigned plane_count, size_t max_count,
+                   Column *column) {
+    for (unsigned i = 0; i < plane_count; i++)
+        if (i == COLUMN_MAX_PLANES || !frame_unpack(codec, packed, max_count, &column->planes[i]))
+            return false;
     return true;
 }
