@@ -33,6 +33,12 @@ typedef enum {
     OPTION_SM,
     OPTION_REWRITE,
     OPTION_OUT,
+    OPTION_SSH,
+    OPTION_UPLOAD,
+    OPTION_CWD,
+    OPTION_ENV,
+    OPTION_REMOTE_DIR,
+    OPTION_NCU_PROJECT,
 } OptionId;
 
 typedef struct {
@@ -48,9 +54,12 @@ typedef struct {
     const char *value;
 } GivenOption;
 
+typedef struct Target Target;
+
 typedef struct {
     Buffer options;  /* GivenOption, in order */
     Buffer operands; /* char *, then NULL */
+    Target *target;  /* where programs run, or NULL for here */
 } Arguments;
 
 typedef struct {

@@ -23,6 +23,7 @@ static bool plan(Job *job, Status *status) {
     RunPlan *plan = &job->run.plan;
     Settings *settings = &plan->settings;
     plan->program = arguments_operands(arguments);
+    plan->target = arguments->target;
     plan->output = arguments_value(arguments, OPTION_OUTPUT);
     plan->replace = arguments_value(arguments, OPTION_FORCE) != NULL;
     settings->max_launches = UINT64_MAX;
@@ -70,9 +71,13 @@ static bool describe(Job *job, Status *status) {
     path_resolve(".", folder);
     const Settings *settings = &plan->settings;
     print_fact("Would run:", run_command(run));
-    print_fact("On host:", host_name());
-    print_fact("In folder:", folder);
-    print_fact("Preloading:", agent);
+    if (plan->target) {
+        plan->target->describe(plan->target, print_fact);
+    } else {
+        print_fact("On host:", host_name());
+        print_fact("In folder:", folder);
+        print_fact("Preloading:", agent);
+    }
     print_fact("Recording to:", run->destination.path);
     if (settings->mode == MODE_COUNT)
         print_fact("Metrics:", *plan->metrics ? plan->metrics : "all");
@@ -125,7 +130,7 @@ static bool explain_no_launch(const Run *run, const Recording *recording) {
                        recording->run.partial);
         return true;
     }
-    if (!count && !host_can_load_library(DRIVER_LIBRARY)) {
+    if (!count && (run->plan.target ? run->lacks_driver : !host_can_load_library(DRIVER_LIBRARY))) {
         output_message("no kernel was launched: no CUDA driver was found (" DRIVER_LIBRARY "). Run "
                        "this on a machine with an NVIDIA GPU and its driver; in a container, pass "
                        "the GPU in (docker run --gpus all). 'warpmeter inspect' needs neither");

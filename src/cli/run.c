@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "cli/command.h"
 #include "cli/session.h"
 #include "metrics/occupancy.h"
 #include "os/host.h"
@@ -27,7 +26,7 @@ static StoredOccupancy stored_occupancy(const WireDevice *device, const WireKern
     return stored;
 }
 
-static bool create_draft(Run *run, Status *status) {
+bool run_create_draft(Run *run, Status *status) {
     const RunPlan *plan = &run->plan;
     Destination *destination = &run->destination;
     if (plan->temporary) {
@@ -42,7 +41,7 @@ static bool create_draft(Run *run, Status *status) {
 }
 
 static Recorder *open_recorder(Run *run, Status *status) {
-    if (!create_draft(run, status))
+    if (!run_create_draft(run, status))
         return NULL;
     Buffer views = {0};
     catalogue_add_sql_views(&views);
@@ -107,6 +106,8 @@ static int record(Run *run, Session *session, Status *status) {
 }
 
 int run_record(Run *run, Status *status) {
+    if (run->plan.target)
+        return run->plan.target->record(run->plan.target, run, status);
     Session session = {0};
     int code = record(run, &session, status);
     session_close(&session);

@@ -2,7 +2,7 @@
 #ifndef WARPMETER_CLI_RUN_H
 #define WARPMETER_CLI_RUN_H
 
-#include "base/buffer.h"
+#include "cli/command.h"
 #include "cli/destination.h"
 #include "os/child.h"
 #include "wire/settings.h"
@@ -19,6 +19,7 @@ typedef struct {
     /* If set, called when a process initialises CUDA. */
     void (*connected)(void *context, uint32_t pid, const char *program);
     void *context;
+    Target *target; /* NULL for this machine */
 } RunPlan;
 
 /* Start with {.plan = ...}, and clear it in any case. */
@@ -28,15 +29,24 @@ typedef struct {
     Destination destination;
     Child child; /* child_exit_alike passes its end on */
     bool timed_out;
-    bool worked;    /* the program launched a kernel, or made a copy or a memset */
-    Status failure; /* not "" if events were dropped; the recording is then partial */
+    bool lacks_driver; /* on the target, if there is one */
+    bool worked;       /* the program launched a kernel, or made a copy or a memset */
+    Status failure;    /* not "" if events were dropped; the recording is then partial */
     char folder[PATH_SIZE];
 } Run;
+
+/* Another machine, which runs programs in place of this one. */
+struct Target {
+    int (*record)(Target *target, Run *run, Status *status); /* as run_record */
+    void (*describe)(Target *target, void (*print)(const char *label, const char *value));
+};
 
 /* Returns 0 once the recording is whole, whatever became of the program. Otherwise it returns
  * EXIT_OWN_FAILURE, EXIT_CANNOT_EXECUTE or EXIT_NOT_FOUND with a message. Signals stay held until
  * child_stop_holding_signals. */
 int run_record(Run *run, Status *status);
+/* For a target: the empty file that its recording goes to. */
+bool run_create_draft(Run *run, Status *status);
 /* Gives a recording that is not temporary its name. Without this, run_clear removes it. */
 bool run_publish(Run *run, Status *status);
 /* Where the recording is now, for recording_open. */
