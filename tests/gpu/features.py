@@ -6,7 +6,7 @@ import subprocess
 from programs import HERE, Program
 
 # Other builds of the same sources are free to compile them differently.
-CHECKED_PROGRAMS = ("core", "tensor", "zoo", "rdc")
+CHECKED_PROGRAMS = ("core", "tensor", "zoo", "rdc", "traffic")
 
 CLAIM = re.compile(
     r"^// SASS: (.+)\n(?:KERNEL (?:__\w+\(.*?\)\s+)?|[A-Z_]+\()(\w+)",
