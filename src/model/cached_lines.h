@@ -6,19 +6,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MOST_L2_PARTITIONS 2
+/* What a line can be in, each with a size of its own. L2's partitions come first. */
+typedef enum {
+    POOL_DIRTY = 2,
+    POOL_PARTIAL, /* sectors of which only some bytes are known */
+    L2_POOLS,
+    POOL_L1 = 0
+} PoolIndex;
 
-/* The masks have a bit for each sector. An L1 uses only the first copy. */
+/* The masks have a bit for each sector. */
 typedef struct {
     uint32_t line;
-    uint16_t sm; /* whose L1 this is about; 0 for L2 */
-    bool taken;
-    uint8_t touched;
-    uint8_t held[MOST_L2_PARTITIONS]; /* by each copy; 0 if there is no such copy */
-    uint8_t dirty;
-    uint8_t bytes_written; /* since it was last clean, up to LINE_BYTES */
     uint32_t writer;
-    double used[MOST_L2_PARTITIONS]; /* its cache's clock at each copy's last use */
+    unsigned sm : 15; /* whose L1 this is about; 0 for L2 */
+    unsigned taken : 1;
+    uint8_t touched;
+    uint8_t partial_bytes;  /* written to the sectors in POOL_PARTIAL */
+    uint8_t held[L2_POOLS]; /* 0 if the line is not in that pool */
+    double used[L2_POOLS];  /* the pool's clock at the line's last use */
 } CachedLine;
 
 /* Empty when all 0. */
@@ -27,7 +32,7 @@ typedef struct {
     size_t capacity, count;
 } CachedLines;
 
-typedef bool CachedLineFilter(void *context, CachedLine *line);
+typedef bool CachedLineFilter(void *context, const CachedLine *line);
 
 static inline bool cached_lines_full(const CachedLines *lines) {
     return 2 * lines->count >= lines->capacity;

@@ -1,11 +1,12 @@
-/* Nothing is ever evicted as such. A cache has a clock, which tells how far lines have been pushed
- * down its order of use, and a line is gone once the clock has moved on by the cache's size since
- * its last use. That needs no lists, and holds when the level changes. */
+/* Nothing is ever evicted as such. A pool of lines has a clock, which tells how far lines have been
+ * pushed down its order of use, and a line is gone once the clock has moved on by the pool's size
+ * since its last use. That needs no lists, and holds when the level changes. */
 #include "model/caches.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "model/cached_lines.h"
 
 enum {
@@ -14,13 +15,16 @@ enum {
     MOST_SMS = 1024
 };
 
-/* Some of a real cache's sets get more lines than others, so lifetimes vary by up to this share. */
-#define LIFETIME_SPREAD 0.5
+/* Fitted to an H200; docs/memory.md says how. */
+#define LIFETIME_SPREAD 0.2 /* some sets get more lines than others, so lifetimes vary this much   \
+                             */
+#define DIRTY_SHARE 0.466   /* of L2; beyond it, the oldest are written back */
+#define PARTIAL_SHARE 0.115 /* of L2; beyond it, the oldest are filled and written back */
 
 /* Both in lines, whether sampled or not. */
 typedef struct {
     double clock, size;
-} Cache;
+} Pool;
 
 struct Caches {
     const ModelSite *sites;
@@ -30,7 +34,7 @@ struct Caches {
     bool failed;
 
     /* One clock serves every L1, since too few lines of each are sampled to drive its own. */
-    Cache l1, l2[MOST_L2_PARTITIONS];
+    Pool l1, l2[L2_POOLS];
     double lines_per_l1;
     bool sm_seen[MOST_SMS];
     CachedLines in_l1, in_l2;
@@ -54,56 +58,69 @@ static unsigned partition_of_sm(const Caches *caches, unsigned sm) {
     return sm / 2 & (caches->partitions - 1);
 }
 
-static bool is_gone(const Cache *cache, const CachedLine *line, unsigned copy) {
+static bool has_left(const Pool *pools, unsigned index, const CachedLine *line) {
+    if (!line->held[index])
+        return false;
     uint64_t random = scramble_line(line->line);
-    double luck = (double)((random >> 16 & 0xff) + (random >> 24 & 0xff)) / 0xff - 1;
-    return cache->clock - line->used[copy] >= cache->size * (1 + LIFETIME_SPREAD * luck);
+    double luck = (double)((random >> 40 & 0xff) + (random >> 48 & 0xff)) / 0xff - 1;
+    return pools[index].clock - line->used[index] >=
+           pools[index].size * (1 + LIFETIME_SPREAD * luck);
 }
 
 /* A new line pushes all the others down, and an old one only those that were used after it. */
-static void use(const Caches *caches, Cache *cache, CachedLine *line, unsigned copy) {
-    double age = cache->clock - line->used[copy];
-    double share = line->held[copy] && age < cache->size ? age / cache->size : 1;
-    cache->clock += share * (double)(UINT64_C(1) << caches->level);
-    line->used[copy] = cache->clock;
+static void use(const Caches *caches, Pool *pools, unsigned index, CachedLine *line,
+                unsigned sectors) {
+    Pool *pool = &pools[index];
+    double age = pool->clock - line->used[index];
+    double share = line->held[index] && age < pool->size ? age / pool->size : 1;
+    pool->clock += share * (double)(UINT64_C(1) << caches->level);
+    line->used[index] = pool->clock;
+    line->held[index] |= sectors;
+}
+
+static void forget_partial(CachedLine *line) {
+    line->held[POOL_PARTIAL] = line->partial_bytes = 0;
 }
 
 static void write_back(Caches *caches, CachedLine *line) {
-    tally(caches, line->writer, MODEL_DRAM_WRITTEN, line->dirty);
-    line->dirty = line->bytes_written = 0;
+    tally(caches, line->writer, MODEL_DRAM_READ, line->held[POOL_PARTIAL]);
+    tally(caches, line->writer, MODEL_DRAM_WRITTEN, line->held[POOL_DIRTY]);
+    line->held[POOL_DIRTY] = 0;
+    forget_partial(line);
 }
 
 static void expire(Caches *caches, CachedLine *line) {
-    for (unsigned copy = 0; copy < caches->partitions; copy++)
-        if (line->held[copy] && is_gone(&caches->l2[copy], line, copy))
-            line->held[copy] = 0;
-    if (line->dirty && !line->held[home_of(caches, line)])
+    for (unsigned partition = 0; partition < caches->partitions; partition++)
+        if (has_left(caches->l2, partition, line))
+            line->held[partition] = 0;
+    if (line->held[POOL_DIRTY] &&
+        (!line->held[home_of(caches, line)] || has_left(caches->l2, POOL_DIRTY, line) ||
+         has_left(caches->l2, POOL_PARTIAL, line)))
         write_back(caches, line);
 }
 
-static bool stays_in_l1(void *context, CachedLine *line) {
+/* Writes back what has left L2, at this level's weight. Of the rest, the lines that the next level
+ * samples will stand for the others. */
+static void end_level(Caches *caches, unsigned next_level) {
+    for (size_t i = 0; i < caches->in_l2.capacity; i++) {
+        CachedLine *line = &caches->in_l2.slots[i];
+        if (line->held[POOL_DIRTY]) {
+            expire(caches, line);
+            if (!line_is_sampled(line->line, next_level))
+                line->held[POOL_DIRTY] = 0;
+        }
+    }
+    caches->level = next_level;
+}
+
+static bool stays_in_l1(void *context, const CachedLine *line) {
     const Caches *caches = context;
-    return line_is_sampled(line->line, caches->level) && !is_gone(&caches->l1, line, 0);
+    return line_is_sampled(line->line, caches->level) && !has_left(&caches->l1, POOL_L1, line);
 }
 
-/* Lines that are gone are remembered, for the footprint. */
-static bool stays_in_l2(void *context, CachedLine *line) {
+/* Lines that have left are remembered, for the footprint. */
+static bool stays_in_l2(void *context, const CachedLine *line) {
     return line_is_sampled(line->line, ((const Caches *)context)->level);
-}
-
-static void expire_all(Caches *caches) {
-    for (size_t i = 0; i < caches->in_l2.capacity; i++)
-        if (caches->in_l2.slots[i].dirty)
-            expire(caches, &caches->in_l2.slots[i]);
-}
-
-/* What is gone by now counts at the old weight. From then on, half the lines stand for the rest. */
-static void raise_level(Caches *caches, unsigned level) {
-    expire_all(caches);
-    caches->level = level;
-    for (size_t i = 0; i < caches->in_l2.capacity; i++)
-        if (!line_is_sampled(caches->in_l2.slots[i].line, level))
-            caches->in_l2.slots[i].dirty = 0;
 }
 
 static CachedLine *find(Caches *caches, CachedLines *lines, CachedLineFilter *stays, uint32_t line,
@@ -117,18 +134,18 @@ static CachedLine *find(Caches *caches, CachedLines *lines, CachedLineFilter *st
 
 /* Gives the sectors that missed. */
 static unsigned pass_through_l1(Caches *caches, LineSample sample) {
-    if (!caches->sm_seen[sample.sm % MOST_SMS]) {
-        caches->sm_seen[sample.sm % MOST_SMS] = true;
+    uint16_t sm = sample.sm % MOST_SMS;
+    if (!caches->sm_seen[sm]) {
+        caches->sm_seen[sm] = true;
         caches->l1.size += caches->lines_per_l1;
     }
-    CachedLine *line = find(caches, &caches->in_l1, stays_in_l1, sample.line, sample.sm);
+    CachedLine *line = find(caches, &caches->in_l1, stays_in_l1, sample.line, sm);
     if (!line)
         return 0;
-    if (is_gone(&caches->l1, line, 0))
-        line->held[0] = 0;
-    use(caches, &caches->l1, line, 0);
-    unsigned missed = sample.sectors & ~line->held[0];
-    line->held[0] |= sample.sectors;
+    if (has_left(&caches->l1, POOL_L1, line))
+        line->held[POOL_L1] = 0;
+    unsigned missed = sample.sectors & ~line->held[POOL_L1];
+    use(caches, &caches->l1, POOL_L1, line, sample.sectors);
     return missed;
 }
 
@@ -140,43 +157,74 @@ static unsigned widen_to_fetches(const Caches *caches, unsigned sectors) {
     return widened;
 }
 
-/* Brings the sectors into the line's home partition. */
-static void fetch(Caches *caches, CachedLine *line, uint32_t site, unsigned sectors) {
-    unsigned home = home_of(caches, line);
-    unsigned fetched = widen_to_fetches(caches, sectors & ~line->held[home]) & ~line->held[home];
-    tally(caches, site, MODEL_DRAM_READ, fetched);
-    use(caches, &caches->l2[home], line, home);
-    line->held[home] |= fetched;
+static unsigned whole_sectors(const CachedLine *line, unsigned partition) {
+    return line->held[partition] & ~line->held[POOL_PARTIAL];
 }
 
+/* Brings the sectors into the line's home partition. */
+static void fetch(Caches *caches, CachedLine *line, uint32_t site, unsigned sectors, bool widened) {
+    unsigned home = home_of(caches, line), whole = whole_sectors(line, home);
+    unsigned fetched = (widened ? widen_to_fetches(caches, sectors & ~whole) : sectors) & ~whole;
+    tally(caches, site, MODEL_DRAM_READ, fetched);
+    use(caches, caches->l2, home, line, fetched);
+    line->held[POOL_PARTIAL] &= ~fetched;
+    if (!line->held[POOL_PARTIAL])
+        forget_partial(line);
+}
+
+/* An SM asks its own partition, which on a miss asks the line's home and keeps a copy. */
 static void read_l2(Caches *caches, CachedLine *line, LineSample sample, unsigned sectors) {
     unsigned home = home_of(caches, line), near = partition_of_sm(caches, sample.sm);
+    unsigned missed = sectors & ~whole_sectors(line, near);
     tally(caches, sample.site, MODEL_L2_READ, sectors);
-    tally(caches, sample.site, MODEL_L2_READ_HIT, sectors & line->held[near]);
-    if (near == home || sectors & ~line->held[near])
-        fetch(caches, line, sample.site, near == home ? sectors : sectors & ~line->held[near]);
-    if (near != home) {
-        use(caches, &caches->l2[near], line, near);
-        line->held[near] |= sectors;
-    }
+    tally(caches, sample.site, MODEL_L2_READ_HIT, sectors & ~missed);
+    if (near == home || missed)
+        fetch(caches, line, sample.site, missed, true);
+    if (near != home)
+        use(caches, caches->l2, near, line, widen_to_fetches(caches, missed) & line->held[home]);
 }
 
-static void make_dirty(CachedLine *line, LineSample sample) {
-    line->dirty |= sample.sectors;
+static void make_dirty(Caches *caches, CachedLine *line, LineSample sample) {
+    use(caches, caches->l2, POOL_DIRTY, line, sample.sectors);
     line->writer = sample.site;
 }
 
+/* Samples do not say which bytes were written, so partial sectors are taken to be complete once as
+ * many bytes as they hold have been written to them. */
+static void track_partial(Caches *caches, CachedLine *line, LineSample sample, unsigned unknown) {
+    unsigned written = sample.lanes * caches->sites[sample.site].width;
+    unsigned bytes =
+        line->partial_bytes + written * count_sectors(unknown) / count_sectors(sample.sectors);
+    if (bytes < SECTOR_BYTES * count_sectors(line->held[POOL_PARTIAL] | unknown)) {
+        use(caches, caches->l2, POOL_PARTIAL, line, unknown);
+        line->partial_bytes = (uint8_t)bytes;
+    } else if (line->held[POOL_PARTIAL]) {
+        /* It gives its place back. */
+        caches->l2[POOL_PARTIAL].clock -= (double)(UINT64_C(1) << caches->level);
+        forget_partial(line);
+    }
+}
+
+/* A write needs nothing from DRAM at the time, so the hardware counts it as a hit. */
 static void write_l2(Caches *caches, CachedLine *line, LineSample sample) {
     unsigned home = home_of(caches, line), near = partition_of_sm(caches, sample.sm);
     tally(caches, sample.site, MODEL_L2_WRITTEN, sample.sectors);
     tally(caches, sample.site, MODEL_L2_WRITE_HIT, sample.sectors);
-    for (unsigned copy = 0; copy < caches->partitions; copy++) {
-        if (copy == home || copy == near) {
-            use(caches, &caches->l2[copy], line, copy);
-            line->held[copy] |= sample.sectors;
-        }
-    }
-    make_dirty(line, sample);
+    unsigned unknown = sample.sectors & ~whole_sectors(line, home);
+    if (unknown)
+        track_partial(caches, line, sample, unknown);
+    use(caches, caches->l2, home, line, sample.sectors);
+    if (near != home)
+        use(caches, caches->l2, near, line, sample.sectors);
+    make_dirty(caches, line, sample);
+}
+
+/* An atomic is done at the line's home. From the far side, it fetches only its own sectors. */
+static void update_l2(Caches *caches, CachedLine *line, LineSample sample) {
+    bool near = partition_of_sm(caches, sample.sm) == home_of(caches, line);
+    tally(caches, sample.site, MODEL_L2_ATOMIC, sample.sectors);
+    fetch(caches, line, sample.site, sample.sectors, near);
+    make_dirty(caches, line, sample);
 }
 
 static void reach_l2(Caches *caches, LineSample sample, ModelKind kind, unsigned missed_l1) {
@@ -189,9 +237,7 @@ static void reach_l2(Caches *caches, LineSample sample, ModelKind kind, unsigned
     if (kind == MODEL_STORE) {
         write_l2(caches, line, sample);
     } else if (kind == MODEL_ATOMIC) {
-        tally(caches, sample.site, MODEL_L2_ATOMIC, sample.sectors);
-        fetch(caches, line, sample.site, sample.sectors);
-        make_dirty(line, sample);
+        update_l2(caches, line, sample);
     } else {
         read_l2(caches, line, sample, missed_l1);
     }
@@ -201,24 +247,27 @@ Caches *caches_new(CacheShape shape, const ModelSite *sites, size_t site_count) 
     Caches *caches = calloc(1, sizeof *caches + site_count * sizeof caches->results[0]);
     if (!caches)
         return NULL;
+    const Arch *arch = arch_find(shape.sm);
     caches->sites = sites;
     caches->site_count = site_count;
-    caches->partitions = shape.sm == 80 || shape.sm == 90 ? 2 : 1;
-    caches->fetch_sectors = 2;
+    caches->partitions = arch ? arch->l2_partitions : 1;
+    caches->fetch_sectors = arch ? arch->dram_fetch_sectors : 1;
     caches->lines_per_l1 = (double)shape.l1_bytes / LINE_BYTES;
-    for (unsigned i = 0; i < caches->partitions; i++)
-        caches->l2[i].size = (double)shape.l2_bytes / LINE_BYTES / caches->partitions;
+    double l2_lines = (double)shape.l2_bytes / LINE_BYTES;
+    for (unsigned partition = 0; partition < caches->partitions; partition++)
+        caches->l2[partition].size = l2_lines / caches->partitions;
+    caches->l2[POOL_DIRTY].size = l2_lines * DIRTY_SHARE;
+    caches->l2[POOL_PARTIAL].size = l2_lines * PARTIAL_SHARE;
     return caches;
 }
 
 void caches_add(Caches *caches, LineSample sample) {
     sample.sectors &= ALL_SECTORS;
-    if (caches->failed || sample.site >= caches->site_count || sample.level > HIGHEST_LEVEL ||
-        !sample.sectors)
+    if (caches->failed || sample.site >= caches->site_count || sample.level > HIGHEST_LEVEL)
         return;
     if (sample.level > caches->level)
-        raise_level(caches, sample.level);
-    if (!line_is_sampled(sample.line, caches->level))
+        end_level(caches, sample.level);
+    if (!sample.sectors || !line_is_sampled(sample.line, caches->level))
         return;
 
     ModelKind kind = caches->sites[sample.site].kind;
@@ -232,7 +281,7 @@ void caches_add(Caches *caches, LineSample sample) {
 }
 
 bool caches_finish(Caches *caches, uint64_t *values) {
-    expire_all(caches);
+    end_level(caches, caches->level);
     for (size_t i = 0; i < caches->site_count; i++)
         memcpy(values + caches->sites[i].first_slot, caches->results[i], sizeof caches->results[i]);
     return !caches->failed;

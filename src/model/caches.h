@@ -12,7 +12,7 @@
 /* 2^32 over the golden ratio, which spreads any run of lines evenly. */
 #define LINE_HASH_FACTOR 0x9e3779b1U
 /* Twins raise the level by one each time that their samples double beyond 2^this. */
-#define SAMPLES_PER_LEVEL_LOG2 10
+#define SAMPLES_PER_LEVEL_LOG2 8
 
 static inline bool line_is_sampled(uint32_t line, unsigned level) {
     return line * LINE_HASH_FACTOR <= UINT32_MAX >> level;
