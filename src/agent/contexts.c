@@ -5,12 +5,12 @@
 #include "agent/kernels.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
+#include "arch/arch.h"
+#include "cuda/device.h"
 #include "cuda/driver.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-
-#define MAX_DEVICES 256
 
 typedef struct {
     CUcontext primary;
@@ -27,14 +27,11 @@ static bool is_device(CUdevice device) {
     return device >= 0 && device < MAX_DEVICES;
 }
 
-static uint32_t attribute(CUdevice device, int which) {
-    int value = 0;
-    return driver.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
-}
-
-static unsigned sm_of(CUdevice device) {
-    return 10 * attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MAJOR) +
-           attribute(device, CU_DEVICE_COMPUTE_CAPABILITY_MINOR);
+/* CUDA 10.2 has no attribute for it. On the GPUs that it knows, it is half the warps. */
+static uint32_t max_blocks_per_sm(CUdevice device) {
+    uint32_t told = device_attribute(device, CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR);
+    uint32_t threads = device_attribute(device, CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR);
+    return told ? told : threads / (2 * WARP_SIZE);
 }
 
 static void announce_device(CUdevice device) {
@@ -43,14 +40,15 @@ static void announce_device(CUdevice device) {
     devices[device].announced = true;
     char name[256] = "";
     driver.cuDeviceGetName(name, sizeof name - 1, device);
-    WireDevice described = {(uint32_t)device,
-                            sm_of(device),
-                            attribute(device, CU_DEVICE_MULTIPROCESSOR_COUNT),
-                            attribute(device, CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR),
-                            attribute(device, CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR),
-                            attribute(device, CU_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR),
-                            attribute(device, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
-                            attribute(device, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
+    WireDevice described = {
+        (uint32_t)device,
+        device_sm(device),
+        device_attribute(device, CU_DEVICE_MULTIPROCESSOR_COUNT),
+        device_attribute(device, CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR),
+        max_blocks_per_sm(device),
+        device_attribute(device, CU_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+        device_attribute(device, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        device_attribute(device, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
     session_send(WIRE_DEVICE, SESSION_SPAN(described), name);
 }
 
@@ -68,7 +66,7 @@ static Context *create(CUcontext handle, unsigned long long id) {
     announce_device(device);
     Context *context = malloc(sizeof *context);
     if (context)
-        *context = (Context){.handle = handle, .id = id, .device = device, .sm = sm_of(device)};
+        *context = (Context){.handle = handle, .id = id, .device = device, .sm = device_sm(device)};
     return context;
 }
 

@@ -1,5 +1,7 @@
 #include "agent/handles.h"
 
+#include "agent/embedded.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -37,28 +39,56 @@ void handles_add_loaded(const void *key, HandleKind kind, CUcontext context, Ima
     pthread_mutex_unlock(&lock);
 }
 
+static void add_part(Handle part, const void *parent, const char *name) {
+    pthread_mutex_lock(&lock);
+    const Node *from = *link_to(parent), *known = *link_to(part.key);
+    Handle inherited = from ? from->handle : (Handle){.owner = parent};
+    if (!name)
+        name = inherited.name;
+    bool same = known && known->handle.owner == inherited.owner &&
+                known->handle.kind == part.kind &&
+                (!name || (known->handle.name && !strcmp(known->handle.name, name)));
+    if (!same && part.key != inherited.owner) {
+        part.owner = inherited.owner;
+        part.image = inherited.image;
+        part.cache_config = inherited.cache_config;
+        part.name = name ? strdup(name) : NULL;
+        if (!store(part))
+            free(part.name);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_add_function(CUfunction function, CUcontext context, CUmodule module,
+                          const char *name) {
+    add_part((Handle){.key = function,
+                      .kind = HANDLE_FUNCTION,
+                      .context = context,
+                      .module = module,
+                      .named_at = name},
+             module, name);
+}
+
 void handles_add_part(const void *key, HandleKind kind, CUcontext context, const void *parent,
                       const char *name) {
+    add_part((Handle){.key = key, .kind = kind, .context = context}, parent, name);
+}
+
+void handles_adopt(CUmodule module, CUcontext context, Image *image) {
+    handles_add_loaded(module, HANDLE_MODULE, context, image);
     pthread_mutex_lock(&lock);
-    const Node *from = *link_to(parent), *known = *link_to(key);
-    Handle handle = from ? from->handle : (Handle){.owner = parent};
-    if (!name)
-        name = handle.name;
-    bool same = known && known->handle.owner == handle.owner && known->handle.kind == kind &&
-                (!name || (known->handle.name && !strcmp(known->handle.name, name)));
-    if (!same && key != handle.owner) {
-        handle = (Handle){key,
-                          kind,
-                          handle.owner,
-                          context,
-                          handle.image,
-                          name ? strdup(name) : NULL,
-                          handle.cache_config,
-                          NULL,
-                          NULL};
-        if (!store(handle))
-            free(handle.name);
-    }
+    for (size_t i = 0; i < COUNT_OF(buckets); i++)
+        for (Node *node = buckets[i]; node; node = node->next)
+            if (node->handle.owner == module)
+                node->handle.image = image;
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_set_unfound(const void *key, const char *reason) {
+    pthread_mutex_lock(&lock);
+    Node *node = *link_to(key);
+    if (node)
+        node->handle.unfound = reason;
     pthread_mutex_unlock(&lock);
 }
 
@@ -78,6 +108,15 @@ void handles_list_kernels(const char *name, Buffer *keys) {
             if (node->handle.kind == HANDLE_KERNEL && node->handle.name &&
                 !strcmp(node->handle.name, name))
                 BUFFER_PUSH(keys, const void *, node->handle.key);
+    pthread_mutex_unlock(&lock);
+}
+
+void handles_list_names(CUmodule module, Buffer *keys) {
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < COUNT_OF(buckets); i++)
+        for (const Node *node = buckets[i]; node; node = node->next)
+            if (node->handle.module == module && node->handle.name)
+                BUFFER_PUSH(keys, uint64_t, name_key(node->handle.name));
     pthread_mutex_unlock(&lock);
 }
 

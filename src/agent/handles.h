@@ -24,17 +24,27 @@ typedef struct {
     int cache_config;
     struct Kernel *kernel; /* of a function, from its first launch */
     const void *function;  /* of a kernel, in the context where it was last wanted */
+    CUmodule module;       /* of a function, if it was looked up in one */
+    const void *named_at;  /* where that look-up's name lay; never read */
+    const char *unfound;   /* why the search for its image failed, if there was one */
 } Handle;
 
 /* Takes the image over. */
 void handles_add_loaded(const void *key, HandleKind kind, CUcontext context, Image *image);
-/* One that the program got from `parent`. A NULL name is the parent's. */
+void handles_add_function(CUfunction function, CUcontext context, CUmodule module,
+                          const char *name);
+/* Any other that the program got from `parent`. A NULL name is the parent's. */
 void handles_add_part(const void *key, HandleKind kind, CUcontext context, const void *parent,
                       const char *name);
+/* Gives a module whose load was not seen, and its functions, the image, which it takes over. */
+void handles_adopt(CUmodule module, CUcontext context, Image *image);
+void handles_set_unfound(const void *key, const char *reason);
 
 bool handles_find(const void *key, Handle *handle);
 /* Appends the key of each CUkernel of that name. */
 void handles_list_kernels(const char *name, Buffer *keys);
+/* Appends the name_key of each function that was looked up in the module. */
+void handles_list_names(CUmodule module, Buffer *keys);
 bool handles_set_kernel(const void *key, struct Kernel *kernel);
 void handles_set_function(const void *key, const void *function);
 

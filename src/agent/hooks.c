@@ -2,6 +2,7 @@
 #include "agent/hooks.h"
 
 #include "agent/calls.h"
+#include "agent/clearance.h"
 #include "agent/contexts.h"
 #include "agent/event_timers.h"
 #include "agent/gate.h"
@@ -45,6 +46,8 @@ CUresult cuInit(unsigned flags) {
     uint64_t start_ns = background_now_ns();
     CUresult result = driver.cuInit(flags);
     uint64_t end_ns = background_now_ns();
+    if (result == CUDA_SUCCESS)
+        driver_keep();
     runtimes_note_init();
     session_start(result);
     if (!inside)
@@ -89,6 +92,12 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     HOOK(hook);
+    /* The self-test goes best now, before the program takes the GPU's memory, or the whole GPU. */
+    Status ignored;
+    if (hook.active && clearance_is_pending(device)) {
+        clearance_for_device(device, &ignored);
+        calls_restart_clock();
+    }
     CUresult result = driver.cuDevicePrimaryCtxRetain(context, device);
     if (hook.active && result == CUDA_SUCCESS)
         context_retained_primary(device, *context);

@@ -132,7 +132,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     HOOK(hook);
     CUresult result = driver.cuModuleGetFunction(function, module, name);
     if (hook.active && result == CUDA_SUCCESS) {
-        handles_add_part(*function, HANDLE_FUNCTION, current_context(), module, name);
+        handles_add_function(*function, current_context(), module, name);
         preloading_note(*function);
     }
     return result;

@@ -8,6 +8,7 @@
 #include "os/objects.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 typedef struct {
     const char *symbol, *name;
@@ -71,16 +72,44 @@ static void *stand_in(const char *symbol, const Entry *entry, void *answer) {
     return thunk ? thunk : entry ? entry->exported : answer;
 }
 
+static void tell_of_second_driver(const void *address) {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    LoadedObject object;
+    if (!session_requested() || !object_find(address, &object) || atomic_flag_test_and_set(&told))
+        return;
+    Status notice;
+    status_set(&notice,
+               "The program uses two CUDA drivers. Calls through %.200s are recorded, and those "
+               "through %.200s are not.",
+               driver_path(), object.path);
+    session_send(WIRE_NOTICE, (Span){0}, notice.message);
+}
+
+/* Only a hook needs the table, so a program that merely asks a libcuda for its version binds none.
+ */
+static void *stand_in_for_symbol(const char *symbol, const Entry *entry, void *found) {
+    if (!driver_is_at(found))
+        return found;
+    if (entry && !driver_bind_at(found)) {
+        tell_of_second_driver(found);
+        return found;
+    }
+    return stand_in(symbol, entry, found);
+}
+
 static void *dlsym_hooked(void *handle, const char *symbol) {
+    const void *caller = __builtin_return_address(0);
     const Entry *entry = find_symbol(symbol);
     void *found = interpose_real_dlsym(handle, symbol);
     if (entry ? found == entry->exported : !found && handle == RTLD_DEFAULT)
-        found = find_behind_us(symbol, handle == RTLD_DEFAULT ? __builtin_return_address(0) : NULL);
+        found = find_behind_us(symbol, handle == RTLD_DEFAULT ? caller : NULL);
+    /* WSL2's libcuda looks each entry point up in another, which does the work. */
+    if (driver_is_at(caller))
+        return found;
     if (!found)
         return stand_in(symbol, NULL, NULL);
     int saved_errno = errno;
-    if (driver_bind_at(found) && (!entry || found == *entry->real))
-        found = stand_in(symbol, entry, found);
+    found = stand_in_for_symbol(symbol, entry, found);
     dlerror(); /* The program's look-up succeeded, whatever ours did. */
     errno = saved_errno;
     return found;

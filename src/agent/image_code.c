@@ -70,18 +70,20 @@ static const CodeEntry *choose_entry(Image *image, const Buffer *entries, unsign
     return ranked;
 }
 
+bool image_rank_entries(Span image, unsigned sm, Buffer *entries, Status *status) {
+    const char *force_ptx = getenv("CUDA_FORCE_PTX_JIT");
+    if (!image_list_entries(image, entries, status))
+        return false;
+    code_entries_rank(entries, sm, force_ptx && !strcmp(force_ptx, "1"));
+    return entries->size || status_fail(status, "its module holds no cubin or PTX for sm_%u", sm);
+}
+
 bool image_open_kernel(Image *image, unsigned sm, const char *name, unsigned registers,
                        Cubin *cubin, Status *status) {
-    const char *force_ptx = getenv("CUDA_FORCE_PTX_JIT");
     Buffer entries = {0};
-    bool opened = image_list_entries(image->bytes, &entries, status);
-    if (opened) {
-        code_entries_rank(&entries, sm, force_ptx && !strcmp(force_ptx, "1"));
-        opened = entries.size
-                     ? open_entry(image, choose_entry(image, &entries, sm, name, registers), sm,
-                                  name, cubin, status)
-                     : status_fail(status, "its module holds no cubin or PTX for sm_%u", sm);
-    }
+    bool opened = image_rank_entries(image->bytes, sm, &entries, status) &&
+                  open_entry(image, choose_entry(image, &entries, sm, name, registers), sm, name,
+                             cubin, status);
     buffer_clear(&entries);
     return opened;
 }

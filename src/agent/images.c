@@ -1,5 +1,6 @@
 #include "agent/images.h"
 
+#include "agent/clearance.h"
 #include "os/file.h"
 #include "os/objects.h"
 #include "rewrite/anchors.h"
@@ -37,17 +38,20 @@ static bool may_need_anchors(const Image *image) {
     return may;
 }
 
-static void anchor(Image *image) {
+/* The program itself runs anchored code, on any of its GPUs. */
+static Image *anchor(Image *image) {
     Buffer anchored = {0};
-    if (!may_need_anchors(image) || !anchors_add(image->bytes, &anchored)) {
+    if (!image || !may_need_anchors(image) || !anchors_add(image->bytes, &anchored) ||
+        !clearance_for_all_devices()) {
         buffer_clear(&anchored);
-        return;
+        return image;
     }
     buffer_clear(&image->copy);
     image->copy = anchored;
     image->bytes = buffer_span(&anchored);
     image->wrapper.container = anchored.data;
     image->anchored = image->wrapper.magic ? (const void *)&image->wrapper : anchored.data;
+    return image;
 }
 
 static Image *create(Span bytes, bool lasts, const char *origin, FatbinWrapper wrapper,
@@ -72,7 +76,6 @@ static Image *create(Span bytes, bool lasts, const char *origin, FatbinWrapper w
             image->values[image->option_count++] = jit.values[i];
         }
     }
-    anchor(image);
     return image;
 }
 
@@ -88,7 +91,11 @@ Image *image_from_memory(const void *pointer, const void *caller, JitOptions jit
     bool lasts = object_find(bytes.data, &object) && object.read_only;
     if (!object.path[0])
         object_find(caller, &object);
-    return create(bytes, lasts, object.path, wrapper, jit);
+    return anchor(create(bytes, lasts, object.path, wrapper, jit));
+}
+
+Image *image_from_object(Span bytes, const char *path) {
+    return create(bytes, true, path, (FatbinWrapper){0}, (JitOptions){0});
 }
 
 Image *image_from_file(const char *path, JitOptions jit) {
@@ -96,7 +103,7 @@ Image *image_from_file(const char *path, JitOptions jit) {
     Status ignored;
     if (!path || !file_map(path, &file, &ignored))
         return NULL;
-    Image *image = create(file, false, path, (FatbinWrapper){0}, jit);
+    Image *image = anchor(create(file, false, path, (FatbinWrapper){0}, jit));
     file_unmap(file);
     return image;
 }

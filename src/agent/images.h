@@ -30,10 +30,15 @@ typedef struct {
     bool linked; /* by the linker, whose code differs a little from what the driver runs */
 } Image;
 
-/* Both give NULL if it is no image, or memory is short. `caller` is the code that loads it. */
+/* These give NULL if it is no image, or memory is short. `caller` is the code that loads it. */
 Image *image_from_memory(const void *pointer, const void *caller, JitOptions jit);
+/* For a fatbin in a loaded object, which the driver has already. */
+Image *image_from_object(Span bytes, const char *path);
 Image *image_from_file(const char *path, JitOptions jit);
 void image_free(Image *image);
+
+/* Appends the image's entries that can run on `sm`, the driver's choice first. */
+bool image_rank_entries(Span image, unsigned sm, Buffer *entries, Status *status);
 
 /* Compiles the entry's PTX for the current context's GPU, once. */
 bool image_compile(Image *image, const CodeEntry *entry, unsigned sm, Span *cubin, Status *status);

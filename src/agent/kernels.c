@@ -1,5 +1,6 @@
 #include "agent/kernels.h"
 
+#include "agent/origins.h"
 #include "agent/session.h"
 #include "cuda/driver.h"
 #include "wire/filter.h"
@@ -55,7 +56,7 @@ static bool find_function(CUfunction launched, CUcontext context, Handle *handle
     if (!known && driver.cuFuncGetModule(&module, launched) == CUDA_SUCCESS) {
         driver.cuFuncGetName(&name, launched);
         if (handles_find(module, handle) || !name || !note_through_kernel(launched, name, context))
-            handles_add_part(launched, HANDLE_FUNCTION, context, module, name);
+            handles_add_function(launched, context, module, name);
     } else if (driver.cuKernelGetFunction(&function, (CUkernel)launched) == CUDA_SUCCESS) {
         kernel_note_function(function, (CUkernel)launched, context);
     } else {
@@ -83,18 +84,19 @@ static char *why_unselected(const char *name, const char *library) {
     return strdup(reason.message);
 }
 
-static Kernel *create(const Handle *handle, const Context *context) {
+static Kernel *create(Handle *handle, const Context *context) {
     Kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return NULL;
     CUfunction function = (CUfunction)handle->key;
+    kernel->registers = attribute(function, CU_FUNC_NUM_REGS);
+    origin_search(handle, context, kernel->registers);
     const char *name = handle->name, *library = handle->image ? handle->image->origin : "";
     if (!name && driver.cuFuncGetName(&name, function) != CUDA_SUCCESS)
         name = "(unnamed kernel)";
     kernel->references = 1;
     kernel->function = function;
     kernel->context = context->handle;
-    kernel->registers = attribute(function, CU_FUNC_NUM_REGS);
     kernel->unselected = why_unselected(name, library);
     kernel->id = WIRE_NONE;
     kernel->change_count = handles_change_count(name);
@@ -172,9 +174,7 @@ void kernel_retain(Kernel *kernel) {
 void kernel_release(Kernel *kernel) {
     if (atomic_fetch_sub(&kernel->references, 1) != 1)
         return;
-    formula_clear(&kernel->formula);
-    buffer_clear(&kernel->constant_copies);
-    buffer_clear(&kernel->description);
+    kernel_clear_twin(kernel);
     free(kernel->name);
     free(kernel->library);
     free(kernel->unselected);

@@ -12,7 +12,7 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ hash >> 32;
 }
 
-static uint64_t hash_of(Span key) {
+uint64_t hash_of(Span key) {
     uint64_t hash = key.size, word = 0;
     size_t at = 0;
     for (; span_read(key, at, &word, sizeof word); at += sizeof word)

@@ -19,6 +19,8 @@ uint32_t interner_count(const Interner *interner);
 Span interner_key(const Interner *interner, uint32_t number);
 void interner_clear(Interner *interner);
 
+uint64_t hash_of(Span key);
+
 /* The key for an object without padding, and for a string with its terminator. */
 #define KEY_OF(object) ((Span){(const uint8_t *)&(object), sizeof(object)})
 static inline Span key_of_string(const char *text) {

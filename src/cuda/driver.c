@@ -1,5 +1,7 @@
 #include "cuda/driver.h"
 
+#include "cuda/old_graphs.h"
+#include "os/file.h"
 #include "os/interpose.h"
 #include "os/objects.h"
 
@@ -9,6 +11,8 @@
 
 Driver driver;
 static void *_Atomic bound_library;
+static char bound_path[PATH_SIZE];
+static atomic_bool kept;
 
 static CUresult unsupported(void) {
     return CUDA_ERROR_NOT_SUPPORTED;
@@ -19,45 +23,93 @@ static void *entry_point(void *library, const char *symbol) {
     return entry ? entry : (void *)unsupported;
 }
 
+/* The newer form gathers both results in a struct. */
+static CUresult update_by_first_form(CUgraphExec exec, CUgraph graph, void *verdict) {
+    struct {
+        int result;
+        CUgraphNode culprit;
+    } *told = verdict;
+    return driver.cuGraphExecUpdate(exec, graph, &told->culprit, &told->result);
+}
+
+/* The first version of KernelNodeParameters is the start of the second. */
+static void fall_back_to_older_forms(Driver *found) {
+#define FALL_BACK(symbol, older)                                                                   \
+    if ((void *)found->symbol == (void *)unsupported)                                              \
+    found->symbol = older
+    FALL_BACK(cuGraphKernelNodeGetParams_v2, found->cuGraphKernelNodeGetParams);
+    FALL_BACK(cuGraphKernelNodeSetParams_v2, found->cuGraphKernelNodeSetParams);
+    FALL_BACK(cuGraphExecKernelNodeSetParams_v2, found->cuGraphExecKernelNodeSetParams);
+    FALL_BACK(cuGraphExecUpdate_v2, update_by_first_form);
+#undef FALL_BACK
+    if ((void *)found->cuGraphInstantiate_v2 == (void *)unsupported)
+        old_graphs_install(found);
+}
+
+static bool is_bound(void) {
+    Dl_info where;
+    return kept ||
+           (bound_library && dladdr((void *)driver.cuInit, &where) &&
+            where.dli_saddr == (void *)driver.cuInit && !strcmp(where.dli_fname, bound_path));
+}
+
 /* No lock is held around the look-ups: they take the loader's lock, whose holder may be a
  * library's constructor that is on its way here. */
-static void bind(void *library) {
-    static atomic_flag claimed = ATOMIC_FLAG_INIT;
+static bool bind(const char *name) {
+    static atomic_flag writing = ATOMIC_FLAG_INIT;
+    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return false;
     Driver found;
 #define X(symbol, ...) *(void **)&found.symbol = entry_point(library, #symbol);
     DRIVER_HOOKS(X)
     DRIVER_CALLS(X)
 #undef X
-    dlerror(); /* The program must not see our failed look-ups. */
-    if (!atomic_flag_test_and_set(&claimed)) {
+    LoadedObject object = {name, false};
+    object_find((void *)found.cuInit, &object);
+    while (atomic_flag_test_and_set(&writing)) {
+    }
+    if (found.cuInit != driver.cuInit || strcmp(object.path, bound_path) != 0) {
+        fall_back_to_older_forms(&found);
         driver = found;
-        bound_library = library;
+        path_format(bound_path, "%s", object.path);
     }
-    while (!bound_library) {
-    }
+    bound_library = library;
+    atomic_flag_clear(&writing);
+    dlclose(library);
+    dlerror(); /* The program must not see our failed look-ups. */
+    return true;
+}
+
+static const char *libcuda_at(const void *address) {
+    LoadedObject object;
+    return object_find(address, &object) &&
+                   !strncmp(path_base_name(object.path), "libcuda.so", strlen("libcuda.so"))
+               ? object.path
+               : NULL;
+}
+
+bool driver_is_at(const void *address) {
+    return libcuda_at(address) != NULL;
 }
 
 bool driver_bind_at(const void *address) {
-    LoadedObject object;
-    if (!object_find(address, &object))
-        return false;
-    const char *slash = strrchr(object.path, '/');
-    if (strncmp(slash ? slash + 1 : object.path, "libcuda.so", strlen("libcuda.so")) != 0)
-        return false;
-    /* Never closed: the entry points must outlive the program's own handle. */
-    void *library = dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library && !bound_library)
-        bind(library);
-    return library && library == bound_library;
+    const char *path = libcuda_at(address);
+    return path && (is_bound() || bind(path)) && !strcmp(path, bound_path);
 }
 
 bool driver_bind_loaded(void) {
-    if (!bound_library) {
-        void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-        if (library)
-            bind(library);
-    }
-    return bound_library != NULL;
+    return is_bound() || bind("libcuda.so.1");
+}
+
+/* Never closed: the entry points must outlive the program's own handle. */
+void driver_keep(void) {
+    if (!kept && dlopen(bound_path, RTLD_LAZY | RTLD_NOLOAD))
+        kept = true;
+}
+
+const char *driver_path(void) {
+    return bound_path;
 }
 
 void *driver_symbol(const char *symbol) {

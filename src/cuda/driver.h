@@ -210,6 +210,12 @@
       (CUgraphExec exec, CUgraphNode node, const KernelNodeParameters *parameters))                \
     X(cuGraphExecKernelNodeSetParams_v2, cuGraphExecKernelNodeSetParams, 12000, LEGACY,            \
       (CUgraphExec exec, CUgraphNode node, const KernelNodeParameters *parameters))                \
+    X(cuGraphExecMemcpyNodeSetParams, cuGraphExecMemcpyNodeSetParams, 10020, LEGACY,               \
+      (CUgraphExec exec, CUgraphNode node, const void *parameters, CUcontext context))             \
+    X(cuGraphExecMemsetNodeSetParams, cuGraphExecMemsetNodeSetParams, 10020, LEGACY,               \
+      (CUgraphExec exec, CUgraphNode node, const void *parameters, CUcontext context))             \
+    X(cuGraphExecHostNodeSetParams, cuGraphExecHostNodeSetParams, 10020, LEGACY,                   \
+      (CUgraphExec exec, CUgraphNode node, const void *parameters))                                \
     X(cuGraphExecNodeSetParams, cuGraphExecNodeSetParams, 12020, LEGACY,                           \
       (CUgraphExec exec, CUgraphNode node, void *parameters))                                      \
     X(cuGraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, 11010, LEGACY,       \
@@ -225,6 +231,7 @@
 #define DRIVER_CALLS(X)                                                                            \
     X(cuDriverGetVersion, (int *version))                                                          \
     X(cuGetErrorName, (CUresult result, const char **name))                                        \
+    X(cuDeviceGetCount, (int *count))                                                              \
     X(cuDeviceGetName, (char *name, int size, CUdevice device))                                    \
     X(cuDeviceGetAttribute, (int *value, int attribute, CUdevice device))                          \
     X(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active))                 \
@@ -241,6 +248,8 @@
     X(cuModuleGetGlobal_v2, (CUdeviceptr *address, size_t *size, CUmodule module, const char *name)) \
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor,                                                 \
+      (int *blocks, CUfunction function, int block_size, size_t shared_bytes))                     \
     X(cuKernelGetLibrary, (CUlibrary *library, CUkernel kernel))                                   \
     X(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags))                         \
     X(cuGraphClone, (CUgraph *copy, CUgraph graph))                                                \
@@ -248,8 +257,13 @@
     X(cuGraphGetNodes, (CUgraph graph, CUgraphNode *nodes, size_t *count))                         \
     X(cuGraphNodeGetType, (CUgraphNode node, int *type))                                           \
     X(cuGraphChildGraphNodeGetGraph, (CUgraphNode node, CUgraph *child))                           \
+    X(cuGraphKernelNodeGetParams, (CUgraphNode node, KernelNodeParameters *parameters))            \
+    X(cuGraphKernelNodeSetParams, (CUgraphNode node, const KernelNodeParameters *parameters))      \
     X(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, KernelNodeParameters *parameters))         \
     X(cuGraphKernelNodeSetParams_v2, (CUgraphNode node, const KernelNodeParameters *parameters))   \
+    X(cuGraphMemcpyNodeSetParams, (CUgraphNode node, const void *parameters))                      \
+    X(cuGraphMemsetNodeSetParams, (CUgraphNode node, const void *parameters))                      \
+    X(cuGraphHostNodeSetParams, (CUgraphNode node, const void *parameters))                        \
     X(cuGraphKernelNodeGetAttribute, (CUgraphNode node, int attribute, void *value))               \
     X(cuStreamCreate, (CUstream *stream, unsigned flags))                                          \
     X(cuLinkCreate_v2, (JIT_PARAMETERS, CUlinkState *state))                                       \
@@ -278,8 +292,12 @@ typedef struct {
 } Driver;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Once bound, no entry is NULL: one that the driver lacks gives CUDA_ERROR_NOT_SUPPORTED. */
+/* Once bound, no entry is NULL. One that the driver lacks gives CUDA_ERROR_NOT_SUPPORTED, unless
+ * an older form of it can stand in. Whatever CUDA 10.2 lacks, callers must manage without. */
 extern Driver driver;
+
+/* Whether the address lies in some libcuda. */
+bool driver_is_at(const void *address);
 
 /* Binds to the libcuda that holds this address. False if it lies in no libcuda, or in another
  * than the one already bound. */
@@ -287,6 +305,12 @@ bool driver_bind_at(const void *address);
 
 /* Binds to a libcuda that the program has loaded, unless already bound. Loads nothing. */
 bool driver_bind_loaded(void);
+
+/* Until this call, the program can unload the bound libcuda and choose another. */
+void driver_keep(void);
+
+/* The bound libcuda's file. */
+const char *driver_path(void);
 
 /* The bound driver's own symbol, or NULL. */
 void *driver_symbol(const char *symbol);

@@ -1,8 +1,12 @@
 #include "cuda/ptx_compiler.h"
 
+#include "cuda/driver.h"
+#include "os/file.h"
 #include "os/interpose.h"
 
 #include <dlfcn.h>
+
+#define LIBRARY_NAME "libnvidia-ptxjitcompiler.so.1"
 
 typedef struct {
     int (*create)(void **compiler, size_t size, const char *ptx);
@@ -12,8 +16,19 @@ typedef struct {
     int (*destroy)(void **compiler);
 } Interface;
 
+/* A forward-compatible libcuda has a compiler of its own, which no search path may lead to. */
+static void *open_library(void) {
+    const char *libcuda = driver_path();
+    char beside[PATH_SIZE];
+    void *library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_NOLOAD);
+    if (!library &&
+        path_format(beside, "%.*s" LIBRARY_NAME, (int)(path_base_name(libcuda) - libcuda), libcuda))
+        library = dlopen(beside, RTLD_NOW | RTLD_LOCAL);
+    return library ? library : dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL);
+}
+
 static bool find_interface(Interface *found) {
-    void *library = dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = open_library();
     if (library) {
         *(void **)&found->create = interpose_real_dlsym(library, "nvPTXCompilerCreate");
         *(void **)&found->compile = interpose_real_dlsym(library, "nvPTXCompilerCompile");

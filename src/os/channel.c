@@ -46,6 +46,16 @@ bool channel_send(const Channel *channel, Span bytes) {
     return true;
 }
 
+bool channel_receive(const Channel *channel, void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t received = recv(channel->descriptor, (char *)bytes + done, size - done, 0);
+        if (received == 0 || (received < 0 && errno != EINTR))
+            return false;
+        done += received < 0 ? 0 : (size_t)received;
+    }
+    return true;
+}
+
 void channel_close(const Channel *channel) {
     if (identity_of(channel->descriptor) == channel->identity)
         close(channel->descriptor);

@@ -15,6 +15,10 @@ typedef struct {
     X(cuStreamBeginCapture_v2, (CUstream stream, int mode))                                        \
     X(cuStreamEndCapture, (CUstream stream, CUgraph *graph))                                       \
     X(cuGraphCreate, (CUgraph *graph, unsigned flags))                                             \
+    X(cuGraphAddKernelNode, (CUgraphNode *node, CUgraph graph, const CUgraphNode *after,           \
+                             size_t after_count, const KernelNodeParameters *parameters))          \
+    X(cuGraphAddHostNode, (CUgraphNode *node, CUgraph graph, const CUgraphNode *after,             \
+                           size_t after_count, const void *parameters))                            \
     X(cuGraphAddKernelNode_v2, (CUgraphNode *node, CUgraph graph, const CUgraphNode *after,        \
                                 size_t after_count, const KernelNodeParameters *parameters))       \
     X(cuGraphAddChildGraphNode, (CUgraphNode *node, CUgraph graph, const CUgraphNode *after,       \

@@ -26,7 +26,16 @@ bool read_file(const char *path, Buffer *bytes) {
     return true;
 }
 
+/* CUDA 10.2 has PTX 6.5, and 11.4 has 7.4. */
+static bool is_too_new(const char *ptx) {
+    const char *directive = strstr(ptx, ".version");
+    double version = directive ? strtod(directive + strlen(".version"), NULL) : 0;
+    return driver_version < 12000 && version > (driver_version < 11000 ? 6.55 : 7.45);
+}
+
 static CUresult assemble(const char *ptx, Buffer *cubin) {
+    if (is_too_new(ptx))
+        return ERROR_INVALID_PTX;
     char source[PATH_MAX], output[PATH_MAX], arch[32];
     snprintf(source, sizeof source, "%s/%d.ptx", getenv("FAKE_CUDA_FOLDER"), getpid());
     snprintf(output, sizeof output, "%s/%d.cubin", getenv("FAKE_CUDA_FOLDER"), getpid());

@@ -14,9 +14,13 @@ CUcontext current_context(void) {
     return IS_LIVE(stack[top], contexts) ? stack[top] : NULL;
 }
 
+static unsigned sm_of(CUdevice device) {
+    const char *sm = getenv("FAKE_CUDA_SM"), *comma = sm ? strchr(sm, ',') : NULL;
+    return sm ? (unsigned)strtoul(device && comma ? comma + 1 : sm, NULL, 10) : 90;
+}
+
 unsigned device_sm(void) {
-    const char *sm = getenv("FAKE_CUDA_SM");
-    return sm ? (unsigned)strtoul(sm, NULL, 10) : 90;
+    return sm_of(current_context() ? current_context()->device : 0);
 }
 
 CUresult cuInit(unsigned flags) {
@@ -26,7 +30,7 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuDriverGetVersion(int *version) {
     ENTER();
-    *version = 13000;
+    *version = driver_version;
     return CUDA_SUCCESS;
 }
 
@@ -34,6 +38,12 @@ CUresult cuGetErrorName(CUresult result, const char **name) {
     static _Thread_local char text[32];
     snprintf(text, sizeof text, "FAKE_ERROR_%d", result);
     *name = text;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    ENTER();
+    *count = DEVICE_COUNT;
     return CUDA_SUCCESS;
 }
 
@@ -47,15 +57,17 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
     ENTER();
     const int values[] = {
         [CU_DEVICE_MULTIPROCESSOR_COUNT] = SM_COUNT,
+        [CU_DEVICE_L2_CACHE_SIZE] = 4 << 20,
         [CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
-        [CU_DEVICE_COMPUTE_CAPABILITY_MAJOR] = (int)device_sm() / 10,
-        [CU_DEVICE_COMPUTE_CAPABILITY_MINOR] = (int)device_sm() % 10,
+        [CU_DEVICE_COMPUTE_CAPABILITY_MAJOR] = (int)sm_of(device) / 10,
+        [CU_DEVICE_COMPUTE_CAPABILITY_MINOR] = (int)sm_of(device) % 10,
         [CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 228 * 1024,
         [CU_DEVICE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
         [CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
         [CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
     };
-    if (device < 0 || device >= DEVICE_COUNT || (size_t)attribute >= COUNT_OF(values))
+    if (device < 0 || device >= DEVICE_COUNT || (size_t)attribute >= COUNT_OF(values) ||
+        (driver_version < 11000 && attribute >= CU_DEVICE_MAX_BLOCKS_PER_MULTIPROCESSOR))
         return ERROR_INVALID_VALUE;
     *value = values[attribute];
     return CUDA_SUCCESS;

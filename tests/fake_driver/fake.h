@@ -1,11 +1,13 @@
 /* A libcuda.so.1 for tests: two sm_90 GPUs whose memory is the host's, and whose streams are
  * threads. It knows the kernels of tests/e2e/kernels.cu and the agent's own by name, and imitates
- * them. Like the real one, it reuses the handles of dead objects. Its environment:
+ * them. Like the real one, it reuses the handles of dead objects. Two more builds,
+ * in the folders 10020 and 11040, export only what those versions of CUDA do, and have their
+ * limits. Its environment:
  *
  *   FAKE_CUDA_FOLDER   where it writes journal.jsonl, a line for each call, and its scratch files
  *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch, or kernel for a fault
  *   FAKE_CUDA_LACKS    the same, as a list with spaces, for what an old driver does not support
- *   FAKE_CUDA_SM       another architecture to claim
+ *   FAKE_CUDA_SM       another architecture to claim; or two, with a comma, one for each GPU
  *   FAKE_CUDA_DRIFT    the percentage by which the GPU's timer outruns the host's clock
  *   FAKE_CUDA_LOOK_UPS if set, the journal also lists what cuGetProcAddress is asked for
  */
@@ -73,6 +75,11 @@ void leave(const CUresult *entered);
 #define IS_LIVE(handle, pool)                                                                      \
     ((uintptr_t)(handle) - (uintptr_t)(pool) < sizeof(pool) && (handle)->live)
 
+/* version.c, which each build of the fake has its own of */
+
+extern const int driver_version;
+bool is_exported(const char *symbol);
+
 /* device.c */
 
 struct CUctx_st {
@@ -83,6 +90,7 @@ struct CUctx_st {
 };
 
 CUcontext current_context(void);
+/* Of the current context, or else of the first GPU. */
 unsigned device_sm(void);
 
 /* stream.c */
@@ -130,6 +138,8 @@ struct CUarray_st {
 
 void *memory_add(size_t size);
 void *memory_add_kind(size_t size, MemoryKind kind);
+/* The nth region of host memory that this context has registered, or NULL. */
+void *memory_registered(CUcontext context, size_t nth, size_t *size);
 bool memory_is_known(const void *address);
 void memory_remove(void *memory);
 void memory_drop_context(CUcontext context);
@@ -207,6 +217,10 @@ void launch_parameter(const Launch *launch, unsigned index, void *value, size_t 
 void kernel_run(const void *argument); /* a Launch */
 void counters_add(const Launch *launch);
 void counters_collect(const Launch *launch);
+
+/* ring.c */
+
+bool ring_write(const Launch *launch, uint64_t start_ns);
 
 /* stamps.c */
 

@@ -30,6 +30,16 @@ typedef struct {
     KernelNodeParameters kernel;
 } NodeParameters;
 
+/* A host node only journals its data. */
+typedef struct {
+    void *function;
+    size_t data;
+} HostParameters;
+
+enum {
+    NODE_TYPE_HOST = 3
+};
+
 static struct CUgraphExec_st execs[16];
 
 static void *allocate(size_t size) {
@@ -106,6 +116,17 @@ static CUresult set_kernel(Launch *launch, const KernelNodeParameters *parameter
     return result;
 }
 
+static KernelNodeParameters widened(const KernelNodeParameters *first_version) {
+    KernelNodeParameters whole = {0};
+    memcpy(&whole, first_version, offsetof(KernelNodeParameters, kernel));
+    return whole;
+}
+
+/* In an executable graph, before CUDA 11.2. */
+static bool is_forbidden_change(CUfunction from, CUfunction to) {
+    return driver_version < 11020 && from != to;
+}
+
 CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
     ENTER();
     *graph = graph_create();
@@ -132,6 +153,61 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraph
     if (!result)
         *node = graph_add_kernel(graph, &launch);
     return result;
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                              size_t after_count, const KernelNodeParameters *parameters) {
+    KernelNodeParameters whole = widened(parameters);
+    return cuGraphAddKernelNode_v2(node, graph, after, after_count, &whole);
+}
+
+static void run_host_node(const void *parameters) {
+    journal("host_node", "\"data\": %zu", ((const HostParameters *)parameters)->data);
+}
+
+static CUresult set_host(CUgraphNode node, const void *parameters) {
+    if (!node || node->type != NODE_TYPE_HOST)
+        return ERROR_INVALID_VALUE;
+    node->work = run_host_node;
+    node->argument.size = 0;
+    buffer_append(&node->argument, parameters, sizeof(HostParameters));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                            size_t after_count, const void *parameters) {
+    ENTER();
+    if (after_count && !after)
+        return ERROR_INVALID_VALUE;
+    *node = add_node(graph, NODE_TYPE_HOST);
+    return set_host(*node, parameters);
+}
+
+CUresult cuGraphHostNodeSetParams(CUgraphNode node, const void *parameters) {
+    ENTER();
+    return set_host(node, parameters);
+}
+
+/* The fake's copy and memset nodes come only from captures, and keep no parameters to change. */
+
+CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const void *parameters) {
+    (void)node, (void)parameters;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuGraphMemsetNodeSetParams(CUgraphNode node, const void *parameters) {
+    return cuGraphMemcpyNodeSetParams(node, parameters);
+}
+
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const void *parameters,
+                                        CUcontext context) {
+    (void)exec, (void)context;
+    return cuGraphMemcpyNodeSetParams(node, parameters);
+}
+
+CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node, const void *parameters,
+                                        CUcontext context) {
+    return cuGraphExecMemcpyNodeSetParams(exec, node, parameters, context);
 }
 
 CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -188,6 +264,19 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, KernelNodeParameters *p
 CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode node, const KernelNodeParameters *parameters) {
     ENTER();
     return set_kernel(&node->launch, parameters);
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, KernelNodeParameters *parameters) {
+    KernelNodeParameters whole;
+    CUresult result = cuGraphKernelNodeGetParams_v2(node, &whole);
+    if (!result)
+        memcpy(parameters, &whole, offsetof(KernelNodeParameters, kernel));
+    return result;
+}
+
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const KernelNodeParameters *parameters) {
+    KernelNodeParameters whole = widened(parameters);
+    return cuGraphKernelNodeSetParams_v2(node, &whole);
 }
 
 /* No attribute is ever set. */
@@ -252,7 +341,8 @@ CUresult cuGraphExecDestroy(CUgraphExec exec) {
 static bool same_shape(CUgraph left, CUgraph right) {
     CUgraphNode a = left->first, b = right->first;
     for (; a && b; a = a->next, b = b->next)
-        if (a->type != b->type || (a->child && !same_shape(a->child, b->child)))
+        if (a->type != b->type || is_forbidden_change(a->launch.function, b->launch.function) ||
+            (a->child && !same_shape(a->child, b->child)))
             return false;
     return !a && !b;
 }
@@ -303,14 +393,20 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
                                            const KernelNodeParameters *parameters) {
     ENTER_EXEC();
     CUgraphNode own = find(exec, node, CU_GRAPH_NODE_TYPE_KERNEL);
-    return own ? set_kernel(&own->launch, parameters) : ERROR_INVALID_VALUE;
+    return own && !is_forbidden_change(own->launch.function, parameters->function)
+               ? set_kernel(&own->launch, parameters)
+               : ERROR_INVALID_VALUE;
 }
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
                                         const KernelNodeParameters *parameters) {
-    KernelNodeParameters whole = {0};
-    memcpy(&whole, parameters, offsetof(KernelNodeParameters, kernel));
+    KernelNodeParameters whole = widened(parameters);
     return cuGraphExecKernelNodeSetParams_v2(exec, node, &whole);
+}
+
+CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node, const void *parameters) {
+    ENTER_EXEC();
+    return set_host(find(exec, node, NODE_TYPE_HOST), parameters);
 }
 
 CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, void *parameters) {

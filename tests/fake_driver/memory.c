@@ -44,6 +44,16 @@ bool memory_is_known(const void *address) {
     return find_region(address, 0);
 }
 
+void *memory_registered(CUcontext context, size_t nth, size_t *size) {
+    for (size_t i = 0; i < COUNT_OF(regions); i++) {
+        if (regions[i].kind == MEMORY_REGISTERED && regions[i].context == context && !nth--) {
+            *size = regions[i].size;
+            return regions[i].start;
+        }
+    }
+    return NULL;
+}
+
 void *memory_add(size_t size) {
     return memory_add_kind(size, MEMORY_DEVICE);
 }

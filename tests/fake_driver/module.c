@@ -131,7 +131,8 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule modul
 
 CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction function) {
     ENTER_FUNCTION();
-    if ((size_t)attribute >= COUNT_OF(function->attributes))
+    if ((size_t)attribute >= COUNT_OF(function->attributes) ||
+        (driver_version < 11080 && attribute > CU_FUNC_PREFERRED_SHARED_MEMORY_CARVEOUT))
         return ERROR_INVALID_VALUE;
     *value = function->attributes[attribute];
     return CUDA_SUCCESS;
@@ -150,6 +151,14 @@ CUresult cuFuncSetCacheConfig(CUfunction function, int config) {
     ENTER_FUNCTION();
     function->cache_config = config;
     return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function,
+                                                     int block_size, size_t shared_bytes) {
+    ENTER_FUNCTION();
+    (void)shared_bytes;
+    *blocks = block_size > 0 ? 2048 / block_size : 0;
+    return *blocks ? CUDA_SUCCESS : ERROR_INVALID_VALUE;
 }
 
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function) {

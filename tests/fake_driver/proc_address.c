@@ -32,7 +32,7 @@ static void *find(const char *name, int version, uint64_t flags) {
         journal("look_up", "\"name\": \"%s\"", name);
     void *entry = NULL;
     for (const Export *row = exports; row < exports + COUNT_OF(exports); row++)
-        if (is_named(row, name) && row->version <= version &&
+        if (is_named(row, name) && is_exported(row->symbol) && row->version <= version &&
             (!row->per_thread || flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM))
             entry = row->entry;
     return entry;
