@@ -25,6 +25,11 @@ typedef struct {
  * takes seconds, if it is needed and no verdict is remembered. With `force` it runs in any case. */
 SelfTestResult self_test_device(int device, bool force);
 
+/* From the first to the second, a thread answers the agents of the session in this folder, and runs
+ * the test for the GPUs and the libcuda that they use. One session at a time. */
+void self_test_start_serving(const char *folder);
+void self_test_stop_serving(void);
+
 /* What main does with the arguments after SELF_TEST_WORD. Returns the exit code. */
 int self_test_main(char **words);
 

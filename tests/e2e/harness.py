@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("WARPMETER_BUILD", ROOT / "build")).resolve()
 WARPMETER = BUILD / "bin" / "warpmeter"
 AGENT = BUILD / "lib" / "libwarpmeter-agent.so"
 PROGRAMS = BUILD / "tests" / "e2e"
+FAKE_DRIVER = BUILD / "tests" / "fake_driver"
 CLIENTS = Path(__file__).with_name("clients")
 
 # The least that the fake takes.
@@ -111,6 +112,8 @@ class Machine:
         self.folder = folder
         self.images = images
         self.runs = 0
+        self.cache = folder / "cache"
+        self.driver = FAKE_DRIVER
 
     def load(self, image="cubin", how="module-data"):
         return f"load={how}:{self.images[image]}"
@@ -129,11 +132,12 @@ class Machine:
             metrics = ["--metrics", "all"] if mode == "count" else []
             profiler = [WARPMETER, mode, *metrics, "-o", recording, *options, "--"]
             command = [*profiler, *command]
-        library_path = [str(BUILD / "tests" / "fake_driver"), os.environ.get("LD_LIBRARY_PATH")]
+        library_path = [str(self.driver), os.environ.get("LD_LIBRARY_PATH")]
         environment = {
             **os.environ,
             "LD_LIBRARY_PATH": ":".join(filter(None, library_path)),
             "FAKE_CUDA_FOLDER": str(folder),
+            "XDG_CACHE_HOME": str(self.cache),
             **(env or {}),
         }
         done = subprocess.run(

@@ -34,8 +34,9 @@ def test_the_original_runs_when_the_driver_refuses(machine, failure, error):
 
 
 def test_an_architecture_that_cannot_be_rewritten(machine):
-    run = machine.profile(machine.load("fatbin-mixed"), *FILL_TWICE, env={"FAKE_CUDA_SM": "100"})
-    assert_ran_uncounted(run, "sm_100")
+    env = {"FAKE_CUDA_SM": "109"}  # No GPU is, but code for sm_100 runs on it.
+    run = machine.profile(machine.load("fatbin-mixed"), *FILL_TWICE, env=env)
+    assert_ran_uncounted(run, "sm_109")
 
 
 def test_code_whose_load_was_not_seen(machine):
