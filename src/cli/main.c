@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/nvprof.h"
 #include "cli/output.h"
+#include "cli/self_test.h"
 #include "os/file.h"
 
 #define HELP_INDENT 30
@@ -111,6 +112,8 @@ static int dispatch(char **words) {
         print_overview(stderr);
         return EXIT_BAD_INPUT;
     }
+    if (text_equal(words[0], SELF_TEST_WORD))
+        return self_test_main(words + 1);
     if (text_equal(words[0], "--version") || text_equal(words[0], "-V")) {
         puts("warpmeter " WARPMETER_VERSION);
         return 0;
