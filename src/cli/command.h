@@ -39,6 +39,7 @@ typedef enum {
     OPTION_ENV,
     OPTION_REMOTE_DIR,
     OPTION_NCU_PROJECT,
+    OPTION_SELF_TEST,
 } OptionId;
 
 typedef struct {

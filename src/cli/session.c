@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cli/self_test.h"
 #include "os/host.h"
 #include "store/stream.h"
 
@@ -109,6 +110,7 @@ bool session_open(Session *session, const Settings *settings, Status *status) {
     char agent[PATH_SIZE], socket_path[PATH_SIZE];
     if (!session_find_agent(agent, status) || !folder_create_private(session->folder, status))
         return false;
+    self_test_start_serving(session->folder);
     path_format(socket_path, "%s/" WIRE_SOCKET_FILE, session->folder);
     return write_settings(session, settings, status) &&
            set_variables(session, settings, agent, status) &&
@@ -186,6 +188,7 @@ bool session_record(Session *session, Child *child, Recorder *recorder, Status *
 }
 
 void session_close(Session *session) {
+    self_test_stop_serving();
     listener_close(&session->listener);
     if (session->folder[0])
         folder_remove(session->folder);
