@@ -163,10 +163,9 @@ static void harvest_pool(Pool *pool) {
         return;
     }
     /* In any other mode, asking about an event would break a capture in another thread. */
-    int mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    int mode = capture_relax();
     settle_watched(pool, event_clock_refresh(&pool->clock));
-    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    capture_restore(&mode);
     CUcontext popped;
     driver.cuCtxPopCurrent_v2(&popped);
 }

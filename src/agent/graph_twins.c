@@ -3,6 +3,7 @@
 #include "agent/graph_execs.h"
 #include "agent/graphs.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
 
@@ -19,9 +20,9 @@ typedef struct {
 } Editor;
 
 static bool editor_open(Editor *editor, GraphExec *exec) {
-    *editor = (Editor){.exec = exec, .capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    *editor = (Editor){.exec = exec};
     if (exec && driver.cuCtxPushCurrent_v2(exec->context) == CUDA_SUCCESS) {
-        driver.cuThreadExchangeStreamCaptureMode(&editor->capture_mode);
+        editor->capture_mode = capture_relax();
         editor->context = context_get(exec->context);
         return true;
     }
@@ -32,7 +33,7 @@ static bool editor_open(Editor *editor, GraphExec *exec) {
 
 static void editor_close(Editor *editor) {
     CUcontext popped;
-    driver.cuThreadExchangeStreamCaptureMode(&editor->capture_mode);
+    capture_restore(&editor->capture_mode);
     driver.cuCtxPopCurrent_v2(&popped);
     graph_exec_unlock(editor->exec);
 }
@@ -169,15 +170,20 @@ static void refuse_all(GraphNode *nodes, size_t count, const char *reason) {
     }
 }
 
+/* NULL if it cannot be copied. */
+static CUgraph copy_of(CUgraph graph) {
+    CUgraph copy;
+    return driver.cuGraphClone(&copy, graph) == CUDA_SUCCESS ? copy : NULL;
+}
+
 /* The nodes of `graph` now stand for these, in order. Only a whole graph can update those in child
- * graphs, or those whose first graph may be gone, so a copy of it takes the twins. `top` is the
- * child-graph node that `graph` is for, or NULL. */
+ * graphs, or those whose first graph may be gone, so its `copy` takes the twins, and is destroyed.
+ * `top` is the child-graph node that `graph` is for, or NULL. */
 static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t count, CUgraph graph,
-                              CUgraphNode top) {
+                              CUgraph copy, CUgraphNode top) {
     GraphExec *exec = editor->exec;
-    CUgraph copy = NULL;
     Buffer listed = {0};
-    bool copied = driver.cuGraphClone(&copy, graph) == CUDA_SUCCESS;
+    bool copied = copy != NULL;
     bool paired = list_nodes(copied ? copy : graph, NULL, 0, &listed, &exec->has_transfers) &&
                   BUFFER_COUNT(&listed, GraphNode) == count;
     const char *refusal = exec->refusal;
@@ -216,7 +222,7 @@ static void take_child(const Editor *editor, CUgraphNode top, CUgraph child) {
     GraphNode *first = NULL;
     size_t count = nodes_under(editor->exec, top, &first);
     if (count)
-        take_through_copy(editor, first, count, child, top);
+        take_through_copy(editor, first, count, child, copy_of(child), top);
 }
 
 void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launch) {
@@ -263,13 +269,9 @@ void graph_updated(CUgraphExec handle, CUgraph graph) {
         return;
     GraphNode *nodes = BUFFER_ITEMS(&editor.exec->nodes, GraphNode);
     size_t count = BUFFER_COUNT(&editor.exec->nodes, GraphNode);
-    CUgraph copy;
-    if (driver.cuGraphClone(&copy, graph) == CUDA_SUCCESS)
-        driver.cuGraphDestroy(copy);
-    else
-        copy = NULL;
+    CUgraph copy = copy_of(graph);
     if (copy || !is_instantiated_from(editor.exec, graph))
-        take_through_copy(&editor, nodes, count, graph, NULL);
+        take_through_copy(&editor, nodes, count, graph, copy, NULL);
     else
         for (size_t i = 0; i < count; i++)
             take_from(&editor, &nodes[i], nodes[i].handle, nodes[i].handle, true);

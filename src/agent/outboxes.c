@@ -15,7 +15,8 @@ enum {
     MAX_OUTBOXES = 256,
     POLL_MICROSECONDS = 1000,
 };
-#define NOT_ARRIVED UINT64_MAX
+/* Far from every count, stamp and small negative sum. */
+#define NOT_ARRIVED (UINT64_C(1) << 63)
 
 struct Outbox {
     const Context *context;
