@@ -7,48 +7,49 @@ import time
 from pathlib import Path
 
 import measure
+import time_turns
 import timed
+from time_turns import CUPTI, LENGTHS, OURS, PLAIN, PROCESSES, ROUNDS, STEPS, Trainer
 
 MOST_SLOWDOWN, LEAST_PERCENT_TIMED = 0.10, 99
-STEP_ROUNDS = 3
 LAUNCHES = 1_000_000
 MOST_MB, MOST_GROWTH_MB, MOST_SUMMARY_S = 100, 10, 5
 
 
-def spread(times: list[float], plain_ms: float | None = None) -> str:
-    median = statistics.median(times)
-    change = "" if plain_ms is None else f", {median / plain_ms - 1:+.1%}"
-    return f"{median:.1f} ({min(times):.1f} to {max(times):.1f}){change}"
+def round_means(trainers: list[Trainer], kind: str, length: int) -> list[float]:
+    turns = [trainer.turns[length] for trainer in trainers if trainer.kind == kind]
+    return [statistics.mean(times) for times in zip(*turns)]
+
+
+def slowdown(times: list[float], plain: list[float]) -> tuple[float, str]:
+    """Each round is compared with the same round of the plain processes."""
+    low, median, high = statistics.quantiles(ms / base - 1 for ms, base in zip(times, plain))
+    return median, f"{statistics.median(times):.1f}, {median:+.1%} ({low:+.1%} to {high:+.1%})"
 
 
 def step(folder: Path) -> list[str]:
-    """The step is bound by Python, whose speed differs from process to process."""
-    recording = folder / "step.wm"
-    plain, ours = [], []
-    for _ in range(STEP_ROUNDS):
-        plain.append(timed.workload([], "step", "cupti"))
-        ours.append(timed.workload(timed.under_time(recording), "step"))
-    launches, stamps, events = timed.count_launches(recording)
+    trainers = time_turns.train_in_turns(folder)
+    launches, stamps, events = timed.count_launches(trainers[-1].recording)
 
     problems = []
     print("| GPT-2 training step | Plain (ms) | CUPTI (ms) | warpmeter time (ms) |")
     print("|---|--:|--:|--:|")
-    for length in plain[0]["ms"]:
-        columns = [
-            [run[key][length] for run in runs]
-            for runs, key in ((plain, "ms"), (plain, "cupti_ms"), (ours, "ms"))
-        ]
-        plain_ms, cupti_ms, our_ms = map(statistics.median, columns)
-        cells = [spread(columns[0]), *(spread(column, plain_ms) for column in columns[1:])]
-        print(f"| Sequences of {length} | {' | '.join(cells)} |")
-        if our_ms > cupti_ms:
+    for length in LENGTHS:
+        plain = round_means(trainers, PLAIN, length)
+        theirs, their_cell = slowdown(round_means(trainers, CUPTI, length), plain)
+        ours, our_cell = slowdown(round_means(trainers, OURS, length), plain)
+        plain_ms = statistics.median(plain)
+        print(f"| Sequences of {length} | {plain_ms:.1f} | {their_cell} | {our_cell} |")
+        if ours > theirs:
             problems.append(f"the step of length {length} is slower than under CUPTI")
-        if our_ms > (1 + MOST_SLOWDOWN) * plain_ms:
+        if ours > MOST_SLOWDOWN:
             problems.append(f"the step of length {length} slows by over {MOST_SLOWDOWN:.0%}")
     print(
-        f"\nWall time: the median and range of {STEP_ROUNDS} alternating processes, each the "
-        f"median of {plain[0]['steps']} steps after warm-up. Of the last one's {launches:,} "
-        f"launches, {stamps:,} were timed by stamps and {events:,} by events.\n"
+        f"\nWall time. {PROCESSES[PLAIN]}, {PROCESSES[CUPTI]} and {PROCESSES[OURS]} processes take "
+        f"turns of {STEPS} steps after warm-up, for {ROUNDS} rounds. Times are the median of the "
+        "rounds' means; slowdowns are the median and quartiles of each round's. Of the last "
+        f"process's {launches:,} launches, {stamps:,} were timed by stamps and {events:,} by "
+        "events.\n"
     )
     if not launches or 100 * (stamps + events) < LEAST_PERCENT_TIMED * launches:
         problems.append(f"under {LEAST_PERCENT_TIMED}% of the step's launches were timed")

@@ -18,8 +18,12 @@ def under_time(recording: Path) -> list[str]:
     return [WARPMETER, "time", "-o", str(recording), "-f", "--"]
 
 
+def workload_command(prefix: list[str], *arguments: str) -> list[str]:
+    return [*prefix, sys.executable, str(HERE / "timed_workloads.py"), *arguments]
+
+
 def workload(prefix: list[str], *arguments: str) -> dict[str, Any]:
-    stdout = output_of([*prefix, sys.executable, str(HERE / "timed_workloads.py"), *arguments])
+    stdout = output_of(workload_command(prefix, *arguments))
     result: dict[str, Any] = json.loads(stdout.splitlines()[-1])
     return result
 

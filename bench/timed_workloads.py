@@ -1,15 +1,16 @@
 """The PyTorch side of `run.py --time`. Its last line of output is JSON.
 
 timed_workloads.py kernels LIBRARY [TRACE]   runs each kernel; with TRACE, under CUPTI
-timed_workloads.py step [cupti]              times the GPT-2 step; with cupti, also under it
+timed_workloads.py steps [cupti]             for each line "LENGTH COUNT" of its input, prints the
+                                             milliseconds of so many GPT-2 steps
 """
 
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib
 import json
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -18,11 +19,9 @@ from typing import Any
 
 import torch
 import torch_kernels
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 CALLS = 21
-# With the short sequence the host's launches set the pace, and with the long one the GPU does.
-LENGTHS = (128, 1024)
-WARM_UP_STEPS, STEPS = 4, 21
 
 
 def cupti() -> Any:
@@ -57,37 +56,49 @@ def kernels(library: str, trace: str | None = None) -> dict[str, Any]:
 
 
 def step_ms(train: Callable[[], object]) -> float:
-    times = []
-    for _ in range(WARM_UP_STEPS + STEPS):
-        start = time.perf_counter()
-        train()
-        torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times[WARM_UP_STEPS:])
+    start = time.perf_counter()
+    train()
+    torch.cuda.synchronize()
+    return 1000 * (time.perf_counter() - start)
 
 
-def step(with_cupti: bool) -> dict[str, Any]:
+@functools.lru_cache(1)
+def training(length: int) -> tuple[Any, Callable[[], object]]:
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu" / "frameworks"))
-    training = importlib.import_module("gpt2_step").training
-    trainers = {length: training(length)[1] for length in LENGTHS}
-    # CUPTI comes last, since it may stay attached.
-    result: dict[str, Any] = {
-        "steps": STEPS,
-        "ms": {length: step_ms(train) for length, train in trainers.items()},
-    }
-    if with_cupti:
-        with cupti() as profile:
-            result["cupti_ms"] = {length: step_ms(train) for length, train in trainers.items()}
-        events = profile.profiler.kineto_results.events()
-        if all(event.device_type() != torch.autograd.DeviceType.CUDA for event in events):
-            sys.exit("CUPTI recorded nothing on the GPU")
-    return result
+    model, train = importlib.import_module("gpt2_step").training(length)
+    # Or the optimizer's state would lie in the activations' large blocks, and keep them allocated.
+    with register_optimizer_step_pre_hook(lambda *_: torch.cuda.empty_cache()):
+        train()
+    return model, train
+
+
+def serve_steps() -> None:
+    for request in sys.stdin:
+        length, count = map(int, request.split())
+        model, train = training(length)
+        times = [step_ms(train) for _ in range(count)]
+        model.zero_grad()
+        torch.cuda.empty_cache()  # Other processes wait for their turn on this GPU.
+        print(json.dumps(times), flush=True)
+
+
+def serve_steps_under_cupti() -> None:
+    torch.cuda.init()
+    with cupti() as profile:
+        serve_steps()
+    events = profile.profiler.kineto_results.events()
+    if all(event.device_type() != torch.autograd.DeviceType.CUDA for event in events):
+        sys.exit("CUPTI recorded nothing on the GPU")
 
 
 def main() -> None:
     part, *arguments = sys.argv[1:]
-    result = kernels(*arguments) if part == "kernels" else step(arguments == ["cupti"])
-    print(json.dumps(result), flush=True)
+    if part == "kernels":
+        print(json.dumps(kernels(*arguments)), flush=True)
+    elif arguments == ["cupti"]:
+        serve_steps_under_cupti()
+    else:
+        serve_steps()
 
 
 if __name__ == "__main__":
