@@ -20,16 +20,18 @@ static bool extend_packed(TwinArguments *twin, void **extra, Parameters paramete
     twin->size = twin->storage.size;
     void *keys[] = {(void *)CU_LAUNCH_PARAM_BUFFER_POINTER, twin->storage.data,
                     (void *)CU_LAUNCH_PARAM_BUFFER_SIZE, &twin->size, NULL};
-    twin->extra = memcpy(twin->keys, keys, sizeof keys);
+    twin->extra = memcpy(twin->list, keys, sizeof keys);
     return true;
 }
 
 static bool extend_list(TwinArguments *twin, void **arguments, Parameters parameters) {
     if (parameters.count && !arguments)
         return false;
-    buffer_append(&twin->storage, arguments, parameters.count * sizeof(void *));
-    BUFFER_PUSH(&twin->storage, void *, &twin->table);
-    twin->arguments = BUFFER_ITEMS(&twin->storage, void *);
+    twin->arguments = parameters.count < COUNT_OF(twin->list)
+                          ? twin->list
+                          : buffer_extend(&twin->storage, (parameters.count + 1) * sizeof(void *));
+    for (size_t i = 0; twin->arguments && i <= parameters.count; i++)
+        twin->arguments[i] = i < parameters.count ? arguments[i] : &twin->table;
     return true;
 }
 

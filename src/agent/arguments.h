@@ -11,7 +11,7 @@ typedef struct {
     CUdeviceptr table;
     Buffer storage;
     size_t size;
-    void *keys[5];
+    void *list[32]; /* spares nearly every launch an allocation */
 } TwinArguments;
 
 /* Clear them either way. */

@@ -14,6 +14,7 @@ enum {
     WORD_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
     MAX_OUTBOXES = 256,
     POLL_MICROSECONDS = 1000,
+    ROUND_PARCELS = 32,
 };
 /* Far from every count, stamp and small negative sum. */
 #define NOT_ARRIVED (UINT64_C(1) << 63)
@@ -38,9 +39,11 @@ struct Outbox {
     Outbox *next;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* `harvesting` is taken first. Parcels are delivered without `lock`, so launches do not wait for
+ * that. Outboxes are added at the head, and removed only under both. */
+static pthread_mutex_t harvesting = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
-static Outbox *outboxes;
+static Outbox *_Atomic outboxes;
 static unsigned outbox_count;
 static bool has_work;
 
@@ -56,52 +59,77 @@ static bool has_arrived(const Outbox *outbox, const Parcel *parcel) {
     return true;
 }
 
-static void harvest_one(Outbox *outbox, const char *loss) {
-    for (; outbox->delivered < (loss ? expected(outbox) : outbox->fetched); outbox->delivered++) {
-        const Parcel *parcel = &BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered];
-        size_t words = parcel_words(parcel);
-        if (has_arrived(outbox, parcel)) {
-            parcel_deliver(parcel, outbox->handle, !loss,
+/* Returns whether it got through a full round, so that there may be more. */
+static bool deliver_round(Outbox *outbox, const char *loss) {
+    Parcel parcels[ROUND_PARCELS];
+    size_t count = 0, done = 0, lost = 0;
+    pthread_mutex_lock(&lock);
+    for (; count < ROUND_PARCELS && outbox->delivered + count < outbox->fetched; count++)
+        parcels[count] = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered + count];
+    pthread_mutex_unlock(&lock);
+    for (; done < count; done++) {
+        size_t words = parcel_words(&parcels[done]);
+        if (has_arrived(outbox, &parcels[done])) {
+            parcel_deliver(&parcels[done], outbox->handle, !loss,
                            (const uint64_t *)outbox->words + outbox->words_delivered);
-            outbox->cleared = true;
         } else if (loss) {
-            parcel_lose(parcel, loss);
-            outbox->spoilt = true;
+            parcel_lose(&parcels[done], loss);
+            lost++;
         } else {
-            return;
+            break;
         }
         outbox->words_delivered += words;
     }
-    if (loss)
-        outbox->fetched = outbox->delivered;
+    pthread_mutex_lock(&lock);
+    outbox->delivered += done;
+    outbox->cleared |= done > lost;
+    outbox->spoilt |= lost > 0;
+    pthread_mutex_unlock(&lock);
+    return done == ROUND_PARCELS;
+}
+
+static bool harvest_one(Outbox *outbox, const char *loss) {
+    while (deliver_round(outbox, loss)) {
+    }
+    pthread_mutex_lock(&lock);
+    for (; loss && outbox->delivered < expected(outbox); outbox->fetched = ++outbox->delivered) {
+        const Parcel *parcel = &BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered];
+        outbox->words_delivered += parcel_words(parcel);
+        parcel_lose(parcel, loss);
+        outbox->spoilt = true;
+    }
     if (outbox->delivered == expected(outbox) && !outbox->holders) {
         outbox->parcels.size = outbox->fetched = outbox->delivered = 0;
         outbox->words_promised = outbox->words_expected = outbox->words_fetched =
             outbox->words_delivered = 0;
     }
+    bool due = outbox->delivered < outbox->fetched;
+    pthread_mutex_unlock(&lock);
+    return due;
 }
 
 /* Delivers what has arrived, and with a `loss` gives up on the rest. Returns whether more is due.
  */
 static bool harvest(CUcontext context, const char *loss) {
     bool due = false;
-    for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
-        if (context && outbox->handle != context)
-            continue;
-        harvest_one(outbox, loss);
-        due |= outbox->delivered < outbox->fetched;
-    }
+    pthread_mutex_lock(&harvesting);
+    for (Outbox *outbox = outboxes; outbox; outbox = outbox->next)
+        if (!context || outbox->handle == context)
+            due |= harvest_one(outbox, loss);
+    pthread_mutex_unlock(&harvesting);
     return due;
 }
 
 static void *watch(void *unused) {
-    for (;;) {
+    for (bool due = false;;) {
         pthread_mutex_lock(&lock);
-        while (!has_work)
+        while (!due && !has_work)
             pthread_cond_wait(&work, &lock);
-        has_work = harvest(NULL, NULL);
+        has_work = false;
         pthread_mutex_unlock(&lock);
-        session_flush();
+        due = harvest(NULL, NULL);
+        if (!session_is_timing()) /* which has a thread for that */
+            session_flush();
         background_sleep(POLL_MICROSECONDS);
     }
     return unused;
@@ -235,10 +263,10 @@ uint64_t outbox_fetched_at_ns(const Outbox *outbox) {
 }
 
 void outbox_expect(Outbox *outbox, Parcel parcel) {
-    for (size_t i = 0; i < parcel_words(&parcel); i++)
-        outbox->words[outbox->words_expected++] = NOT_ARRIVED;
+    outbox->words_expected += parcel_words(&parcel);
     pthread_mutex_lock(&lock);
     buffer_append(&outbox->parcels, &parcel, sizeof parcel);
+    buffer_prefetch_room(&outbox->parcels);
     bool failed = outbox->parcels.failed;
     outbox->spoilt |= failed;
     pthread_mutex_unlock(&lock);
@@ -251,6 +279,8 @@ static void fetch_in(Outbox *outbox, CUstream stream, CUdeviceptr table) {
     if (!count)
         return;
     const Kernel *counted = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->fetched].counted;
+    for (size_t i = outbox->words_fetched; i < outbox->words_expected; i++)
+        outbox->words[i] = NOT_ARRIVED;
     CUdeviceptr words = outbox->words_on_device + outbox->words_fetched * sizeof(uint64_t);
     CUresult result =
         counted ? collector_fetch_counts(outbox->context, stream, table, words,
@@ -323,8 +353,8 @@ void outboxes_fetch_stamps(const OutboxFilter *filter) {
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch) {
     CUcontext context = NULL;
     *launch = UINT64_MAX;
-    pthread_mutex_lock(&lock);
     harvest(filter->context, NULL);
+    pthread_mutex_lock(&lock);
     for (const Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (outbox->delivered == outbox->fetched || !matches(outbox, filter))
             continue;
@@ -339,16 +369,14 @@ CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *laun
 }
 
 void outboxes_give_up(CUcontext context, const char *reason) {
-    pthread_mutex_lock(&lock);
     harvest(context, reason);
-    pthread_mutex_unlock(&lock);
 }
 
-void outboxes_close(CUcontext context) {
+static void remove_all(CUcontext context) {
+    pthread_mutex_lock(&harvesting);
     pthread_mutex_lock(&lock);
-    harvest(context, context ? "it had not finished when its context was destroyed"
-                             : "it had not finished when the program ended");
-    for (Outbox **link = &outboxes; context && *link;) {
+    Outbox *first = outboxes;
+    for (Outbox **link = &first; *link;) {
         Outbox *outbox = *link;
         if (outbox->handle == context) {
             *link = outbox->next;
@@ -358,8 +386,16 @@ void outboxes_close(CUcontext context) {
             link = &outbox->next;
         }
     }
+    outboxes = first;
     pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&harvesting);
+}
+
+void outboxes_close(CUcontext context) {
+    harvest(context, context ? "it had not finished when its context was destroyed"
+                             : "it had not finished when the program ended");
     if (context) {
+        remove_all(context);
         clock_close(context);
         graphs_close(context);
     }

@@ -74,6 +74,7 @@ static void put_and_unlock(WireEvent event, Span payload, const char *text, cons
         append(&queue, event, payload, text, more_text);
     else
         dropped_count++;
+    buffer_prefetch_room(&queue);
     bool is_full = queue.size >= FLUSH_BYTES;
     pthread_mutex_unlock(&lock);
     if (is_full)

@@ -22,6 +22,19 @@ static inline Span buffer_span(const Buffer *buffer) {
     return (Span){buffer->data, buffer->size};
 }
 
+/* For a buffer whose bytes another thread has read: the next appends would each wait for that core
+ * to give a cache line up. Any address may be prefetched. */
+static inline void buffer_prefetch_room(const Buffer *buffer) {
+    for (uintptr_t ahead = 128; ahead <= 256; ahead += 64) {
+        uintptr_t address = (uintptr_t)buffer->data + buffer->size + ahead;
+#ifdef __x86_64__ /* where the builtin fetches only for reading, unless told of the processor */
+        __asm__("prefetchw (%0)" : : "r"(address));
+#else
+        __builtin_prefetch((const void *)address, 1);
+#endif
+    }
+}
+
 /* A buffer used as an array of one type. */
 #define BUFFER_PUSH(buffer, Type, ...) buffer_append(buffer, &(Type){__VA_ARGS__}, sizeof(Type))
 #define BUFFER_ITEMS(buffer, Type) ((Type *)(void *)(buffer)->data)
