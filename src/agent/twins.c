@@ -1,6 +1,8 @@
 /* Loading a kernel's twin, and keeping it like the original. */
+#include "agent/clearance.h"
 #include "agent/collector.h"
 #include "agent/kernels.h"
+#include "agent/origins.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
 #include "agent/streams.h"
@@ -105,17 +107,14 @@ static bool load(Kernel *kernel, const char *name, CUmodule original, Twin *twin
 }
 
 static bool prepare(Kernel *kernel, Context *context, Status *status) {
-    const Arch *arch = arch_find(context->sm);
     const Settings *settings = session_settings();
     Handle handle;
     CUmodule module;
-    if (!arch || !arch->rewritable)
-        return status_fail(status, "this version cannot add probes on sm_%u GPUs", context->sm);
-    if (!settings || !handles_find(kernel->function, &handle) || !handle.image || !handle.name ||
-        driver.cuFuncGetModule(&module, kernel->function) != CUDA_SUCCESS)
-        return status_fail(status,
-                           "its code was not loaded through a public driver call, as happens "
-                           "with CUDA runtimes before 12");
+    if (!settings)
+        return status_fail(status, "warpmeter is no longer recording");
+    if (!clearance_for_device(context->device, status) ||
+        !origin_of(kernel->function, &handle, &module, status))
+        return false;
     kernel->stamps = settings->mode == MODE_TIME;
     Cubin cubin;
     if (!collector_load(context, kernel->stamps, status) ||
