@@ -1,4 +1,4 @@
-"""Runs the scripts in frameworks/ plain, counted and timed, and judges each."""
+"""Runs the scripts in frameworks/ plain and in each mode, and judges each."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from profiler import MODES, Profiled, Profiler, unmeasured, unstamped
+from profiler import Profiled, Profiler, unmeasured, unstamped
 from results import Results
 from sandbox import Outcome
 
@@ -25,20 +25,28 @@ REPLAY_GRAPHS = ("torch_compile", "jax_kernels")
 # Its plain run goes first, so that the others find the compiled code, as tuned, in its cache.
 SHARE_CACHE = ("torch_compile",)
 LEAST_PERCENT_MEASURED = 99
+OPTIONS = {"trace": ("--sample", "1024")}
 
 
-def check(script: str, seconds: float, profiler: Profiler, results: Results) -> None:
+def check(
+    script: str, modes: list[str], seconds: float, profiler: Profiler, results: Results
+) -> None:
     absent = [name for name in SCRIPTS[script] if importlib.util.find_spec(name) is None]
     if absent:
         results.skip(script, f"{absent[0]} is not installed")
         return
 
     command = [sys.executable, profiler.sandbox.frameworks / f"{script}.py"]
-    with ThreadPoolExecutor(1 + len(MODES)) as pool:
+    with ThreadPoolExecutor(1 + len(modes)) as pool:
         running = pool.submit(profiler.sandbox.run, command, seconds)
         if script in SHARE_CACHE:
             running.result()
-        runs = {mode: pool.submit(profiler.run, mode, script, command, seconds) for mode in MODES}
+        runs = {
+            mode: pool.submit(
+                profiler.run, mode, script, command, seconds, options=OPTIONS.get(mode, ())
+            )
+            for mode in modes
+        }
     plain = running.result()
 
     for mode, future in runs.items():

@@ -1,7 +1,8 @@
-"""Runs the graph cases plain, counted and timed, and judges each. See graphs/steps.h."""
+"""Runs the graph cases plain and in each mode, and judges each. See graphs/steps.h."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ from itertools import groupby
 
 import clock
 import transcript
-from profiler import MODES, Profiler, unmeasured, unstamped
+from profiler import Profiler, unmeasured, unstamped
 from programs import GRAPHS
 from results import Results
 from transcript import Case, Launch
 
 MARKER = "case_begins"
+# These depend on the order in which warps happen to run.
+MODELLED = re.compile("dram_|l2_|hit_rate")
 
 
 def split_by_case(launches: list[dict]) -> list[list[dict]]:
@@ -32,10 +35,16 @@ def setup_of(launch: Launch) -> tuple[str, int, int]:
     return launch.kernel, launch.arithmetic["grid"], launch.arithmetic["rounds"]
 
 
+def counts_of(record: dict) -> dict:
+    counts = {name: value for name, value in record["metrics"].items() if not MODELLED.search(name)}
+    trace = record.get("trace")
+    return counts | ({"accesses": trace["accesses"], **trace["traffic"]} if trace else {})
+
+
 def check_counts(pairs: list[tuple[Launch, dict]]) -> Iterator[str]:
     direct = {setup_of(one): record for one, record in pairs if "replay" not in one.arithmetic}
     for launch, record in pairs:
-        wanted, counted = direct[setup_of(launch)]["metrics"], record["metrics"]
+        wanted, counted = counts_of(direct[setup_of(launch)]), counts_of(record)
         if record["skipped"] is None and counted != wanted:
             wrong = [name for name in wanted | counted if counted.get(name) != wanted.get(name)]
             shown = "inst_executed" if "inst_executed" in wrong else wrong[0]
@@ -94,7 +103,7 @@ def check_case(mode: str, case: Case, records: list[dict], report: dict) -> Iter
         excused = record["skipped"] or record.get("timed_by") == "events"
         if why and not (excused and launch.arithmetic.get("may_skip")):
             yield f"{launch.kernel}: {why}"
-    yield from check_counts(pairs) if mode == "count" else check_times(pairs, report["calls"])
+    yield from check_times(pairs, report["calls"]) if mode == "time" else check_counts(pairs)
 
 
 @dataclass
@@ -104,10 +113,10 @@ class Runner:
     profiler: Profiler
     results: Results
 
-    def run(self, cases: list[str]) -> None:
+    def run(self, cases: list[str], modes: list[str]) -> None:
         plain: dict[str, Case] = {}
         self.together_or_apart(lambda some: self.run_plain(some, plain), cases)
-        for mode in MODES if plain else ():
+        for mode in modes if plain else ():
             self.together_or_apart(
                 lambda some, mode=mode: self.run_profiled(mode, some, plain), list(plain)
             )

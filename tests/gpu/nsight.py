@@ -5,53 +5,14 @@ from __future__ import annotations
 import csv
 import re
 import subprocess
-from pathlib import Path
 
 import transcript
+from counters import request_for
 from programs import Program, library_path
 from sandbox import Sandbox
 
 Figures = dict[str, float]
 Launches = list[tuple[str, Figures]]  # Each with its kernel's name.
-
-
-def thread_metric(name: str) -> str:
-    return f"smsp__sass_thread_inst_executed_op_{name}_pred_on.sum"
-
-
-def warp_metric(name: str) -> str:
-    return f"smsp__sass_inst_executed_op_{name}.sum"
-
-
-THREAD_NAMES = (
-    *("fp16", "fp32", "fp64", "integer", "conversion", "control", "memory"),
-    *("inter_thread_communication", "misc", "bit", "uniform"),
-    *("hadd", "hmul", "hfma", "fadd", "fmul", "ffma", "dadd", "dmul", "dfma"),
-)
-WARP_NAMES = (
-    *("global_ld", "global_st", "global_atom", "global_red", "local_ld", "local_st"),
-    *("shared_ld", "shared_st", "shared_atom", "texture", "branch"),
-)
-
-# Short names, as the files in expected/ have them.
-METRICS = {
-    "warps": "smsp__warps_launched.sum",
-    "inst": "smsp__sass_inst_executed.sum",
-    "threads": "smsp__sass_thread_inst_executed.sum",
-    "threads_on": "smsp__sass_thread_inst_executed_pred_on.sum",
-    **{name: thread_metric(name) for name in THREAD_NAMES},
-    **{name: warp_metric(name) for name in WARP_NAMES},
-    # Surfaces have only hardware counters.
-    **{
-        f"surface_{name}": f"smsp__inst_executed_op_surface_{name}.sum"
-        for name in ("ld", "st", "atom", "red")
-    },
-    "targets": "smsp__sass_branch_targets.sum",
-    "targets_uniform": "smsp__sass_branch_targets_threads_uniform.sum",
-    "targets_divergent": "smsp__sass_branch_targets_threads_divergent.sum",
-    "occupancy": "sm__maximum_warps_per_active_cycle_pct",
-}
-OPTIONS = ("--clock-control=none", "--cache-control=none", "--section=Occupancy", "-f")
 
 
 class NsightError(Exception):
@@ -63,14 +24,12 @@ def version(ncu: str) -> str:
     return re.findall(r"Version (\S+)", banner)[0]
 
 
-def read_report(ncu: str, report: Path) -> Launches:
-    command = [ncu, "-i", str(report), "--csv", "--page=raw", "--print-units=base"]
-    table = subprocess.check_output(command, text=True, timeout=300)
+def read_table(table: str, metrics: dict[str, str]) -> Launches:
     _units, *rows = csv.DictReader(line for line in table.splitlines() if line.startswith('"'))
     return [
         (
             row["Kernel Name"],
-            {name: number(row[metric]) for name, metric in METRICS.items()},
+            {name: number(row[metric]) for name, metric in metrics.items()},
         )
         for row in rows
     ]
@@ -93,13 +52,30 @@ def by_case(stdout: str, launches: Launches) -> dict[str, Launches]:
     return {case.name: [next(remaining) for _ in case.launches] for case in cases}
 
 
-def measure(ncu: str, sandbox: Sandbox, program: Program, cases: list[str]) -> dict[str, Launches]:
+def run_once(
+    ncu: str, sandbox: Sandbox, program: Program, cases: list[str], metrics: dict[str, str]
+) -> dict[str, Launches]:
     report = sandbox.root / f"{program.name}-{cases[0]}.ncu-rep"
-    command = [ncu, *OPTIONS, "--metrics", ",".join(METRICS.values()), "-o", report]
+    command = [ncu, "--clock-control=none", *request_for(program.name).options]
+    command += ["--metrics", ",".join(metrics.values()), "-f", "-o", report]
     command += [sandbox.programs / program.name, *cases]
     environment = {"GPU_TESTS_UNDER_ORACLE": "1", "LD_LIBRARY_PATH": library_path()}
     outcome = sandbox.run(command, 60 + 2 * len(cases), environment, privileged=True)
     if outcome.status != 0:
         errors = [line for line in outcome.stdout.splitlines() if "==ERROR==" in line]
         raise NsightError(" | ".join([f"ncu {outcome.describe()}", *errors[:2]]))
-    return by_case(outcome.stdout, read_report(ncu, report))
+    command = [ncu, "-i", str(report), "--csv", "--page=raw", "--print-units=base"]
+    table = subprocess.check_output(command, text=True, timeout=300)
+    return by_case(outcome.stdout, read_table(table, metrics))
+
+
+def measure(ncu: str, sandbox: Sandbox, program: Program, cases: list[str]) -> dict[str, Launches]:
+    table, *others = (
+        run_once(ncu, sandbox, program, cases, metrics)
+        for metrics in request_for(program.name).runs
+    )
+    for other in others:
+        for case, launches in table.items():
+            for (_, figures), (_, more) in zip(launches, other[case]):
+                figures.update(more)
+    return table

@@ -15,6 +15,19 @@ from sandbox import Outcome, Sandbox
 TIME = r"[\d.]+[mun]?s"
 KERNELS = {"divergent": r"\(64 1 1\) +\(128 1 1\)", "uniform": r"\(32 1 1\) +\(256 1 1\)"}
 
+# Each kernel has 8,192 threads, uses only integers, and reads one word a thread or two.
+NINE_METRICS = {
+    "flop_count_sp_fma": (0, 0),
+    "flop_count_dp_fma": (0, 0),
+    "inst_compute_ld_st": (2 * 8192, 12 * 8192),
+    "inst_executed": (10_000, 100_000),
+    "inst_fp_32": (0, 0),
+    "inst_fp_64": (0, 0),
+    "inst_integer": (100_000, 3_000_000),
+    "dram_read_transactions": (900, 2300),
+    "dram_write_transactions": (0, 0),
+}
+
 
 def run_nvprof(sandbox: Sandbox, arguments: str, seconds: float) -> Outcome:
     search = {"PATH": f"{sandbox.compat}:{os.environ['PATH']}"}
@@ -52,15 +65,33 @@ def branch_efficiency(text: str, results: Results) -> Iterator[str]:
         yield "the kernels do not differ as they should"
 
 
+def nine_metrics(outcome: Outcome, log: str) -> Iterator[str]:
+    if outcome.stderr:
+        yield f"despite --log-file, stderr has {outcome.stderr[:200]!r}"
+    pieces = re.split(r"Kernel: (\w+)\(", log)
+    if set(pieces[1::2]) != KERNELS.keys():
+        yield f"output.log lacks a kernel: {log[-400:]!r}"
+    for kernel, rows in zip(pieces[1::2], pieces[2::2]):
+        found = {
+            name: float(mean) for name, mean in re.findall(r"\n +1 +(\w+) .* ([\d.e+]+)", rows)
+        }
+        for name, (least, most) in NINE_METRICS.items():
+            if not least <= found.get(name, -1) <= most:
+                yield f"{kernel} has {name} {found.get(name)}, not from {least} to {most}"
+    if "model" not in log.lower():
+        yield "output.log does not say that the DRAM figures are modelled"
+
+
 ARGUMENTS = {
     "gpu_trace": "--print-gpu-trace --log-file out.log",
     "branch_efficiency": "--metrics branch_efficiency",
+    "nine_metrics": f"--metrics {','.join(NINE_METRICS)} --log-file output.log",
 }
 
 
 def check(names: list[str], seconds: float, profiler: Profiler, results: Results) -> None:
     sandbox = profiler.sandbox
-    app, log = sandbox.home / "app", sandbox.home / "out.log"
+    app = sandbox.home / "app"
     shutil.copy(sandbox.programs / TIMELINE.name, app)
     plain = sandbox.run([app, "branches"], seconds)
     hashes = re.findall("^hash .*", plain.stdout, re.MULTILINE)
@@ -69,9 +100,11 @@ def check(names: list[str], seconds: float, profiler: Profiler, results: Results
         problems = [] if outcome.status == 0 else [outcome.describe()]
         if not hashes or hashes != re.findall("^hash .*", outcome.stdout, re.MULTILINE):
             problems.append(f"OUTPUT DIFFERS from a plain run, which {plain.describe()}")
-        if name == "gpu_trace":
+        if "--log-file" in ARGUMENTS[name]:
+            log = sandbox.home / ARGUMENTS[name].split()[-1]
             text = log.read_text() if log.exists() else ""
-            results.judge_all(f"nvprof:{name}", problems, gpu_trace(outcome, text))
+            read = gpu_trace if name == "gpu_trace" else nine_metrics
+            results.judge_all(f"nvprof:{name}", problems, read(outcome, text))
         else:
             text = outcome.stderr
             results.judge_all(f"nvprof:{name}", problems, branch_efficiency(text, results))

@@ -6,6 +6,7 @@ import csv
 from pathlib import Path
 
 import nsight
+from counters import request_for
 from programs import HERE
 
 Table = dict[str, nsight.Launches]  # By case.
@@ -17,24 +18,25 @@ def path_of(program: str) -> Path:
     return FOLDER / f"{program}.csv"
 
 
-def load(program: str, compiler: str) -> Table:
-    """Empty if the figures are for another compiler's code."""
-    path = path_of(program)
+def load(program: str, compiler: str, gpu: str) -> Table:
+    """Empty if the figures are for another compiler's code, or for another GPU's caches."""
+    path, request = path_of(program), request_for(program)
     lines = path.read_text().splitlines() if path.exists() else []
     table: Table = {}
-    if f"# nvcc {compiler}" in lines:
+    if f"# nvcc {compiler}" in lines and (request.any_gpu or f"# {gpu}" in lines):
         for row in csv.DictReader(line for line in lines if not line.startswith("#")):
-            figures = {name: nsight.number(row[name]) for name in nsight.METRICS}
+            figures = {name: nsight.number(row[name]) for name in request.columns}
             table.setdefault(row["case"], []).append((row["kernel"], figures))
     return table
 
 
 def save(program: str, table: Table, compiler: str, ncu: str, gpu: str) -> None:
+    columns = request_for(program).columns
     with path_of(program).open("w") as file:
-        file.write("# Made by run.py --refresh-oracle; nsight.py names each column's metric.\n")
+        file.write("# Made by run.py --refresh-oracle; counters.py names each column's metric.\n")
         file.write(f"# nvcc {compiler}\n# ncu {ncu}\n# {gpu}\n")
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["case", "kernel", *nsight.METRICS])
+        writer.writerow(["case", "kernel", *columns])
         for case, launches in table.items():
             for kernel, figures in launches:
-                writer.writerow([case, kernel, *(figures[name] for name in nsight.METRICS)])
+                writer.writerow([case, kernel, *(figures[name] for name in columns)])

@@ -1,4 +1,4 @@
-"""Runs a command under `warpmeter count` or `warpmeter time`, and reads the recording."""
+"""Runs a command under one of warpmeter's commands, and reads the recording."""
 
 from __future__ import annotations
 
@@ -9,7 +9,13 @@ from pathlib import Path
 
 from sandbox import Outcome, Sandbox
 
-MODES = {"count": ("--metrics", "all"), "time": ()}
+MODES = {
+    "count": ("count",),
+    "all_metrics": ("count", "--metrics", "all"),
+    "trace": ("trace",),
+    "time": ("time",),
+}
+LARGEST_KEPT_BYTES = 16_000_000
 
 
 @dataclass
@@ -17,6 +23,7 @@ class Profiled:
     outcome: Outcome
     report: dict
     problem: str | None  # With reading the recording.
+    recording: Path
 
     @property
     def launches(self) -> list[dict]:
@@ -34,6 +41,7 @@ class Profiled:
 class Profiler:
     sandbox: Sandbox
     keep: Path | None
+    gpu: str
 
     def run(
         self,
@@ -46,29 +54,41 @@ class Profiler:
     ) -> Profiled:
         warpmeter, recording = self.sandbox.warpmeter, self.sandbox.home / f"{label}-{mode}.wm"
         recording.unlink(missing_ok=True)
-        prefix = [warpmeter, mode, "-o", recording, *MODES[mode], *options, "--"]
+        prefix = [warpmeter, *MODES[mode], "-o", recording, *options, "--"]
         outcome = self.sandbox.run([*prefix, *command], seconds, environment)
         if self.keep:
             (self.keep / f"{label}-{mode}.log").write_text(outcome.stdout + outcome.stderr)
-            if recording.exists():
+            if recording.exists() and recording.stat().st_size <= LARGEST_KEPT_BYTES:
                 shutil.copy(recording, self.keep)
 
         report = self.sandbox.run([warpmeter, "report", recording, "--format", "json"], 120)
         if report.status != 0:
-            return Profiled(outcome, {}, f"warpmeter report {report.describe()}")
+            return Profiled(outcome, {}, f"warpmeter report {report.describe()}", recording)
         try:
-            return Profiled(outcome, json.loads(report.stdout), None)
+            return Profiled(outcome, json.loads(report.stdout), None, recording)
         except ValueError as error:
-            return Profiled(outcome, {}, f"warpmeter report gave bad JSON: {error}")
+            return Profiled(outcome, {}, f"warpmeter report gave bad JSON: {error}", recording)
 
 
 def unmeasured(mode: str, launch: dict) -> str | None:
     """Why the launch has no figures, if it has none."""
     if launch["skipped"] is not None:
         return launch["skipped"]
-    if mode == "count":
-        return None if launch["metrics"].get("inst_executed") else "no instructions recorded"
-    return "no duration recorded" if launch["duration_ns"] is None else None
+    if mode == "trace":
+        return untraced(launch["trace"])
+    if mode == "time":
+        return "no duration recorded" if launch["duration_ns"] is None else None
+    return None if launch["metrics"].get("inst_executed") else "no instructions recorded"
+
+
+def untraced(trace: dict | None) -> str | None:
+    if trace is None:
+        return "no trace recorded"
+    if trace["cut_short"] is not None:
+        return f"cut short: {trace['cut_short']}"
+    if trace["accesses"] != trace["requests"]:
+        return f"{trace['accesses']} accesses were kept, of {trace['requests']}"
+    return None
 
 
 def unstamped(launch: dict) -> str | None:

@@ -78,13 +78,14 @@ TIMELINE = Program(
     ("-lcuda", "-ldl", "-lpthread"),
 )
 GRAPHS = Program("graphs", kernels("steps constant shapes updates", "graphs"), SM_90)
+ACCESSES = Program("accesses", kernels("accesses", "traffic"), (*SM_90, "-lineinfo"))
 
 # Nsight Compute's figures for these are about memory.
 TRAFFIC = Program(
     "traffic", (*kernels("memory bulk_copy"), "traffic/global.cu", "traffic/shared.cu")
 )
 DRAM = Program("dram", kernels("dram", "traffic"), SM_90)
-ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, TRAFFIC, DRAM)
+ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, TRAFFIC, DRAM)
 
 DRIVER_IMAGES = {
     "module.cubin": ("-cubin", "-arch=sm_90", "-DROUNDS=3"),

@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
+import compare
+import dram_checks
 import features
 import framework_checks
 import graph_checks
@@ -23,9 +25,21 @@ import nvprof_checks
 import oracle
 import programs
 import timeline_checks
+import trace_checks
+import traffic_checks
 from device import find_gpu
-from profiler import Profiler
-from programs import ALL_PROGRAMS, GRAPHS, PROGRAMS, TIMELINE, Program, find_tool
+from profiler import MODES, Profiler
+from programs import (
+    ACCESSES,
+    ALL_PROGRAMS,
+    DRAM,
+    GRAPHS,
+    PROGRAMS,
+    TIMELINE,
+    TRAFFIC,
+    Program,
+    find_tool,
+)
 from results import Results
 from sandbox import Sandbox
 from suite import Batch
@@ -34,11 +48,16 @@ Selection = dict[Program, list[str]]
 
 # These take seconds, so each gets a process of its own, and more time.
 LONG_CASES = "beyond_32_bits_*"
+WITH_FIGURES = (*PROGRAMS, TRAFFIC, DRAM)
+COMPARISONS = {"count": compare.check_counts, "all_metrics": compare.check_counts}
 
 PARTS = {
     "counts": "counts against Nsight Compute's",
+    "memory": "memory metrics against Nsight Compute's, and the same counts with all metrics",
+    "dram": "the cache model against the hardware's counters",
+    "trace": "known addresses and each option of `trace`, and the same programs under it",
     "timeline": "the same programs under `time`, and kernels of known duration",
-    "graphs": "CUDA graphs, counted and timed",
+    "graphs": "CUDA graphs, in each mode",
     "nvprof": "the nvprof command",
     "frameworks": "PyTorch, Triton, CuPy and JAX; run only if named",
 }
@@ -52,6 +71,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--keep", type=Path, metavar="FOLDER", help="keep recordings and output there")
     add("--timeout", type=float, metavar="S", help="for each process (30; frameworks 120)")
     add("-j", "--jobs", type=int, default=os.cpu_count(), help="processes at once")
+    add("--mode", dest="modes", action="append", choices=MODES, help="for graphs and frameworks")
     part = parser.add_argument_group("parts", "Name some to run only those.").add_argument
     for name, text in PARTS.items():
         part(f"--{name}", dest="parts", action="append_const", const=name, help=text)
@@ -60,6 +80,7 @@ def parse_arguments() -> argparse.Namespace:
     mode("--refresh-oracle", action="store_true", help="remake expected/ with Nsight Compute")
     options = parser.parse_args()
     options.parts = options.parts or [name for name in PARTS if name != "frameworks"]
+    options.modes = options.modes or list(MODES)
     return options
 
 
@@ -74,9 +95,9 @@ def select(options: argparse.Namespace, group: str, cases: Iterable[str]) -> lis
     return [case for case in cases if is_selected(options, group, case, f"{group}:{case}")]
 
 
-def select_cases(options: argparse.Namespace) -> Selection:
+def select_cases(options: argparse.Namespace, among: Iterable[Program] = PROGRAMS) -> Selection:
     selection = {
-        program: select(options, program.name, programs.case_names(program)) for program in PROGRAMS
+        program: select(options, program.name, programs.case_names(program)) for program in among
     }
     return {program: cases for program, cases in selection.items() if cases}
 
@@ -107,7 +128,7 @@ def refresh_oracle(selection: Selection, sandbox: Sandbox, gpu: str, results: Re
         try:
             if ncu is None:
                 raise nsight.NsightError("ncu is not on the PATH")
-            known = oracle.load(program.name, compiler)
+            known = oracle.load(program.name, compiler, gpu)
             known |= nsight.measure(ncu, sandbox, program, cases)
         except nsight.NsightError as error:
             results.judge(f"{program.name} oracle", [str(error)])
@@ -125,22 +146,21 @@ def run_suite(
     profiler: Profiler,
     results: Results,
 ) -> None:
-    seconds, ncu = options.timeout or 30, find_tool("ncu")
+    seconds = options.timeout or 30
+    rest_of_batch = (profiler, results, find_tool("ncu"), mode, COMPARISONS.get(mode))
     short, long = [], []
     for program, cases in selection.items():
         slow = [case for case in cases if fnmatch(case, LONG_CASES)]
         if mode == "count":  # They are long only to overflow a count.
-            long += [
-                Batch(program, [case], 3 * seconds, profiler, results, ncu, mode) for case in slow
-            ]
+            long += [Batch(program, [case], 3 * seconds, *rest_of_batch) for case in slow]
         rest = [case for case in cases if case not in slow]
-        short += [Batch(program, rest, seconds, profiler, results, ncu, mode)] if rest else []
+        short += [Batch(program, rest, seconds, *rest_of_batch)] if rest else []
     run_all(Batch.run, short + long, options.jobs)
 
 
 def run_frameworks(options: argparse.Namespace, profiler: Profiler, results: Results) -> None:
     def check(script: str) -> None:
-        framework_checks.check(script, options.timeout or 120, profiler, results)
+        framework_checks.check(script, options.modes, options.timeout or 120, profiler, results)
 
     scripts = [script for script in framework_checks.SCRIPTS if is_selected(options, script)]
     run_all(check, scripts, options.jobs)
@@ -152,13 +172,26 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
         selection = select_cases(options)
         check_features(list(selection), results)
         run_suite("count", selection, options, profiler, results)
+    elif part == "memory":
+        if cases := select_cases(options, [TRAFFIC]).get(TRAFFIC):
+            check_features([TRAFFIC], results)
+            traffic_checks.check(cases, seconds, profiler, results)
+        run_suite("all_metrics", select_cases(options), options, profiler, results)
+    elif part == "dram":
+        if cases := select_cases(options, [DRAM]).get(DRAM):
+            dram_checks.check(cases, seconds, profiler, results)
+    elif part == "trace":
+        if names := select(options, ACCESSES.name, trace_checks.CHECKS):
+            trace_checks.check(names, seconds, options.jobs, profiler, results)
+        selection = select_cases(options, [*PROGRAMS, TRAFFIC])
+        run_suite("trace", selection, options, profiler, results)
     elif part == "timeline":
         names = select(options, TIMELINE.name, timeline_checks.NAMES)
         timeline_checks.check(names, seconds, profiler, results)
         run_suite("time", select_cases(options), options, profiler, results)
     elif part == "graphs":
         if cases := select(options, GRAPHS.name, programs.case_names(GRAPHS)):
-            graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases)
+            graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
     elif part == "nvprof":
         if names := select(options, "nvprof", nvprof_checks.ARGUMENTS):
             nvprof_checks.check(names, seconds, profiler, results)
@@ -174,10 +207,10 @@ def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
 
     with tempfile.TemporaryDirectory(prefix="warpmeter-gpu-tests-") as folder:
         sandbox = Sandbox(Path(folder))
-        profiler = Profiler(sandbox, options.keep)
+        profiler = Profiler(sandbox, options.keep, gpu)
         results.note(f"{gpu}, as user {sandbox.user or os.geteuid()}")
         if options.refresh_oracle:
-            refresh_oracle(select_cases(options), sandbox, gpu, results)
+            refresh_oracle(select_cases(options, WITH_FIGURES), sandbox, gpu, results)
         elif not sandbox.warpmeter.exists():
             results.judge("warpmeter", [f"not in {programs.BUILD}/bin; run make"])
         else:
@@ -192,7 +225,7 @@ def main() -> int:
     try:
         if options.build_only:
             programs.build(list(ALL_PROGRAMS), options.jobs)
-            check_features(list(PROGRAMS), results)
+            check_features(list(WITH_FIGURES), results)
         elif (gpu := find_gpu()) is None:
             results.skip("GPU tests", "there is no NVIDIA GPU with a working driver")
         elif gpu[0] != "9.0":

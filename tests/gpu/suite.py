@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
-import compare
 import nsight
 import oracle
 import transcript
-from profiler import Profiler, unstamped
+from compare import fits
+from profiler import Profiler, unmeasured, unstamped
 from programs import Program, compiler_version, library_path
 from results import Results
 from sandbox import Outcome
@@ -18,6 +19,9 @@ PROFILING_LIBRARIES = re.compile(r"cupti|nvperf|pcsampling|nvbit|injection", re.
 
 # When this many cases have crashed, the fault is hardly theirs, and the rest are not tried.
 MOST_CRASHES = 6
+
+# Gives what is wrong with a case's records, given Nsight Compute's figures if there are any.
+Comparison = Callable[[transcript.Case, list[dict], "nsight.Launches | None"], list[str]]
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Batch:
     results: Results
     ncu: str | None
     mode: str
+    compare: Comparison | None  # Without one, each launch need only be measured.
+    options: tuple[str, ...] = ()
     crashes: int = 0
 
     def run(self) -> None:
@@ -50,7 +56,9 @@ class Batch:
         if plain.status != 0:
             return self.isolate_crash(cases, plain, "without warpmeter")
         label = f"{self.program.name}-{cases[0]}"
-        profiled = self.profiler.run(self.mode, label, command, self.seconds, environment)
+        profiled = self.profiler.run(
+            self.mode, label, command, self.seconds, environment, self.options
+        )
         if profiled.outcome.status != 0:
             return self.isolate_crash(cases, profiled.outcome, "under warpmeter")
 
@@ -76,34 +84,31 @@ class Batch:
     def judge(
         self, before: transcript.Transcript, after: transcript.Transcript, recorded: list[dict]
     ) -> None:
-        counting = self.mode == "count"
-        table, why_not = self.oracle_for(before.cases) if counting else ({}, "")
+        table, why_not = self.oracle_for(before.cases) if self.compare else ({}, "")
         records = iter(recorded)
         for plain, profiled in zip(before.cases, after.cases):
             own_records = [next(records) for _ in profiled.launches]
-            if counting:
-                problems = compare.check_counts(profiled, own_records, table.get(plain.name))
+            if self.compare:
+                problems = self.compare(profiled, own_records, table.get(plain.name))
             else:
-                problems = time_problems(own_records)
+                problems = measuring_problems(self.mode, own_records)
             if plain.output != profiled.output:
                 problems.insert(0, "OUTPUT DIFFERS")
             if not plain.output:
                 problems.append("the case printed nothing to compare")
             self.results.judge(self.name(plain.name), problems)
         uncompared = [case.name for case in before.cases if case.name not in table]
-        if counting and uncompared:
+        if self.compare and uncompared:
             self.results.skip(f"{self.name(brief(uncompared))} against Nsight Compute", why_not)
 
     def oracle_for(self, cases: list[transcript.Case]) -> tuple[oracle.Table, str]:
         """Stored figures, or else live ones; and the reason if some cases have neither."""
-        stored = oracle.load(self.program.oracle, compiler_version())
+        stored = oracle.load(self.program.oracle, compiler_version(), self.profiler.gpu)
         table = {
-            case.name: stored[case.name]
-            for case in cases
-            if compare.fits(case, stored.get(case.name, []))
+            case.name: stored[case.name] for case in cases if fits(case, stored.get(case.name, []))
         }
         missing = [case.name for case in cases if case.name not in table]
-        reason = f"no stored figures for nvcc {compiler_version()}"
+        reason = f"no stored figures for nvcc {compiler_version()} on this GPU"
         if not missing or self.ncu is None:
             return table, f"{reason}, and no ncu"
         try:
@@ -144,8 +149,11 @@ def mismatch(
     return None
 
 
-def time_problems(recorded: list[dict]) -> list[str]:
-    reasons = ((record["kernel"], unstamped(record)) for record in recorded)
+def measuring_problems(mode: str, recorded: list[dict]) -> list[str]:
+    reasons = (
+        (record["kernel"], unstamped(record) if mode == "time" else unmeasured(mode, record))
+        for record in recorded
+    )
     return list(dict.fromkeys(f"{kernel}: {why}" for kernel, why in reasons if why))
 
 
