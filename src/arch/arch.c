@@ -12,12 +12,19 @@
 #define UP_TO_164_KB UP_TO_64_KB, 100, 132, 164
 #define UP_TO_228_KB UP_TO_164_KB, 196, 228
 
-#define VOLTA .shared_step = 256
-#define TURING .shared_step = 256, .uniform_registers = 63
-#define AMPERE .shared_step = 128, .uniform_registers = 63
-#define HOPPER .shared_step = 128, .uniform_registers = 63, .split_branch_offset = true, \
-    .has_elect = true, .constants_address_offset = 0xd0
-#define BLACKWELL .shared_step = 128, .uniform_registers = 63, .split_branch_offset = true
+#define UNIFORMS(count, bits) .uniform_registers = (count), .uniform_field_bits = (bits)
+#define CAUTIOUS .queued_fp64 = true, .register_cycles = 9, .predicate_cycles = 15
+#define BEFORE_HOPPER .constants_address_offset = 0x50, .call_relocation = 58, CAUTIOUS
+#define BEFORE_AMPERE .shared_step = 256, .scoped_memory_orders = true, .queued_fp16 = true, BEFORE_HOPPER
+#define SINCE_HOPPER .shared_step = 128, .float_atomic_opcodes = true, .split_branch_offset = true, \
+    .call_relocation = 75
+
+#define VOLTA BEFORE_AMPERE, UNIFORMS(0, 6)
+#define TURING BEFORE_AMPERE, UNIFORMS(63, 6)
+#define AMPERE BEFORE_HOPPER, UNIFORMS(63, 6), .shared_step = 128
+#define HOPPER SINCE_HOPPER, UNIFORMS(63, 6), .has_elect = true, .constants_address_offset = 0xd0
+#define BLACKWELL SINCE_HOPPER, UNIFORMS(80, 8), .constants_address_offset = 0x120, \
+    .has_mercury = true, CAUTIOUS
 
 static const Arch architectures[] = {
     {CHIP(70, "Volta", 64, UP_TO_64_KB, 96), CACHES(128, 1), VOLTA},

@@ -29,12 +29,29 @@ typedef struct {
 
     /* Encodings. */
     unsigned uniform_registers;        /* usable ones; 0 where there are none */
+    unsigned uniform_field_bits;       /* with all of them set, a field names URZ */
+    bool scoped_memory_orders;         /* an access gives its scope and strength in two fields */
+    bool float_atomic_opcodes;         /* else the integer ones' field of types has floats too */
     bool split_branch_offset;          /* a branch keeps the low byte of its offset in bits 16-23 */
     bool has_elect;                    /* one instruction picks a lane */
     unsigned constants_address_offset; /* where bank 0 holds the generic address of bank 3 */
+    unsigned call_relocation;          /* the type that fills in a call's absolute target */
+    bool has_mercury; /* cubins hold a second form of their code, for the driver to adapt */
+
+    /* Timing, for any GPU that can run this architecture's cubins. */
+    bool queued_fp64, queued_fp16; /* such arithmetic may wait in a queue, as loads do */
+    /* Cycles after which any probe instruction's result has landed. Probes wait that long after
+     * every instruction; 0 where their own stalls have been shown to be enough on hardware. */
+    uint8_t register_cycles, predicate_cycles;
 } Arch;
 
 /* NULL if the table has no such row. */
 const Arch *arch_find(unsigned sm);
+
+/* A twin has no Mercury code, so the driver cannot adapt it to a sibling chip as it would the
+ * original. */
+static inline bool arch_runs_twins_for(const Arch *gpu, unsigned cubin_sm) {
+    return !gpu->has_mercury || gpu->sm == cubin_sm;
+}
 
 #endif

@@ -92,6 +92,13 @@ const char *cubin_symbol_name(const Cubin *cubin, uint32_t symbol) {
                        cubin->symbols[symbol].st_name);
 }
 
+bool cubin_has_mercury(const Cubin *cubin) {
+    for (uint32_t i = 1; i < cubin->section_count; i++)
+        if (cubin->sections[i].sh_flags & SHF_CUDA_MERCURY)
+            return true;
+    return false;
+}
+
 bool cubin_is_code(const Cubin *cubin, uint32_t section) {
     return section < cubin->section_count && cubin->sections[section].sh_flags & SHF_EXECINSTR;
 }
@@ -150,5 +157,5 @@ bool cubin_list_relocations(const Cubin *cubin, Buffer *relocations, Status *sta
 /* With an addend it is a return address. */
 bool relocation_takes_function_address(const Cubin *cubin, const Relocation *relocation) {
     return cubin_is_function(cubin, relocation->symbol) && relocation->addend == 0 &&
-           relocation->type != R_CUDA_ABS55_16_34;
+           !relocation_is_call(relocation);
 }

@@ -11,6 +11,7 @@ enum {
     SHT_CUDA_INFO = 0x70000000,
     SHT_CUDA_CALLGRAPH = 0x70000001,
     SHT_CUDA_PROTOTYPE = 0x70000002,
+    SHF_CUDA_MERCURY = 0x10000000,
     STO_CUDA_ENTRY = 0x10,
     /* A code section's sh_info holds its symbol, and in some cubins its register count above. */
     CODE_SYMBOL_BITS = 24,
@@ -21,6 +22,7 @@ enum {
     R_CUDA_G64 = 4,
     R_CUDA_ABS32_LO_32 = 56,
     R_CUDA_ABS32_HI_32 = 57,
+    R_CUDA_ABS47_34 = 58,
     R_CUDA_ABS55_16_34 = 75,
 };
 
@@ -56,6 +58,9 @@ uint32_t cubin_find_kernel(const Cubin *cubin, const char *name);
 uint32_t cubin_section_owner(const Cubin *cubin, uint32_t section);
 uint32_t cubin_find_section(const Cubin *cubin, uint32_t owner, const char *name_prefix);
 
+/* Whether it holds a second form of its code, from which a driver can make code for another chip.
+ */
+bool cubin_has_mercury(const Cubin *cubin);
 bool cubin_is_code(const Cubin *cubin, uint32_t section);
 bool cubin_is_function(const Cubin *cubin, uint32_t symbol); /* one defined here */
 bool cubin_is_kernel(const Cubin *cubin, uint32_t symbol);
@@ -66,6 +71,10 @@ static inline uint32_t cubin_code_symbol(const Cubin *cubin, uint32_t section) {
 
 /* Appends a Relocation for each entry that changes a loaded section; debug data is left out. */
 bool cubin_list_relocations(const Cubin *cubin, Buffer *relocations, Status *status);
+
+static inline bool relocation_is_call(const Relocation *relocation) {
+    return relocation->type == R_CUDA_ABS47_34 || relocation->type == R_CUDA_ABS55_16_34;
+}
 
 /* Whether the relocation makes a pointer to a function that is defined here. */
 bool relocation_takes_function_address(const Cubin *cubin, const Relocation *relocation);

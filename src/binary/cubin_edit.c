@@ -10,7 +10,8 @@ bool cubin_edit_init(CubinEdit *edit, const Cubin *source, Status *status) {
     for (uint32_t i = 0; i < source->section_count; i++) {
         const char *name = cubin_section_name(source, i);
         BUFFER_PUSH(&edit->sections, EditedSection, .header = source->sections[i], .name = name,
-                    .kept = !is_debug_section(&source->sections[i], name),
+                    .kept = !is_debug_section(&source->sections[i], name) &&
+                            !(source->sections[i].sh_flags & SHF_CUDA_MERCURY),
                     .original = cubin_section_bytes(source, i));
     }
     for (uint32_t i = 0; i < source->symbol_count; i++)

@@ -1,5 +1,6 @@
 /* Making a new cubin from parts of another. Sections and symbols keep the source's numbers until
- * the result is written; debug sections are always left out. */
+ * the result is written; debug sections are always left out, and so is Mercury code, which would
+ * undo the changes. */
 #ifndef WARPMETER_BINARY_CUBIN_EDIT_H
 #define WARPMETER_BINARY_CUBIN_EDIT_H
 
@@ -26,7 +27,7 @@ typedef struct {
     Buffer relocations; /* Relocation; with a `table` of 0, it goes in its section's RELA table */
 } CubinEdit;
 
-/* Starts with every section kept. */
+/* Starts with every other section kept. */
 bool cubin_edit_init(CubinEdit *edit, const Cubin *source, Status *status);
 void cubin_edit_clear(CubinEdit *edit);
 

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+/* The top byte of e_flags is the number of .note.nv.cuinfo. Drivers have been seen to do without
+ * it, but not for the architectures that have Mercury code. */
+#define NOTE_SECTION_SHIFT 24
+
 typedef struct {
     CubinEdit *edit;
     uint32_t section_count, symbol_count;
@@ -238,6 +242,9 @@ static bool write_file(const Writer *writer, Buffer *file) {
     }
 
     Elf64_Ehdr header = writer->edit->source->header;
+    uint32_t note = header.e_flags >> NOTE_SECTION_SHIFT;
+    if (cubin_has_mercury(writer->edit->source) && note < writer->section_count)
+        header.e_flags ^= (note ^ writer->new_section[note]) << NOTE_SECTION_SHIFT;
     buffer_align(file, 8);
     header.e_shoff = file->size;
     header.e_shnum = (uint16_t)BUFFER_COUNT(&headers, Elf64_Shdr);

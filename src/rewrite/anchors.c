@@ -75,8 +75,8 @@ static bool anchor_entry(const CodeEntry *entry, Buffer *anchored) {
     Status ignored;
     bool done = code_entry_unpack(entry, &unpacked, &ignored) &&
                 cubin_open(buffer_span(&unpacked), &cubin, &ignored) &&
-                cubin.header.e_type == ET_EXEC && cubin_edit_init(&edit, &cubin, &ignored) &&
-                anchor_edit(&edit, anchored);
+                cubin.header.e_type == ET_EXEC && !cubin_has_mercury(&cubin) &&
+                cubin_edit_init(&edit, &cubin, &ignored) && anchor_edit(&edit, anchored);
     cubin_edit_clear(&edit);
     cubin_close(&cubin);
     buffer_clear(&unpacked);

@@ -2,7 +2,8 @@
  *
  * In separately compiled and debug code, a function pointer is the function's address, which no
  * driver call reveals. So before such a cubin is loaded it gets one more variable for each function
- * whose address it takes, initialised to that address. Its code stays as it is. */
+ * whose address it takes, initialised to that address. Its code stays as it is. A cubin with
+ * Mercury code gets none: that has symbols of its own, and the program may need it. */
 #ifndef WARPMETER_REWRITE_ANCHORS_H
 #define WARPMETER_REWRITE_ANCHORS_H
 

@@ -39,11 +39,10 @@ static void land(Flights *flights, const Instruction *instruction) {
     }
 }
 
-static void take_off(Flights *flights, const Instruction *instruction) {
+static void take_off(Flights *flights, const Arch *arch, const Instruction *instruction) {
     unsigned written = (unsigned)word_get(instruction->word, FIELD_WRITE_SCOREBOARD);
     unsigned read = (unsigned)word_get(instruction->word, FIELD_READ_SCOREBOARD);
-    if (!(instruction->opcode->flags & OPCODE_LATE) && written >= SCOREBOARDS &&
-        read >= SCOREBOARDS)
+    if (!instruction_is_late(arch, instruction) && written >= SCOREBOARDS && read >= SCOREBOARDS)
         return;
     if (read >= SCOREBOARDS)
         read = written;
@@ -85,7 +84,7 @@ static void walk(const Graph *graph, const Segment *segment, Flights *flights, R
         if (rooms)
             describe(flights, &rooms[site]);
         land(flights, &graph->program->sites[site].instruction);
-        take_off(flights, &graph->program->sites[site].instruction);
+        take_off(flights, graph->program->arch, &graph->program->sites[site].instruction);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "rewrite/program.h"
 
 #include "binary/attributes.h"
+#include "rewrite/workarounds.h"
 
 #include <stdlib.h>
 
@@ -22,9 +23,10 @@ const Function *program_function_in(const Program *program, uint32_t section) {
 }
 
 uint32_t function_site_at(const Function *function, uint64_t offset) {
-    if (offset % WORD_BYTES || offset / WORD_BYTES >= function->end - function->first)
+    uint64_t index = offset / WORD_BYTES - function->skipped;
+    if (offset % WORD_BYTES || index >= function->end - function->first)
         return NO_SITE;
-    return function->first + (uint32_t)(offset / WORD_BYTES);
+    return function->first + (uint32_t)index;
 }
 
 static bool add_function(Loader *loader, uint32_t section, bool pointed_to) {
@@ -39,9 +41,12 @@ static bool add_function(Loader *loader, uint32_t section, bool pointed_to) {
         return status_fail(loader->status, "its code is not a whole number of instructions");
     if (code.size / WORD_BYTES > MAX_SITES - program->site_count)
         return status_fail(loader->status, "it has more than %u instructions", MAX_SITES);
-    uint32_t count = (uint32_t)(code.size / WORD_BYTES), first = program->site_count;
+    uint32_t first = program->site_count, skipped = 0;
+    if (!first)
+        program->preamble = workarounds_find_preamble(program->arch, code, &skipped);
+    uint32_t count = (uint32_t)(code.size / WORD_BYTES) - skipped;
     BUFFER_PUSH(&loader->functions, Function, section, cubin_code_symbol(program->cubin, section),
-                first, first + count, pointed_to);
+                first, first + count, skipped, pointed_to);
     Site *sites = buffer_extend(&loader->sites, count * sizeof *sites);
     program->functions = BUFFER_ITEMS(&loader->functions, Function);
     program->sites = BUFFER_ITEMS(&loader->sites, Site);
@@ -49,11 +54,11 @@ static bool add_function(Loader *loader, uint32_t section, bool pointed_to) {
         return status_no_memory(loader->status);
     for (uint32_t i = 0; i < count; i++) {
         Word word = {0};
-        span_read(code, (size_t)i * WORD_BYTES, &word, sizeof word);
+        span_read(code, (size_t)(skipped + i) * WORD_BYTES, &word, sizeof word);
         if (!sass_decode(program->arch, word, &sites[i].instruction))
             return status_fail(loader->status,
                                "it has an instruction that is not known (opcode 0x%03x at 0x%x)",
-                               (unsigned)word_get(word, FIELD(0, 12)), i * WORD_BYTES);
+                               (unsigned)word_get(word, FIELD(0, 12)), (skipped + i) * WORD_BYTES);
         sites[i].function = program->function_count;
         sites[i].target = NO_SITE;
     }
@@ -135,7 +140,7 @@ static bool read_relocations(Loader *loader, const Function *function) {
         const Elf64_Sym *symbol = &cubin->symbols[relocation->symbol];
         if (site == NO_SITE)
             return status_fail(loader->status, "a relocation lies outside its code");
-        if (relocation->type != R_CUDA_ABS55_16_34)
+        if (!relocation_is_call(relocation))
             continue;
         if (!cubin_is_function(cubin, relocation->symbol)) {
             program->sites[site].marks |= SITE_SYSTEM_CALL;
@@ -262,7 +267,7 @@ bool program_load(const Cubin *cubin, const Buffer *relocations, uint32_t kernel
         qsort(program->jumps, program->jump_count, sizeof(Jump), compare_jumps);
     if (loaded)
         mark_collectives(program);
-    return loaded;
+    return loaded && workarounds_mark(program, status);
 }
 
 void program_clear(Program *program) {

@@ -11,6 +11,7 @@
 typedef struct {
     uint32_t section, symbol;
     uint32_t first, end; /* its sites */
+    uint32_t skipped;    /* words before the first site: a preamble that is copied, not counted */
     bool pointed_to;     /* a call through an absolute pointer may reach it */
 } Function;
 
@@ -21,6 +22,9 @@ enum {
     SITE_SYSTEM_CALL = 8,   /* into the driver's code: printf, malloc, assert */
     SITE_POINTER_CALL = 16, /* through an absolute pointer */
     SITE_ANCHORED = 32,     /* adds a register to the start of its section */
+    SITE_PINNED = 64,       /* reads its own address, so it must run at its old offset */
+    SITE_REPEATED = 128,    /* a workaround that does nothing, but must come just before the next */
+    SITE_ATTACHED = 256,    /* no probe may stand before it */
 };
 
 /* An instruction in its place. */
@@ -44,6 +48,7 @@ typedef struct {
     Jump *jumps; /* ordered by `from` */
     uint32_t function_count, site_count, jump_count;
     unsigned registers;
+    Span preamble;          /* words that must stay at the start of the kernel's section */
     bool runs_foreign_code; /* that comes back, and may have changed uniform registers */
 } Program;
 
@@ -58,7 +63,8 @@ const Function *program_function_in(const Program *program, uint32_t section);
 uint32_t function_site_at(const Function *function, uint64_t offset);
 
 static inline uint32_t program_offset_of(const Program *program, uint32_t site) {
-    return (site - program->functions[program->sites[site].function].first) * WORD_BYTES;
+    const Function *function = &program->functions[program->sites[site].function];
+    return (site - function->first + function->skipped) * WORD_BYTES;
 }
 
 #endif

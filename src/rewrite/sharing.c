@@ -83,7 +83,7 @@ static bool bind_one(Binder *binder, const Relocation *relocation, bool *bound) 
     const char *name = cubin_symbol_name(cubin, relocation->symbol);
     uint32_t home = cubin->symbols[relocation->symbol].st_shndx;
     uint64_t address = 0;
-    if (home == SHN_UNDEF || relocation->type == R_CUDA_ABS55_16_34)
+    if (home == SHN_UNDEF || relocation_is_call(relocation))
         return true;
     if (relocation_takes_function_address(cubin, relocation)) {
         if (cubin_is_kernel(cubin, relocation->symbol))
@@ -148,7 +148,7 @@ static bool is_constant_variable(const Cubin *cubin, uint32_t index) {
 
 /* Which half of the address of bank 3 the instruction starts to read, in bytes; or -1. */
 static int constants_address_part(const Program *program, const Instruction *instruction) {
-    uint64_t part = word_get(instruction->word, FIELD_CONSTANT_OFFSET) -
+    uint64_t part = word_get(instruction->word, instruction_constant_offset(instruction)) -
                     program->arch->constants_address_offset;
     return instruction_reads_fixed_constant(instruction) &&
                    !word_get(instruction->word, FIELD_CONSTANT_BANK) && part < sizeof(uint64_t)
@@ -187,10 +187,15 @@ bool sharing_redirect_constants(CubinEdit *edit, Program *program, const Origina
         int part = constants_address_part(program, instruction);
         if (part < 0)
             continue;
+        if (instruction->opcode->effect == DOES_LOAD_CONSTANT &&
+            registers_count(&instruction->writes) > 2)
+            return status_fail(status,
+                               "it loads the address of its constants together with other data");
         if (!offset && !append_bank_address(edit, original, variable, &offset, status))
             return false;
-        instruction->word = word_with(word_with(instruction->word, FIELD_CONSTANT_BANK, USER_BANK),
-                                      FIELD_CONSTANT_OFFSET, offset + (unsigned)part);
+        instruction->word =
+            word_with(word_with(instruction->word, FIELD_CONSTANT_BANK, USER_BANK),
+                      instruction_constant_offset(instruction), offset + (unsigned)part);
     }
     return true;
 }

@@ -1,6 +1,9 @@
 #include "sass/build.h"
 
+#include "sass/opcodes.h"
+
 #define FIELD_ADDRESS_OFFSET FIELD(40, 24)
+#define FIELD_MEMORY_ORDER FIELD(77, 4)
 
 /* `high` holds the fixed modifiers in bits 64-104; `b` fills bits 32-63. */
 static Word make(unsigned opcode, uint64_t high, unsigned destination, unsigned a, uint32_t b) {
@@ -11,6 +14,32 @@ static Word make(unsigned opcode, uint64_t high, unsigned destination, unsigned 
 
 static Word with_predicates(Word word, unsigned out, unsigned in) {
     return word_with(word_with(word, FIELD_PREDICATE_OUT, out), FIELD_PREDICATE_IN, in);
+}
+
+/* From Ampere's list of memory orders to the scope, in the low two bits, and the strength. */
+static unsigned scoped_order(uint64_t order) {
+    enum {
+        BLOCK = 0,
+        GPU = 2,
+        SYSTEM = 3,
+        CONSTANT = 0,
+        WEAK = 4,
+        STRONG = 8
+    };
+    return order == 0   ? WEAK | SYSTEM
+           : order == 4 ? CONSTANT | SYSTEM
+           : order == 5 ? STRONG | BLOCK
+           : order == 7 ? STRONG | GPU
+                        : STRONG | SYSTEM;
+}
+
+Word sass_for_target(const Arch *arch, Word word) {
+    const Opcode *opcode = opcode_find(arch, word);
+    if (arch->scoped_memory_orders && opcode &&
+        (opcode->space == SPACE_GLOBAL || opcode->space == SPACE_GENERIC))
+        return word_with(word, FIELD_MEMORY_ORDER,
+                         scoped_order(word_get(word, FIELD_MEMORY_ORDER)));
+    return word;
 }
 
 Word sass_nop(void) {

@@ -3,6 +3,7 @@
 #ifndef WARPMETER_SASS_BUILD_H
 #define WARPMETER_SASS_BUILD_H
 
+#include "arch/arch.h"
 #include "sass/word.h"
 
 enum {
@@ -33,6 +34,9 @@ typedef enum {
 static inline Word sass_guarded(unsigned p, Word word) {
     return word_with(word, FIELD_GUARD, p);
 }
+
+/* The builders make words for Hopper. This gives the word that means the same on `arch`. */
+Word sass_for_target(const Arch *arch, Word word);
 
 Word sass_nop(void);
 Word sass_trap(void);

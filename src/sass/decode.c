@@ -7,7 +7,8 @@ enum {
     FORM_REGISTER = 1,
     FORM_CONSTANT_C = 3,
     FORM_IMMEDIATE = 4,
-    FORM_CONSTANT_B = 5
+    FORM_CONSTANT_B = 5,
+    SIZE_UNIFORM_128 = 7
 };
 
 static int mma_span(const Instruction *instruction, SpanRule rule) {
@@ -20,19 +21,31 @@ static int mma_span(const Instruction *instruction, SpanRule rule) {
                                                 : shape.sparse);
 }
 
-static int span_of(const Instruction *instruction, unsigned rule) {
+/* A shape of 16 lanes by 128 or 256 bits takes two or four registers for each repeat. */
+static int tensor_memory_span(Word word) {
+    uint64_t shape = word_get(word, FIELD(81, 2)) + 4 * word_get(word, FIELD(87, 1));
+    return (shape < 2 ? 2 << shape : 1) << word_get(word, FIELD(83, 3));
+}
+
+static int span_of(const Arch *arch, const Instruction *instruction, unsigned rule) {
     static const int accesses[] = {1, 1, 1, 1, 1, 2, 4, UNKNOWN};
     static const int atomics[] = {1, 1, 2, 2, 4, UNKNOWN, UNKNOWN, UNKNOWN};
+    static const int any_atomics[] = {1, 1, 2, 1, 1, 2, 2, UNKNOWN};
     static const int float_atomics[] = {1,       2, 4, 1, 2, 4, UNKNOWN, UNKNOWN,
                                         UNKNOWN, 1, 2, 4, 1, 2, 4,       2};
     static const int matrices[] = {1, 2, 4, UNKNOWN};
     Word word = instruction->word;
     bool uniform_form = word_get(word, FIELD_UNIFORM_FORM);
+    if (rule >= SPAN_ONE_IF)
+        return (rule >= SPAN_PAIR_IF) +
+               (word_bit(word, rule % SPAN_ONE_IF) == (rule < SPAN_PAIR_UNLESS));
     switch (rule) {
     case SPAN_ACCESS:
+        if (arch->scoped_memory_orders && word_get(word, FIELD(73, 3)) == SIZE_UNIFORM_128)
+            return 4;
         return accesses[word_get(word, FIELD(73, 3))];
     case SPAN_ATOMIC:
-        return atomics[word_get(word, FIELD(73, 3))];
+        return (arch->float_atomic_opcodes ? atomics : any_atomics)[word_get(word, FIELD(73, 3))];
     case SPAN_FLOAT_ATOMIC:
         return float_atomics[word_get(word, FIELD(73, 4))];
     case SPAN_ADDRESS:
@@ -47,10 +60,8 @@ static int span_of(const Instruction *instruction, unsigned rule) {
         return word_get(word, FIELD(84, 2)) == 3 ? 2 : 1;
     case SPAN_MATRICES:
         return matrices[word_get(word, FIELD(72, 2))];
-    case SPAN_CS2R:
-        return 1 + word_bit(word, 80);
-    case SPAN_RELU:
-        return word_bit(word, 79);
+    case SPAN_TENSOR_MEMORY:
+        return tensor_memory_span(word);
     case SPAN_LEA_HIGH:
         return word_bit(word, 80) && !word_bit(word, 73);
     default:
@@ -60,7 +71,7 @@ static int span_of(const Instruction *instruction, unsigned rule) {
 
 static void add_registers(const Arch *arch, RegisterSet *set, unsigned file, Word word,
                           unsigned bit, int span) {
-    unsigned width = file == FILE_R ? 8 : file == FILE_UR ? 6 : 3;
+    unsigned width = file == FILE_R ? 8 : file == FILE_UR ? arch->uniform_field_bits : 3;
     unsigned end = file == FILE_R ? RZ : file == FILE_UR ? arch->uniform_registers : PT;
     unsigned first = (unsigned)word_get(word, FIELD((uint8_t)bit, (uint8_t)width));
     for (unsigned number = first; number < end && number < first + (unsigned)span; number++)
@@ -98,7 +109,7 @@ bool sass_decode(const Arch *arch, Word word, Instruction *instruction) {
     for (int i = 0; i < MAX_OPERANDS && operands[i].span; i++) {
         Operand operand = operands[i];
         RegisterSet *set = operand.written ? &instruction->writes : &instruction->reads;
-        int span = span_of(instruction, operand.span);
+        int span = span_of(arch, instruction, operand.span);
         if (span == UNKNOWN)
             return false;
         if (operand.span == SPAN_MASK)
@@ -161,6 +172,13 @@ Word sass_with_distance(const Arch *arch, const Opcode *opcode, Word word, int64
     }
 }
 
+bool instruction_is_late(const Arch *arch, const Instruction *instruction) {
+    const Opcode *opcode = instruction->opcode;
+    return opcode->flags & OPCODE_LATE ||
+           (opcode->thread_class == CLASS_FP64 && arch->queued_fp64) ||
+           (opcode->thread_class == CLASS_FP16 && arch->queued_fp16);
+}
+
 bool instruction_is_warp_branch(const Instruction *instruction) {
     return instruction->opcode->flow == FLOW_BRANCH &&
            (word_get(instruction->word, FIELD(32, 2)) ||
@@ -179,15 +197,18 @@ bool instruction_starts_collective(const Instruction *instruction) {
 }
 
 bool instruction_is_exclusive_sync(const Instruction *instruction) {
-    return instruction->opcode->effect == DOES_WARP_SYNC && word_bit(instruction->word, 85);
+    const Opcode *opcode = instruction->opcode;
+    return opcode->effect == DOES_WARP_SYNC &&
+           word_bit(instruction->word, opcode->target == TARGET_NONE ? 86 : 85);
 }
 
 unsigned instruction_load_condition(const Instruction *instruction) {
     const Opcode *opcode = instruction->opcode;
     bool far = opcode->space == SPACE_GLOBAL || opcode->space == SPACE_GENERIC;
-    if (opcode->effect != DOES_LOAD || !far)
-        return PT;
-    return (unsigned)word_get(instruction->word, FIELD(64, 4)) ^ PT;
+    for (int i = 0; far && opcode->effect == DOES_LOAD && i < MAX_OPERANDS; i++)
+        if (opcode->operands[i].span == SPAN_INVERTED)
+            return (unsigned)word_get(instruction->word, FIELD(opcode->operands[i].bit, 4)) ^ PT;
+    return PT;
 }
 
 bool instruction_has_lane_targets(const Instruction *instruction) {
@@ -202,8 +223,20 @@ bool instruction_may_read_bank(const Instruction *instruction) {
     return form == FORM_CONSTANT_B || form == FORM_CONSTANT_C;
 }
 
+/* LDCU: the only load of a numbered bank that has the uniform form. */
+static bool is_indexed_by_uniform(const Instruction *instruction) {
+    return instruction->opcode->effect == DOES_LOAD_CONSTANT &&
+           word_get(instruction->word, FIELD_UNIFORM_FORM);
+}
+
+Field instruction_constant_offset(const Instruction *instruction) {
+    return is_indexed_by_uniform(instruction) ? FIELD(37, 17) : FIELD_CONSTANT_OFFSET;
+}
+
 bool instruction_reads_fixed_constant(const Instruction *instruction) {
     const Opcode *opcode = instruction->opcode;
+    if (is_indexed_by_uniform(instruction))
+        return !registers_count(&instruction->reads);
     if (!instruction_may_read_bank(instruction) || word_get(instruction->word, FIELD_UNIFORM_FORM))
         return false;
     bool in_source = false;

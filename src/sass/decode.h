@@ -42,6 +42,8 @@ static inline bool instruction_is_certain(const Instruction *instruction) {
            !(instruction->opcode->flags & OPCODE_APPROXIMATE);
 }
 
+/* Whether it may touch its registers at some unknown time after issue, on any GPU that runs it. */
+bool instruction_is_late(const Arch *arch, const Instruction *instruction);
 /* A branch that the warp as a whole decides on: BRA.U, BRA.DIV and their like. */
 bool instruction_is_warp_branch(const Instruction *instruction);
 /* The predicate that a global or generic load needs besides its guard. */
@@ -51,9 +53,10 @@ bool instruction_has_lane_targets(const Instruction *instruction);
 /* A WARPSYNC.EXCLUSIVE, which lets lanes with different masks go on one after the other. */
 bool instruction_is_exclusive_sync(const Instruction *instruction);
 /* Whether FIELD_CONSTANT_BANK may name a bank that it reads; and whether it surely reads just the
- * place that FIELD_CONSTANT_OFFSET names there. */
+ * place that its field for an offset names there. */
 bool instruction_may_read_bank(const Instruction *instruction);
 bool instruction_reads_fixed_constant(const Instruction *instruction);
+Field instruction_constant_offset(const Instruction *instruction);
 /* A call whose target is in a register. */
 bool instruction_is_indirect_call(const Instruction *instruction);
 /* A WARPSYNC.COLLECTIVE: up to its ENDCOLLECTIVE, lanes run with others that came from elsewhere.

@@ -4,9 +4,12 @@
 
 #define WARPGROUP_SIZE 128
 
-static const unsigned input_bits[] = {
-    [MMA_FP8] = 8,   [MMA_FP16] = 16, [MMA_BF16] = 16, [MMA_TF32] = 32,
-    [MMA_FP64] = 64, [MMA_INT8] = 8,  [MMA_INT1] = 1};
+/* Narrow floats take a byte each. */
+static unsigned input_bits(Effect effect, MmaType type) {
+    static const unsigned bits[] = {[MMA_FP8] = 8,   [MMA_FP16] = 16, [MMA_BF16] = 16, [MMA_TF32] = 32,
+    [MMA_FP64] = 64, [MMA_INT8] = 8,  [MMA_INT1] = 1, [MMA_NARROW] = 8};
+    return effect == DOES_IMMA && type == MMA_NARROW ? 4 : bits[type];
+}
 
 /* A k of 0 marks an unknown shape. */
 static MmaShape warp_shape(Effect effect, Word word) {
@@ -18,12 +21,18 @@ static MmaShape warp_shape(Effect effect, Word word) {
         shape.k = type == 3 ? 0 : depths[word_bit(word, 75) + 2 * word_bit(word, 78)];
         shape.sparse = word_bit(word, 73);
     } else if (effect == DOES_IMMA) {
-        static const unsigned depths[] = {16, 0, 32, 0, 16, 32, 64, 0};
+        static const unsigned depths[] = {16, 32, 32, 64, 16, 32, 64, 128};
         uint64_t size = word_bit(word, 75) + 2 * word_get(word, FIELD(85, 2));
-        shape.type = MMA_INT8;
+        uint64_t narrow = word_get(word, FIELD(83, 2));
+        shape.type = narrow ? MMA_NARROW : MMA_INT8;
         shape.m = size < 4 ? 8 : 16;
-        shape.k = word_get(word, FIELD(83, 2)) ? 0 : depths[size];
+        shape.k = narrow % 3 ? 0 : depths[size];
         shape.sparse = word_bit(word, 72);
+    } else if (effect == DOES_QMMA) {
+        static const unsigned depths[] = {16, 32, 64, 0};
+        shape.type = word_get(word, FIELD(82, 4)) ? MMA_NARROW : MMA_FP8;
+        shape.k = depths[word_get(word, FIELD(75, 2))];
+        shape.sparse = word_bit(word, 80);
     } else if (effect == DOES_BMMA) {
         static const unsigned depths[] = {128, 128, 256, 0};
         uint64_t size = word_get(word, FIELD(75, 2));
@@ -75,6 +84,8 @@ static MmaShape warpgroup_shape(Effect effect, Word word) {
 static unsigned accumulator_bits(Effect effect, Word word) {
     if (effect == DOES_HMMA)
         return word_bit(word, 76) ? 32 : 16;
+    if (effect == DOES_QMMA)
+        return word_bit(word, 77) ? 32 : 16;
     if (effect == DOES_HGMMA || effect == DOES_QGMMA)
         return word_bit(word, 75) ? 32 : 16;
     return effect == DOES_DMMA ? 64 : 32;
@@ -82,11 +93,16 @@ static unsigned accumulator_bits(Effect effect, Word word) {
 
 bool mma_shape(const Opcode *opcode, Word word, MmaShape *shape) {
     Effect effect = opcode->effect;
+    if (effect == DOES_HMMA_STEP) {
+        /* Each eight lanes have a product of 8x8x4 of their own, and a step does a part of it. */
+        *shape = (MmaShape){MMA_FP16, 8, word_bit(word, 76) ? 2 : 4, 4, 8, false, 2, 2, 2};
+        return true;
+    }
     *shape = effect >= DOES_HGMMA ? warpgroup_shape(effect, word) : warp_shape(effect, word);
     if (!shape->k || shape->n > 256)
         return false;
     unsigned bits_per_register = 32 * shape->threads;
-    unsigned depth_bits = shape->k * input_bits[shape->type];
+    unsigned depth_bits = shape->k * input_bits(effect, shape->type);
     shape->a_registers = shape->m * depth_bits / bits_per_register / (shape->sparse ? 2 : 1);
     shape->b_registers = shape->n * depth_bits / bits_per_register;
     shape->accumulator_registers =

@@ -11,7 +11,8 @@ typedef enum {
     MMA_TF32,
     MMA_FP64,
     MMA_INT8,
-    MMA_INT1
+    MMA_INT1,
+    MMA_NARROW /* 4 or 6 bits, for which there is no metric */
 } MmaType;
 
 typedef struct {

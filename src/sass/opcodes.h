@@ -58,11 +58,16 @@ typedef enum {
     DOES_HMMA,
     DOES_IMMA,
     DOES_BMMA,
+    DOES_QMMA,
+    DOES_HMMA_STEP, /* Volta's, which comes in two or four */
     DOES_DMMA,
     DOES_HGMMA,
     DOES_IGMMA,
     DOES_BGMMA,
     DOES_QGMMA,
+    DOES_UNSIZED_MMA,  /* its shape is in a descriptor, made at run time */
+    DOES_READ_ADDRESS, /* its own, from which the code then works out others */
+    DOES_READ_CLOCK,
     DOES_POLL,
     DOES_WARP_SYNC,
     DOES_END_COLLECTIVE,
@@ -89,15 +94,18 @@ typedef enum {
     SPAN_CONVERT_TO,
     SPAN_CONVERT_FROM,
     SPAN_MATRICES,
-    SPAN_CS2R,
+    SPAN_TENSOR_MEMORY,
     SPAN_LEA_HIGH,
-    SPAN_RELU,
     SPAN_INVERTED, /* one predicate, stored as 7 - n */
     SPAN_MASK,     /* the predicates that P2R or R2P names */
     SPAN_MMA_A,
     SPAN_MMA_B,
     SPAN_MMA_ACCUMULATOR,
     SPAN_MMA_SPARSITY,
+    /* These three are added to the number of the bit that decides. */
+    SPAN_ONE_IF = 128,
+    SPAN_PAIR_IF = 256,
+    SPAN_PAIR_UNLESS = 384,
 } SpanRule;
 
 /* In place of a bit position: a source that the form puts in a register, or elsewhere. */
@@ -109,7 +117,8 @@ enum {
 
 typedef struct {
     uint16_t file; /* FILE_R and so on */
-    uint8_t bit, span;
+    uint8_t bit;
+    uint16_t span;
     bool written;
 } Operand;
 
@@ -118,6 +127,7 @@ enum {
     OPCODE_APPROXIMATE = 2,   /* the operands cover what it touches, and perhaps more */
     OPCODE_UNIFORM_GUARD = 4, /* the guard is a uniform predicate */
     OPCODE_CONDITIONAL = 8,   /* acts only where the source predicate is also true */
+    OPCODE_TWICE = 16,        /* does two operations of its kind in each lane */
 };
 
 #define MAX_OPERANDS 9
@@ -133,7 +143,8 @@ typedef struct {
     Space space;
     Flow flow;
     TargetEncoding target;
-
+    uint8_t unless;       /* a bit that makes it another instruction; or 0 */
+    uint8_t since, until; /* the first and last architecture that has it; 0 for no limit */
 } Opcode;
 
 /* NULL for a word that the table does not know. */

@@ -9,8 +9,8 @@
 enum {
     FILE_R = 0,
     FILE_UR = 256,
-    FILE_P = 320,
-    FILE_UP = 328,
+    FILE_P = 368,
+    FILE_UP = 376,
     REGISTER_SET_WORDS = 6
 };
 
@@ -39,6 +39,13 @@ static inline bool registers_add_all(RegisterSet *set, const RegisterSet *more) 
 static inline void registers_remove_all(RegisterSet *set, const RegisterSet *fewer) {
     for (int i = 0; i < REGISTER_SET_WORDS; i++)
         set->bits[i] &= ~fewer->bits[i];
+}
+
+static inline unsigned registers_count(const RegisterSet *set) {
+    unsigned count = 0;
+    for (int i = 0; i < REGISTER_SET_WORDS; i++)
+        count += (unsigned)__builtin_popcountll(set->bits[i]);
+    return count;
 }
 
 /* Only the set's general registers. */

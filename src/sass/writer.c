@@ -6,6 +6,18 @@ enum {
     PADDING_WORDS = 8
 };
 
+/* Without hardware to try on, every result lands before the next instruction issues. */
+static unsigned cautious_stall(const Arch *arch, Word word) {
+    Instruction instruction;
+    if (!sass_decode(arch, word, &instruction))
+        return MAX_STALL;
+    RegisterSet general = registers_general(&instruction.writes);
+    if (registers_count(&general) < registers_count(&instruction.writes) ||
+        instruction.opcode->effect == DOES_READ_CLOCK)
+        return arch->predicate_cycles;
+    return arch->register_cycles;
+}
+
 static void put(Writer *writer, Word word, unsigned stall, unsigned written, unsigned read) {
     /* An operand that the instruction before kept for its successor would now be stale. */
     uint32_t position = writer_position(writer);
@@ -13,6 +25,12 @@ static void put(Writer *writer, Word word, unsigned stall, unsigned written, uns
     if (before && word_get(*before, FIELD_KEEP_WARP))
         *before = word_with(*before, FIELD_REUSE, 0);
 
+    word = sass_for_target(writer->arch, word);
+    if (writer->arch->register_cycles && stall && written == NO_SCOREBOARD &&
+        read == NO_SCOREBOARD) {
+        unsigned least = cautious_stall(writer->arch, word);
+        stall = stall < least ? least : stall;
+    }
     word = word_with(word, FIELD_STALL, stall);
     word = word_with(word, FIELD_WRITE_SCOREBOARD, written);
     word = word_with(word, FIELD_READ_SCOREBOARD, read);

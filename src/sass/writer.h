@@ -5,7 +5,8 @@
 #include "base/buffer.h"
 #include "sass/decode.h"
 
-/* Cycles from an instruction to one that uses its result: no less than ptxas leaves on sm_90. */
+/* Cycles from an instruction to one that uses its result: no less than ptxas leaves on sm_90.
+ * For other architectures the writer lengthens them. */
 enum {
     STALL_NONE = 1,
     STALL_SCOREBOARD = 2, /* before the scoreboard can be waited for */
