@@ -118,17 +118,16 @@ def under_ncu(ncu: str, program: list[str], names: list[str]) -> Times:
     return times_of(command, ONE_LAUNCH, names)
 
 
-def warpmeter_metrics() -> list[str]:
+def instruction_metrics() -> list[str]:
     listing = json.loads(output_of([WARPMETER, "metrics", "--format", "json"]))["metrics"]
     flops = [metric["name"] for metric in listing if metric["name"].startswith("flop_count_")]
     return ["inst_executed", *CLASSES, *flops]
 
 
 def under_warpmeter(
-    program: list[str], names: list[str], recording: Path
+    program: list[str], names: list[str], recording: Path, metrics: list[str]
 ) -> tuple[Times, dict[str, str]]:
     """The times of the kernels that were counted, and what went wrong with the others."""
-    metrics = warpmeter_metrics()
     command = [WARPMETER, "count", "-o", str(recording), "-f", "--metrics", ",".join(metrics), "--"]
     times = times_of([*command, *program], STEADY_STATE, names)
     report = json.loads(output_of([WARPMETER, "report", str(recording), "--format", "json"]))
@@ -157,6 +156,6 @@ def fault(region: list[dict[str, Any]], metrics: list[str]) -> str | None:
         counts = launch["metrics"]
         if launch["skipped"] is not None:
             return f"{launch['kernel'][:70]}: {launch['skipped']}"
-        if any(counts.get(name) is None for name in metrics) or counts["inst_executed"] == 0:
+        if any(counts.get(name) is None for name in metrics) or not any(counts.values()):
             return f"{launch['kernel'][:70]} lacks counts"
     return None

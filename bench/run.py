@@ -1,6 +1,6 @@
 """Measures how much slower kernels run under warpmeter, and under Nsight Compute.
 
-With --time, measures the accuracy and cost of `warpmeter time` instead.
+With --memory, --trace or --time, measures memory metrics, `trace` or `time` instead.
 Prints Markdown tables. WARPMETER_BUILD names the build folder.
 """
 
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import os
 import statistics
 import sys
 import tempfile
@@ -15,8 +16,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import measure
+import memory_cost
 import time_durations
 import time_overhead
+import trace_rate
 from measure import BenchError
 
 HERE = Path(__file__).resolve().parent
@@ -41,11 +44,16 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", metavar="NAME", help="measure only these kernels")
     add("--no-ncu", action="store_true", help="leave out Nsight Compute")
     add("--no-torch", action="store_true", help="leave out PyTorch, which is slow to start")
-    add("--time", action="store_true", help=f"the names are then parts: {', '.join(TIME_PARTS)}")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--memory", action="store_true", help="count memory metrics, without and with the model")
+    parts = {"time": list(TIME_PARTS), "trace": list(trace_rate.SIZES)}
+    for flag, names in parts.items():
+        mode(f"--{flag}", action="store_true", help=f"the names are then of: {', '.join(names)}")
     add("--build-only", action="store_true", help="build the CUDA programs; needs no GPU")
     options = parser.parse_args()
-    if options.time and not set(options.names) <= set(TIME_PARTS):
-        parser.error(f"the parts of --time are {', '.join(TIME_PARTS)}")
+    for flag, names in parts.items():
+        if getattr(options, flag) and not set(options.names) <= set(names):
+            parser.error(f"the parts of --{flag} are {', '.join(names)}")
     return options
 
 
@@ -65,7 +73,8 @@ def time_program(
     if not plain:
         return []
     with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
-        counted, uncounted = measure.under_warpmeter(program, names, Path(folder) / "bench.wm")
+        recording, metrics = Path(folder) / "bench.wm", measure.instruction_metrics()
+        counted, uncounted = measure.under_warpmeter(program, names, recording, metrics)
     problems += [f"{name} was not counted: {why}" for name, why in uncounted.items()]
     profiled: dict[str, float] = {}
     if ncu is not None:
@@ -114,20 +123,24 @@ def print_conditions(gpu: str, ncu: str | None) -> None:
         )
 
 
-def run(options: argparse.Namespace, gpu: str) -> int:
+def timing_programs(options: argparse.Namespace) -> list[list[str]]:
     programs = [[str(measure.build_kernels(HERE / "kernels.cu"))]]
     if not options.no_torch:
         if importlib.util.find_spec("torch") is None:
             print("PyTorch is not installed, so its kernels are skipped.", file=sys.stderr)
         else:
             programs.append([sys.executable, str(HERE / "torch_kernels.py")])
+    return programs
+
+
+def run(options: argparse.Namespace, gpu: str) -> list[str]:
     ncu = None if options.no_ncu else measure.find_tool("ncu")
     if ncu is None and not options.no_ncu:
         print("ncu is not on the PATH, so Nsight Compute is skipped.", file=sys.stderr)
 
     rows: list[Row] = []
     problems: list[str] = []
-    for program in programs:
+    for program in timing_programs(options):
         try:
             rows += time_program(program, options.names, ncu, problems)
         except BenchError as error:
@@ -138,12 +151,21 @@ def run(options: argparse.Namespace, gpu: str) -> int:
     if rows:
         print_table(rows)
         print_conditions(gpu, ncu if any(row.ncu_ms for row in rows) else None)
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    return 1 if problems else 0
+    return problems
 
 
-def run_time(options: argparse.Namespace, gpu: str) -> int:
+def run_memory(options: argparse.Namespace, gpu: str) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
+        if options.trace:
+            program = measure.build_kernels(HERE / "requests.cu")
+            problems = trace_rate.run(program, options.names, Path(folder))
+        else:
+            problems = memory_cost.run(timing_programs(options), options.names, Path(folder))
+    print(f"\n{gpu}, {os.cpu_count()} CPU cores.")
+    return problems
+
+
+def run_time(options: argparse.Namespace, gpu: str) -> list[str]:
     has_torch = not options.no_torch and importlib.util.find_spec("torch") is not None
     problems: list[str] = []
     for part in options.names or TIME_PARTS:
@@ -157,9 +179,7 @@ def run_time(options: argparse.Namespace, gpu: str) -> int:
                 problems.append(f"{part}: {error}")
         sys.stdout.flush()
     print(f"{gpu}. CUPTI is PyTorch's profiler, with CUDA activities only.")
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    return 1 if problems else 0
+    return problems
 
 
 def main() -> int:
@@ -169,15 +189,19 @@ def main() -> int:
             measure.build_kernels(HERE / "kernels.cu")
             measure.build_library(HERE / "kernels.cu")
             measure.build_kernels(HERE / "launches.cu")
+            measure.build_kernels(HERE / "requests.cu")
             return 0
         gpu = describe_gpu()
         if gpu is None:
             print("Skipped: there is no NVIDIA GPU with a working driver.")
             return 0
-        return run_time(options, gpu) if options.time else run(options, gpu)
+        part = run_memory if options.memory or options.trace else run_time if options.time else run
+        problems = part(options, gpu)
     except BenchError as error:
-        print(error, file=sys.stderr)
-        return 1
+        problems = [str(error)]
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
 
 
 if __name__ == "__main__":
