@@ -10,3 +10,9 @@ add_library(next_library SHARED program/next_library.c)
 target_link_libraries(next_library PRIVATE ${CMAKE_DL_LIBS})
 add_executable(symbols program/symbols.c)
 target_link_libraries(symbols PRIVATE next_library ${CMAKE_DL_LIBS})
+
+add_library(forwarder SHARED program/forwarder.c)
+target_include_directories(forwarder PRIVATE ../fake_driver)
+target_link_libraries(forwarder PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(forwarder PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY forwarder)

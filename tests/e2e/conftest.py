@@ -18,19 +18,31 @@ NVCC_FLAGS = {
     "fatbin-zstd": ["-fatbin", *CUBIN, *COMPRESS],
     "fatbin-ptx": ["-fatbin", *PTX, *COMPRESS, "--compress-mode=speed"],
     "fatbin-mixed": ["-fatbin", *OTHER_GPUS, *CUBIN, *PTX],
+    # The same kernels, in modules that differ from the others in their code, or by a symbol.
+    "other-code": ["-fatbin", *CUBIN, "-ftz=true"],
+    "other-kernel": ["-fatbin", *CUBIN, "-DMORE=__global__ void more() {}"],
+    "other-variable": ["-fatbin", *CUBIN, "-DMORE=__device__ int more;"],
 }
 
+# As nvcc lays it out: the fatbin, and among the variables a wrapper that points to it.
 HOST_LIBRARY = """
 .section .nv_fatbin, "a"
 .balign 8
 .globl embedded_fatbin
-embedded_fatbin: .incbin "{}"
+embedded_fatbin: 1: .incbin "{}"
+.section .nvFatBinSegment, "aw"
+.balign 8
+.long 0x466243b1, 1
+.quad 1b, 0
 .section .note.GNU-stack, "", %progbits
 """
 
 
 class Images(dict):
-    """kernels.cu in each form, compiled on first use. NAME.so is a library with a fatbin."""
+    """kernels.cu in each form, compiled on first use.
+
+    NAME.so is a library with a fatbin, and NAME.FORM.so one with that form of it.
+    """
 
     def __init__(self, folder):
         self.folder = folder
@@ -39,7 +51,8 @@ class Images(dict):
         path = self.folder / name
         if name.endswith(".so"):
             source = path.with_suffix(".s")
-            source.write_text(HOST_LIBRARY.format(self["fatbin-zstd"]))
+            form = source.with_suffix("").suffix[1:] or "fatbin-zstd"
+            source.write_text(HOST_LIBRARY.format(self[form]))
             output_of("cc", "-shared", source, "-o", path)
         else:
             output_of("nvcc", *NVCC_FLAGS[name], Path(__file__).with_name("kernels.cu"), "-o", path)

@@ -94,15 +94,14 @@ class Run:
         return [launch for launch in self.launches if launch["skipped"] is None]
 
 
-def as_the_program_asked(run, mode):
+def as_the_program_asked(run):
     """Its launches, less what is meant to differ: the counters' parameter, and an address."""
     out_pointer, all_parameters = 8, 13
     asked, streams = [], {1: 1}
     for launch in run.driver_launches:
         parameters = bytes.fromhex(launch["parameters"])[out_pointer:all_parameters]
-        stream = launch["stream"]
-        if mode == "time":  # The agent's own streams take numbers too.
-            stream = streams.setdefault(stream, len(streams) + 1)
+        # The agent's own streams take numbers too.
+        stream = streams.setdefault(launch["stream"], len(streams) + 1)
         asked.append({**launch, "twin": None, "parameters": parameters, "stream": stream})
     return asked
 
@@ -129,8 +128,7 @@ class Machine:
         recording, journal = folder / "run.wm", folder / "journal.jsonl"
         journal.touch()
         if options is not None:
-            metrics = ["--metrics", "all"] if mode == "count" else []
-            profiler = [WARPMETER, mode, *metrics, "-o", recording, *options, "--"]
+            profiler = [WARPMETER, mode, "-o", recording, *options, "--"]
             command = [*profiler, *command]
         library_path = [str(self.driver), os.environ.get("LD_LIBRARY_PATH")]
         environment = {
@@ -161,7 +159,7 @@ class Machine:
         alone, profiled = self.run(command, env=env), self.run(command, options, env, mode=mode)
         assert alone.code == code, alone.stdout
         assert (profiled.code, profiled.stdout) == (code, alone.stdout), profiled.stderr
-        assert as_the_program_asked(profiled, mode) == as_the_program_asked(alone, mode)
+        assert as_the_program_asked(profiled) == as_the_program_asked(alone)
         profiled.alone = alone
         return profiled
 

@@ -4,6 +4,11 @@
 __device__ int total = 100;
 __constant__ int factor = 7;
 
+// For variants of this module.
+#ifdef MORE
+MORE
+#endif
+
 // The last parameter ends off an 8-byte boundary, where a twin's own cannot start.
 #define PARAMETERS int *out, float scale, char offset
 

@@ -1,8 +1,10 @@
 """src/cuda declares the driver's ABI by itself, and the fake shares it: check it with NVIDIA's."""
 
 import re
+import subprocess
 
-from harness import ROOT, hook_table, output_of
+import pytest
+from harness import FAKE_DRIVER, ROOT, hook_table, output_of
 
 
 def compile_against_toolkit(folder, lines):
@@ -83,3 +85,24 @@ def test_structs_have_nvidias_layouts(images, tmp_path):
     compile_against_toolkit(
         tmp_path, ["#include <cstddef>", "namespace our {", *structs, "}", *checks]
     )
+
+
+def exports_of(library):
+    listing = output_of("nm", "--dynamic", "--defined-only", library)
+    return set(re.findall(r" T (cu\w+)", listing))
+
+
+@pytest.mark.parametrize("version", [10020, 11040])
+def test_the_old_fakes_export_what_nvidias_headers_say_of_their_time(images, version):
+    source = "#include <cudaTypedefs.h>\n#include <cudaProfilerTypedefs.h>\n"
+    command = ["nvcc", "-D__CUDA_API_VERSION_INTERNAL", "-E", "-x", "c++", "-"]
+    text = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+
+    def since(symbol):
+        name, form = re.match(r"([^_]+)(?:_v(\d))?", symbol).groups()
+        versions = sorted(map(int, re.findall(rf"\*PFN_{name}_v(\d+)\)", text)))
+        return versions[int(form or 1) - 1]
+
+    existing = {name for name in exports_of(FAKE_DRIVER / "libcuda.so.1") if since(name) <= version}
+    assert len(existing) > 150
+    assert exports_of(FAKE_DRIVER / str(version) / "libcuda.so.1") == existing

@@ -39,11 +39,6 @@ def test_an_architecture_that_cannot_be_rewritten(machine):
     assert_ran_uncounted(run, "sm_109")
 
 
-def test_code_whose_load_was_not_seen(machine):
-    run = machine.profile(machine.load(how="private-data"), *FILL_TWICE)
-    assert_ran_uncounted(run)
-
-
 def test_a_first_launch_does_not_spoil_another_streams_capture(machine):
     # The fake calls it a misuse to allocate or wait now, unless the thread has relaxed its mode.
     steps = [machine.load(), "function=fill", "stream=per-thread", "graph=begin"]

@@ -6,6 +6,7 @@
  *
  *   FAKE_CUDA_FOLDER   where it writes journal.jsonl, a line for each call, and its scratch files
  *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch, or kernel for a fault
+ *   FAKE_CUDA_TWINS    what the self-test's twins do: hang, fault or miscompute
  *   FAKE_CUDA_LACKS    the same, as a list with spaces, for what an old driver does not support
  *   FAKE_CUDA_SM       another architecture to claim; or two, with a comma, one for each GPU
  *   FAKE_CUDA_DRIFT    the percentage by which the GPU's timer outruns the host's clock
@@ -221,6 +222,11 @@ void counters_collect(const Launch *launch);
 /* ring.c */
 
 bool ring_write(const Launch *launch, uint64_t start_ns);
+
+/* self_test.c */
+
+/* False if it is none of the self-test's kernels. */
+bool self_test_imitate(const Launch *launch);
 
 /* stamps.c */
 

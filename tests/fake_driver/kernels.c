@@ -87,7 +87,7 @@ static void run_agents_kernel(const Launch *launch) {
         stamps_collect(launch);
     else if (strcmp(name, "warpmeter_read_clock") == 0)
         stamps_read_clock(launch);
-    else if (strstr(name, "warpmeter_test_") != name) /* the self-test's, which do nothing here */
+    else if (!self_test_imitate(launch))
         misuse(CUDA_SUCCESS, "launched a kernel that the fake cannot imitate");
 }
 

@@ -26,8 +26,8 @@ def version_of(symbol):
 class Driver:
     """`driver.cuX(...)` fails unless the call succeeds; `driver.result("cuX", ...)` tells."""
 
-    def __init__(self, way):
-        self.library = c.CDLL("libcuda.so.1")
+    def __init__(self, way, path="libcuda.so.1"):
+        self.library = c.CDLL(path)
         self.way = way
         self.entries = {}
         if way == "runtime":
@@ -42,6 +42,9 @@ class Driver:
         name = symbol.split("_")[0].encode()
         self.library.cuGetProcAddress_v2(name, c.byref(entry), version_of(symbol), stream, None)
         return entry.value
+
+    def newest(self, name):
+        return f"{name}_v2" if hasattr(self.library, f"{name}_v2") else name
 
     def result(self, symbol, *arguments):
         if symbol not in self.entries:
@@ -86,9 +89,11 @@ def pair(low, high):
 class Kernels:
     """Those of kernels.cu, in the current context."""
 
-    def __init__(self, driver, image):
+    def __init__(self, driver, image, private=None):
+        """`private` is an image in memory, to load unseen."""
         self.driver = driver
-        self.module = driver.make("cuModuleLoad", image.encode())
+        load = ["fakeModuleLoad", private] if private else ["cuModuleLoad", image.encode()]
+        self.module = driver.make(*load)
         self.out = driver.make("cuMemAlloc_v2", 4096)
         driver.cuMemsetD8_v2(self.out, 0, 4096)
         driver.cuCtxSynchronize()

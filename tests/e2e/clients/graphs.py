@@ -22,12 +22,15 @@ class Builder(Kernels):
                 nodes.append(cu.make("cuGraphAddChildGraphNode", graph, *after, self.graph(*part)))
             else:
                 parameters = words(*self.adder(part))
-                nodes.append(cu.make("cuGraphAddKernelNode_v2", graph, *after, parameters))
+                nodes.append(cu.make(cu.newest("cuGraphAddKernelNode"), graph, *after, parameters))
         self.nodes = nodes
         return graph
 
     def executable(self, *parts):
-        return self.driver.make("cuGraphInstantiateWithFlags", self.graph(*parts), 0)
+        return self.instantiate(self.graph(*parts))
+
+    def instantiate(self, graph):
+        return self.driver.make(self.driver.newest("cuGraphInstantiate"), graph, 0, 0, 0)
 
 
 def instantiated(cu, image, symbol):
@@ -57,6 +60,18 @@ def changed(cu, image, symbol):
         kind = [] if "Kernel" in symbol else [0, 0]
         arguments = [first, words(*kind, *builder.adder(4))]
     getattr(cu, symbol)(executable, *arguments)
+    cu.cuGraphLaunch(executable, 0)
+    builder.show_total()
+
+
+def changed_host_node(cu, image):
+    """Its data goes from 1 to 2."""
+    builder = Builder(cu, image)
+    graph = builder.graph(1)
+    node = cu.make("cuGraphAddHostNode", graph, words(*builder.nodes), 1, words(0, 1))
+    executable = builder.instantiate(graph)
+    cu.cuGraphLaunch(executable, 0)
+    cu.cuGraphExecHostNodeSetParams(executable, node, words(0, 2))
     cu.cuGraphLaunch(executable, 0)
     builder.show_total()
 

@@ -62,6 +62,11 @@ static void enter_primary_context(void) {
     allocate_out();
 }
 
+static void use_device(const char *ordinal) {
+    CALL(cuCtxCreate_v2, &context, 0, number(ordinal));
+    allocate_out();
+}
+
 /* reset, release, create or destroy. */
 static void change_context(const char *how) {
     if (is(how, "create")) {
@@ -70,7 +75,7 @@ static void change_context(const char *how) {
         return;
     }
     if (is(how, "reset"))
-        CALL(cuDevicePrimaryCtxReset_v2, 0);
+        check((cuda.cuDevicePrimaryCtxReset_v2 ?: cuda.cuDevicePrimaryCtxReset)(0), how);
     else if (is(how, "release"))
         CALL(cuDevicePrimaryCtxRelease_v2, 0);
     else
@@ -92,6 +97,11 @@ static const void *embedded_image(const char *path) {
     void *holder = dlopen(path, RTLD_NOW);
     check(!holder, path);
     return dlsym(holder, "embedded_fatbin");
+}
+
+/* Loads a host library, and does nothing with it. */
+static void hold(const char *path) {
+    embedded_image(path);
 }
 
 /* HOW:PATH */
@@ -123,6 +133,8 @@ static void load(const char *argument) {
         CALL(cuLibraryLoadData, &library, embedded_image(path), NULL, NULL, 0, NULL, NULL, 0);
     else if (is(how, "private-data"))
         CALL(fakeModuleLoad, &module, image);
+    else if (is(how, "private-embedded"))
+        CALL(fakeModuleLoad, &module, embedded_image(path));
     else
         check(1, how);
     memset(image, 0, sizeof image);
@@ -251,7 +263,10 @@ static void use_graph(const char *action) {
         CALL(cuStreamBeginCapture_v2, explicit_stream(), 0);
     } else if (is(action, "end")) {
         CALL(cuStreamEndCapture, explicit_stream(), &captured);
-        CALL(cuGraphInstantiateWithFlags, &graph, captured, 0);
+        if (cuda.cuGraphInstantiateWithFlags)
+            CALL(cuGraphInstantiateWithFlags, &graph, captured, 0);
+        else
+            CALL(cuGraphInstantiate, &graph, captured, NULL, NULL, 0);
     } else {
         CALL_ON_STREAM(cuGraphLaunch, graph, config.stream);
     }
@@ -304,6 +319,8 @@ static const struct {
     void (*take)(const char *argument);
 } steps[] = {
     {"context", change_context},
+    {"device", use_device},
+    {"hold", hold},
     {"load", load},
     {"unload", unload},
     {"function", find_function},

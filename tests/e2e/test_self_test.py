@@ -1,0 +1,131 @@
+"""No twin runs on an untried architecture until the self-test has passed there.
+
+The fake runs no probes, so it always fails. A pass is planted in the cache; tests/gpu earns one.
+"""
+
+import re
+import shutil
+import stat
+
+import pytest
+from harness import FAKE_DRIVER, KERNEL_NS
+
+FORCED = {"WARPMETER_SELF_TEST": "always"}
+ANNOUNCEMENT = "testing warpmeter's probes"
+
+
+def run_fill(machine, *first, env=FORCED, mode="count"):
+    steps = [*first, machine.load("fatbin-mixed"), "function=fill", "launches=2", "show"]
+    run = machine.run(machine.program(*steps, way="dlsym"), [], env, mode=mode)
+    assert (run.code, run.stdout) == (0, "out 3 5\n"), run.stderr
+    return run
+
+
+def verdicts(machine):
+    return sorted(machine.cache.glob("warpmeter/self-test/*"))
+
+
+def plant_pass(machine):
+    (verdict,) = verdicts(machine)
+    verdict.write_text(re.sub("failed: .*", "passed", verdict.read_text()))
+    return verdict
+
+
+def test_hopper_needs_none(machine):
+    run = run_fill(machine, env={})
+    assert run.twins == [True, True]
+    assert not machine.cache.exists()
+
+
+def test_a_program_without_cuda_needs_none(machine):
+    run = machine.run(["true"], [], FORCED)
+    assert run.journal == []
+    assert not machine.cache.exists()
+
+
+def test_a_failure_is_remembered_in_private_and_leaves_timing_by_events(machine):
+    counted = run_fill(machine)
+    assert ANNOUNCEMENT in counted.stderr
+    assert counted.twins == [False, False]
+    for launch in counted.launches:
+        assert re.search("self-test.* failed .*counting: warpmeter_test_share", launch["skipped"])
+    (verdict,) = verdicts(machine)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (verdict, verdict.parent)] == [
+        0o600,
+        0o700,
+    ]
+
+    timed = run_fill(machine, mode="time")
+    assert ANNOUNCEMENT not in timed.stderr
+    assert {launch["kernel"] for launch in timed.events("launch")} == {"fill"}
+    assert timed.twins == [False, False]
+    for method, reason, duration in timed.query(
+        "SELECT timed_by, fallback, duration_ns FROM launches"
+    ):
+        assert (method, reason) == ("events", counted.launches[0]["skipped"])
+        assert duration >= KERNEL_NS
+
+
+@pytest.mark.parametrize(
+    ("twins", "reason"),
+    [
+        ("miscompute", "best probes changed what warpmeter_test_share computes"),
+        ("fault", "warpmeter_test_share gave FAKE_ERROR_700"),
+        ("hang", "it hung"),
+    ],
+)
+def test_bad_probes_harm_only_the_tests_own_process(machine, twins, reason):
+    seconds = "3" if twins == "hang" else "60"
+    env = {**FORCED, "FAKE_CUDA_TWINS": twins, "WARPMETER_SELF_TEST_SECONDS": seconds}
+    run = run_fill(machine, env=env)
+    assert run.twins == [False, False]
+    assert reason in run.launches[0]["skipped"]
+
+
+def test_a_test_that_could_not_run_is_tried_again(machine):
+    env = {**FORCED, "FAKE_CUDA_FAIL": "cuMemsetD32_v2"}
+    assert "could not run" in run_fill(machine, env=env).launches[0]["skipped"]
+    assert ANNOUNCEMENT in run_fill(machine).stderr
+
+
+def test_a_pass_holds_for_one_gpu_and_driver(machine, tmp_path):
+    run_fill(machine)
+    plant_pass(machine)
+    passed = run_fill(machine)
+    assert passed.twins == [True, True]
+    assert ANNOUNCEMENT not in passed.stderr
+
+    assert run_fill(machine, "device=1").twins == [False, False]
+    machine.driver = tmp_path
+    shutil.copy(FAKE_DRIVER / "libcuda.so.1", tmp_path)
+    assert run_fill(machine).twins == [False, False]
+    assert len(verdicts(machine)) == 3
+
+
+def test_only_the_gpu_that_needs_it_is_tested(machine):
+    hopper = [machine.load(), "function=fill", "launch"]
+    run = run_fill(machine, *hopper, "device=1", env={"FAKE_CUDA_SM": "90,80"})
+    assert run.twins == [True, False, False]
+    assert "sm_80" in run.launches[1]["skipped"]
+
+
+@pytest.mark.parametrize("flaw", ["cut short", "open to others", "a link"])
+def test_a_doubtful_pass_counts_for_nothing(machine, tmp_path, flaw):
+    run_fill(machine)
+    verdict = plant_pass(machine)
+    if flaw == "cut short":
+        verdict.write_bytes(verdict.read_bytes()[:-1])
+    elif flaw == "open to others":
+        verdict.chmod(0o666)
+    else:
+        verdict.symlink_to(verdict.rename(tmp_path / "elsewhere"))
+    run = run_fill(machine)
+    assert ANNOUNCEMENT in run.stderr
+    assert run.twins == [False, False]
+
+
+def test_no_cache_is_no_error(machine):
+    machine.cache.write_text("a file, where a folder should be")
+    run = run_fill(machine)
+    assert run.stderr.count(ANNOUNCEMENT) == 1
+    assert " failed " in run.launches[0]["skipped"]
