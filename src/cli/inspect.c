@@ -25,6 +25,7 @@ typedef struct {
     Interner targets;   /* the sm of every entry in the file */
     size_t kernels, countable, ptx_count, unreadable;
     bool stopped; /* by a failure that is not the input's */
+    ProbeChoice probes;
 } Inspection;
 
 /* The number makes it unique. Of the name, only what is safe in any shell and file system stays. */
@@ -168,7 +169,8 @@ static void inspect_entry(Inspection *inspection, const CodeEntry *entry, Status
         return;
     if (entry->kind == CODE_PTX)
         list_ptx_kernels(inspection, (char *)inspection->code.data, entry->sm);
-    else if (!inspect_cubin(buffer_span(&inspection->code), on_kernel, inspection, status))
+    else if (!inspect_cubin(buffer_span(&inspection->code), inspection->probes, on_kernel,
+                            inspection, status))
         note_unreadable(inspection, status);
 }
 
@@ -287,6 +289,7 @@ static bool plan(Inspection *inspection, const Arguments *arguments, Status *sta
         !output_parse_width(arguments, &width, status) ||
         !parse_sm(arguments_value(arguments, OPTION_SM), &inspection->sm, status))
         return false;
+    inspection->probes = (ProbeChoice)probes;
     inspection->json = format != 0;
     inspection->page = output_page(stdout, width);
     inspection->out_folder = arguments_value(arguments, OPTION_OUT);
@@ -327,7 +330,7 @@ const Command inspect_command = {
             {OPTION_SM, 0, "sm", "N", "Only the code that a GPU of this architecture would run"},
             KERNEL_OPTION("List"),
             {OPTION_FORMAT, 0, "format", "table|json", "The format (default: table)"},
-            {OPTION_REWRITE, 0, "rewrite", "count",
+            {OPTION_REWRITE, 0, "rewrite", "count|memory|trace",
              "Write each kernel's twin, the copy with probes, as a .cubin file"},
             {OPTION_OUT, 0, "out", "DIR", "The folder for the twins"},
             WIDTH_OPTION,

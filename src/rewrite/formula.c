@@ -13,8 +13,10 @@ bool formula_evaluate(const Formula *formula, const uint64_t *counters, uint64_t
                       uint64_t threads_per_block, uint64_t *values, Status *status) {
     memset(values, 0, formula->slot_count * sizeof *values);
     values[SLOT_LAUNCHED_THREADS] = blocks * threads_per_block;
+    const uint32_t *slots = BUFFER_ITEMS(&formula->counter_slots, uint32_t);
     for (size_t i = 0; i < formula_counter_count(formula); i++)
-        values[BUFFER_ITEMS(&formula->counter_slots, uint32_t)[i]] += counters[i];
+        if (slots[i] != SLOT_NONE)
+            values[slots[i]] += counters[i];
     if (values[SLOT_STARTED_WARPS] != blocks * (round_up(threads_per_block, WARP_SIZE) / WARP_SIZE))
         return status_fail(status, "the probes did not see every warp of the grid start");
     if (values[SLOT_ESCAPES])

@@ -13,6 +13,8 @@ enum {
     FIXED_SLOTS,
 };
 
+#define SLOT_NONE UINT32_MAX /* for a counter that is read as it is */
+
 /* value[to] += factor * value[from] */
 typedef struct {
     uint32_t to, from;

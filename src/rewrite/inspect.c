@@ -1,9 +1,10 @@
 #include "rewrite/inspect.h"
 
 #include "binary/attributes.h"
-#include "rewrite/twin.h"
+#include "wire/accesses.h"
 
 enum {
+    RING_CAPACITY = 1 << 22,
     RESERVED_SHARED_BYTES = 1024,
     FIRST_SM_TO_INCLUDE_RESERVED = 90
 };
@@ -25,15 +26,22 @@ static unsigned static_shared_bytes(const Cubin *cubin, uint32_t code_section) {
     return includes_reserved ? size - RESERVED_SHARED_BYTES : size;
 }
 
-static bool inspect_kernel(const Cubin *cubin, uint32_t symbol, KernelVisitor visit, void *context,
-                           Status *status) {
+TwinRequest inspect_request(ProbeChoice probes) {
+    static const TraceSettings everything = {
+        .spaces = (1U << ACCESS_SPACES) - 1, .sample = 1, .latency = true};
+    return (TwinRequest){.tallies = probes == PROBES_COUNT ? TALLY_DEFAULT : TALLY_ALL,
+                         .style = placement_style_from_environment(),
+                         .original = {find_nowhere, find_nowhere, NULL},
+                         .trace = probes == PROBES_TRACE ? &everything : NULL,
+                         .ring = {.capacity = RING_CAPACITY}};
+}
+
+static bool inspect_kernel(const Cubin *cubin, uint32_t symbol, const TwinRequest *request,
+                           KernelVisitor visit, void *context, Status *status) {
     uint32_t section = cubin->symbols[symbol].st_shndx;
-    TwinRequest request = {.tallies = TALLY_DEFAULT,
-                           .style = placement_style_from_environment(),
-                           .original = {find_nowhere, find_nowhere, NULL}};
     Twin twin;
     Status reason;
-    bool built = twin_build(cubin, symbol, &request, &twin, &reason);
+    bool built = twin_build(cubin, symbol, request, &twin, &reason);
     InspectedKernel kernel = {.name = cubin_symbol_name(cubin, symbol),
                               .sm = cubin->sm,
                               .registers = attributes_register_count(cubin, symbol),
@@ -47,12 +55,14 @@ static bool inspect_kernel(const Cubin *cubin, uint32_t symbol, KernelVisitor vi
     return go_on;
 }
 
-bool inspect_cubin(Span bytes, KernelVisitor visit, void *context, Status *status) {
+bool inspect_cubin(Span bytes, ProbeChoice probes, KernelVisitor visit, void *context,
+                   Status *status) {
+    TwinRequest request = inspect_request(probes);
     Cubin cubin;
     bool go_on = cubin_open(bytes, &cubin, status);
     for (uint32_t symbol = 1; go_on && symbol < cubin.symbol_count; symbol++)
         if (cubin_is_kernel(&cubin, symbol))
-            go_on = inspect_kernel(&cubin, symbol, visit, context, status);
+            go_on = inspect_kernel(&cubin, symbol, &request, visit, context, status);
     cubin_close(&cubin);
     return go_on;
 }

@@ -1,5 +1,6 @@
 #include "rewrite/placement.h"
 
+#include "rewrite/loans.h"
 #include "rewrite/scratch.h"
 
 #include <stdlib.h>
@@ -51,6 +52,8 @@ static void reserve_uniform_registers(Placer *placer) {
     placement->temporary = take_uniform(placer, 1);
     placement->one = take_uniform(placer, 1);
     placement->uniform = placement->row && placement->temporary && placement->one;
+    if (placement->uniform && placer->plan->model_sites.size)
+        placement->threshold = take_uniform(placer, 1);
     for (unsigned predicate = 0; predicate < PT; predicate++)
         if (!registers_has(&placer->named, FILE_UP + predicate))
             placement->uniform_predicate = (uint8_t)predicate;
@@ -158,10 +161,34 @@ static bool place_probe(Placer *placer, Probe *probe) {
     }
     for (int i = 0; least != NO_FIT && i < PAIR_KINDS; i++)
         use_pair(placer, probe->scratch.pairs[i]);
-    placer->placement->spills |= probe->scratch.spilled != 0;
+    if (probe->scratch.spilled)
+        placer->placement->spill_bytes = SPILL_BYTES;
     /* A collective region must hold no branch, which these kinds need. */
     return least != NO_FIT &&
            !(counter->kind > COUNT_FAILED && sites[probe->site].marks & SITE_IN_COLLECTIVE);
+}
+
+static void use_loan(Placer *placer, const Loan *loan) {
+    for (unsigned i = 0; i < loan->pair_count; i++)
+        use_pair(placer, loan->pairs[i]);
+    if (loan->spilled)
+        placer->placement->spill_bytes = LOAN_SPILL_BYTES;
+}
+
+static bool place_accesses(Placer *placer, Status *status) {
+    const Plan *plan = placer->plan;
+    const AccessProbe *accesses = BUFFER_ITEMS(&plan->accesses, AccessProbe);
+    for (size_t i = 0; i < BUFFER_COUNT(&plan->accesses, AccessProbe); i++) {
+        Loans loans;
+        if (!loans_find(&placer->workspace, &accesses[i], &loans))
+            return status_fail(status,
+                               "no register can be spared to read the addresses at offset 0x%x",
+                               program_offset_of(plan->graph->program, accesses[i].site));
+        use_loan(placer, &loans.test);
+        use_loan(placer, &loans.detour);
+        buffer_append(&placer->placement->loans, &loans, sizeof loans);
+    }
+    return !placer->placement->loans.failed || status_no_memory(status);
 }
 
 /* In one place, the order of planning is kept: a count of escapes comes last. */
@@ -194,7 +221,7 @@ static bool place(Placer *placer, PlacementStyle style, Status *status) {
             return status_fail(status, "no register can be spared for a probe at offset 0x%x",
                                program_offset_of(plan->graph->program, probes[i].site));
     qsort(probes, count, sizeof *probes, compare_probes);
-    return true;
+    return place_accesses(placer, status);
 }
 
 bool placement_build(const Plan *plan, PlacementStyle style, Placement *placement, Status *status) {
@@ -239,6 +266,7 @@ bool placement_build_stamps(const Plan *plan, PlacementStyle style, Placement *p
 
 void placement_clear(Placement *placement) {
     buffer_clear(&placement->end_stamps);
+    buffer_clear(&placement->loans);
     buffer_clear(&placement->probes);
     buffer_clear(&placement->flushes);
 }

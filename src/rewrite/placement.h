@@ -55,14 +55,16 @@ typedef struct {
     bool uniform; /* the next three are in use */
     uint8_t row;  /* pair: the address of this SM's counters */
     uint8_t one, temporary;
+    uint8_t threshold; /* what a line's hash must not exceed to be sampled; 0 if none is free */
     uint8_t uniform_predicate; /* PT if none is free */
     Probe residents[MAX_RESIDENTS];
     unsigned resident_count;
     Buffer probes;     /* Probe, by site */
     Buffer flushes;    /* Flush, by site */
     Buffer end_stamps; /* EndStamp, by site */
+    Buffer loans;      /* Loans, for each of the plan's accesses */
     unsigned registers;
-    bool spills;
+    unsigned spill_bytes; /* below the stack pointer */
 } Placement;
 
 typedef enum {

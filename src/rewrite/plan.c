@@ -1,27 +1,12 @@
 /* Which tallies each instruction adds to, by the rules of Nsight Compute's `sass` metrics, and
  * which counters that takes. The rules were measured on an H200; docs/counting.md lists them. */
-#include "rewrite/plan.h"
+#include "rewrite/planner.h"
 
 #include "sass/mma.h"
+#include "wire/ring.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#define NO_TALLY TALLY_COUNT
-
-/* The instructions of a segment that one value of one predicate guards share their counters. */
-typedef struct {
-    uint32_t first, last;
-    uint32_t lanes[2], any[2]; /* slots, for the predicate and for its negation */
-} GuardGroup;
-
-typedef struct {
-    Plan *plan;
-    TallySet wanted;
-    uint32_t segment, site;
-    const Instruction *instruction;
-    GuardGroup groups[2 * PREDICATE_NOT]; /* by predicate, then by uniform predicate */
-} Planner;
 
 static const Tally class_tallies[] = {
     [CLASS_FP8] = TALLY_CLASS_FP8,         [CLASS_FP16] = TALLY_CLASS_FP16,
@@ -46,14 +31,8 @@ static const Tally tensor_tallies[] = {
 };
 
 /* Load, store, atomic and reduction. */
-static const Tally access_tallies[][4] = {
-    [SPACE_GLOBAL] = {TALLY_GLOBAL_LOADS, TALLY_GLOBAL_STORES, TALLY_GLOBAL_ATOMICS,
-                      TALLY_GLOBAL_REDUCTIONS},
-    [SPACE_LOCAL] = {TALLY_LOCAL_LOADS, TALLY_LOCAL_STORES, NO_TALLY, NO_TALLY},
-    [SPACE_SHARED] = {TALLY_SHARED_LOADS, TALLY_SHARED_STORES, TALLY_SHARED_ATOMICS, NO_TALLY},
-    [SPACE_SURFACE] = {TALLY_SURFACE_LOADS, TALLY_SURFACE_STORES, TALLY_SURFACE_ATOMICS,
-                       TALLY_SURFACE_REDUCTIONS},
-};
+static const Tally surface_tallies[] = {TALLY_SURFACE_LOADS, TALLY_SURFACE_STORES,
+                                        TALLY_SURFACE_ATOMICS, TALLY_SURFACE_REDUCTIONS};
 
 static void add_counter(Plan *plan, Counter counter) {
     buffer_append(&plan->counters, &counter, sizeof counter);
@@ -75,11 +54,7 @@ uint32_t plan_warps(Plan *plan, uint32_t segment) {
     return plan->segments[segment].warps;
 }
 
-static bool wants(const Planner *planner, Tally tally) {
-    return tally != NO_TALLY && planner->wanted & TALLY_BIT(tally);
-}
-
-static void add_term(Planner *planner, Tally tally, uint32_t slot, uint32_t weight) {
+void planner_add_term(Planner *planner, Tally tally, uint32_t slot, uint32_t weight) {
     uint32_t instruction = (uint32_t)BUFFER_COUNT(&planner->plan->instructions, WireInstruction);
     if (slot != SLOT_ZERO)
         BUFFER_PUSH(&planner->plan->terms, WireTerm, instruction, tally, slot, weight);
@@ -139,16 +114,21 @@ static uint32_t lanes_on(Planner *planner) {
     return group->lanes[negated];
 }
 
-/* Executions in which some lane makes the access. Those with none are counted, being fewer. */
-static uint32_t warps_accessing(Planner *planner, Test test) {
+uint32_t planner_lanes(Planner *planner, Condition condition) {
+    return condition.test || condition.second != PT ? count_here(planner, COUNT_LANES, condition)
+                                                    : lanes_on(planner);
+}
+
+/* Under a plain guard, the executions with no lane on are counted, being fewer. */
+uint32_t planner_requests(Planner *planner, Condition condition) {
     Plan *plan = planner->plan;
-    Condition condition = guard_condition(planner);
-    condition.second = (uint8_t)instruction_load_condition(planner->instruction);
-    condition.test = test;
-    if (condition.guard == PT + PREDICATE_NOT || condition.second == PT + PREDICATE_NOT)
-        return SLOT_ZERO;
-    if (test != TEST_NONE || condition.second != PT)
-        return count_here(planner, COUNT_ANY, condition);
+    if (condition.test || condition.second != PT) {
+        CompoundRequests *last = &planner->compound;
+        if (last->site != planner->site || last->test != condition.test)
+            *last = (CompoundRequests){planner->site, condition.test,
+                                       count_here(planner, COUNT_ANY, condition)};
+        return last->slot;
+    }
     uint32_t warps = plan_warps(plan, planner->segment);
     if (condition.guard == PT)
         return warps;
@@ -158,15 +138,6 @@ static uint32_t warps_accessing(Planner *planner, Test test) {
         *any = formula_rest(&plan->formula, 1, warps,
                             plan_count(plan, COUNT_NONE, condition, group->first, group->last));
     return *any;
-}
-
-static void add_access(Planner *planner, Space space, Test test) {
-    Tally tally = access_tallies[space][planner->instruction->opcode->effect - DOES_LOAD];
-    if (wants(planner, tally))
-        add_term(planner, tally,
-                 space == SPACE_SURFACE ? plan_warps(planner->plan, planner->segment)
-                                        : warps_accessing(planner, test),
-                 1);
 }
 
 /* An execution with T targets is one uniform branch if T is 1, and else T - 1 divergent ones. */
@@ -186,19 +157,18 @@ static void add_branch(Planner *planner) {
                !instruction_is_warp_branch(instruction)) {
         divergent = count_here(planner, COUNT_SPLIT, condition);
     }
-    add_term(planner, TALLY_BRANCHES, branches, 1);
-    add_term(planner, TALLY_DIVERGENT_BRANCHES, divergent, 1);
+    planner_add_term(planner, TALLY_BRANCHES, branches, 1);
+    planner_add_term(planner, TALLY_DIVERGENT_BRANCHES, divergent, 1);
 }
 
 static void add_thread_term(Planner *planner, Tally tally, uint32_t weight) {
-    if (wants(planner, tally))
-        add_term(planner, tally, lanes_on(planner), weight);
+    if (planner_wants(planner, tally))
+        planner_add_term(planner, tally, lanes_on(planner), weight);
 }
 
 static void add_terms(Planner *planner) {
     const Opcode *opcode = planner->instruction->opcode;
     Effect effect = opcode->effect;
-    bool accesses = effect >= DOES_LOAD && effect <= DOES_REDUCTION;
     MmaShape shape;
     if (effect >= DOES_ADD && effect <= DOES_FMA) {
         add_thread_term(planner, arithmetic_tallies[opcode->thread_class][effect - DOES_ADD], 1);
@@ -207,15 +177,14 @@ static void add_terms(Planner *planner) {
     } else if (opcode_is_mma(opcode) && mma_shape(opcode, planner->instruction->word, &shape)) {
         add_thread_term(planner, tensor_tallies[shape.type],
                         2 * shape.m * shape.n * shape.k / shape.threads);
-    } else if (effect == DOES_TEXTURE && wants(planner, TALLY_TEXTURE_OPS)) {
-        add_term(planner, TALLY_TEXTURE_OPS, plan_warps(planner->plan, planner->segment), 1);
-    } else if (accesses && opcode->space == SPACE_GENERIC) {
-        add_access(planner, SPACE_GLOBAL, TEST_GLOBAL);
-        add_access(planner, SPACE_LOCAL, TEST_LOCAL);
-        add_access(planner, SPACE_SHARED, TEST_SHARED);
-    } else if (accesses) {
-        add_access(planner, opcode->space, TEST_NONE);
-    } else if (wants(planner, TALLY_BRANCHES) &&
+    } else if (effect == DOES_TEXTURE && planner_wants(planner, TALLY_TEXTURE_OPS)) {
+        planner_add_term(planner, TALLY_TEXTURE_OPS, plan_warps(planner->plan, planner->segment),
+                         1);
+    } else if (opcode->space == SPACE_SURFACE) {
+        if (planner_wants(planner, surface_tallies[effect - DOES_LOAD]))
+            planner_add_term(planner, surface_tallies[effect - DOES_LOAD],
+                             plan_warps(planner->plan, planner->segment), 1);
+    } else if (planner_wants(planner, TALLY_BRANCHES) &&
                ((opcode->flow > FLOW_REGROUP && opcode->flow != FLOW_EXIT) ||
                 instruction_is_exclusive_sync(planner->instruction))) {
         add_branch(planner);
@@ -235,23 +204,33 @@ static void plan_site(Planner *planner) {
                                  .threads_on_slot = WIRE_NONE,
                                  .thread_class = WIRE_NONE};
     snprintf(described.opcode, sizeof described.opcode, "%s", site->instruction.opcode->name);
-    if (wants(planner, TALLY_WARP_INSTRUCTIONS))
+    if (planner_wants(planner, TALLY_WARP_INSTRUCTIONS))
         described.warps_slot = plan_warps(plan, planner->segment);
-    if (wants(planner, TALLY_THREAD_INSTRUCTIONS))
+    if (planner_wants(planner, TALLY_THREAD_INSTRUCTIONS))
         described.threads_slot = plan->segments[planner->segment].threads;
-    if (wants(planner, TALLY_THREAD_INSTRUCTIONS_ON) || wants(planner, thread_class)) {
+    if (planner_wants(planner, TALLY_THREAD_INSTRUCTIONS_ON) ||
+        planner_wants(planner, thread_class)) {
         described.threads_on_slot = lanes_on(planner);
         described.thread_class = thread_class;
     }
     add_terms(planner);
+    plan_traffic(planner);
     buffer_append(&plan->instructions, &described, sizeof described);
     if (site->marks & SITE_POINTER_CALL)
         add_counter(plan, (Counter){COUNT_ESCAPES, condition_of(&site->instruction), planner->site,
                                     planner->site, SLOT_ESCAPES});
 }
 
+void plan_use_ring(Plan *plan) {
+    plan->uses_ring = true;
+    plan->ring_counter = (uint32_t)formula_counter_count(&plan->formula);
+    for (int i = 0; i < RING_COUNTERS; i++)
+        BUFFER_PUSH(&plan->formula.counter_slots, uint32_t, SLOT_NONE);
+}
+
 bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status) {
     *plan = (Plan){.graph = graph,
+                   .tallies = tallies,
                    .formula.slot_count = FIXED_SLOTS,
                    .segments = malloc(graph->segment_count * sizeof(SegmentSlots))};
     if (!plan->segments)
@@ -261,12 +240,15 @@ bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status
     plan->segments[0].warps = SLOT_STARTED_WARPS;
     add_counter(plan, (Counter){COUNT_WARPS, CONDITION_ALWAYS, 0, graph->segments[0].end - 1,
                                 SLOT_STARTED_WARPS});
-    TallySet thread_tallies = TALLY_BIT(TALLY_GLOBAL_LOADS) - TALLY_BIT(TALLY_THREAD_INSTRUCTIONS);
+    plan_find_gaps(plan);
+    TallySet thread_tallies =
+        (TALLY_BIT(TALLY_GLOBAL_LOADS) - TALLY_BIT(TALLY_THREAD_INSTRUCTIONS)) |
+        TALLY_BIT(TALLY_LOCAL_LOAD_BYTES) | TALLY_BIT(TALLY_LOCAL_STORE_BYTES);
     if (tallies & thread_tallies && !plan_threads(plan))
         return status_no_memory(status);
 
-    Planner planner = {.plan = plan, .wanted = tallies};
-    if (wants(&planner, TALLY_DIVERGENT_BRANCHES))
+    Planner planner = {.plan = plan, .wanted = plan->tallies, .compound.site = NO_SITE};
+    if (planner_wants(&planner, TALLY_DIVERGENT_BRANCHES))
         planner.wanted |= TALLY_BIT(TALLY_BRANCHES);
     for (size_t i = 0; i < COUNT_OF(planner.groups); i++)
         planner.groups[i].last = NO_SITE;
@@ -275,7 +257,12 @@ bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status
         if (graph->segments[planner.segment].reachable)
             plan_site(&planner);
     }
-    return !(plan->counters.failed || plan->instructions.failed || plan->terms.failed ||
+    buffer_append(&plan->formula.counter_slots, plan->access_slots.data, plan->access_slots.size);
+    if (plan->model_sites.size)
+        plan_use_ring(plan);
+    buffer_clear(&planner.patterns);
+    return !(plan->accesses.failed || plan->access_slots.failed || plan->model_sites.failed ||
+             plan->counters.failed || plan->instructions.failed || plan->terms.failed ||
              plan->formula.steps.failed || plan->formula.counter_slots.failed) ||
            status_no_memory(status);
 }
@@ -284,6 +271,10 @@ void plan_clear(Plan *plan) {
     buffer_clear(&plan->counters);
     buffer_clear(&plan->instructions);
     buffer_clear(&plan->terms);
+    buffer_clear(&plan->accesses);
+    buffer_clear(&plan->access_slots);
+    buffer_clear(&plan->model_sites);
+    buffer_clear(&plan->traced);
     formula_clear(&plan->formula);
     free(plan->segments);
     *plan = (Plan){0};

@@ -51,12 +51,26 @@ typedef struct {
     uint32_t taken; /* threads that its last instruction sends elsewhere */
 } SegmentSlots;
 
+/* What becomes a WireSite. */
+typedef struct {
+    uint32_t site, kind, width;
+} TracedSite;
+
 typedef struct {
     const Graph *graph;
+    TallySet tallies;
+    const char *gap; /* why those are fewer than were asked for; or NULL */
     Buffer counters; /* Counter */
     Formula formula;
     SegmentSlots *segments;
     Buffer instructions, terms; /* WireInstruction, WireTerm */
+
+    Buffer accesses;     /* AccessProbe, by site */
+    Buffer access_slots; /* uint32_t: their counters' slots. They follow the other counters */
+    Buffer model_sites;  /* ModelSite */
+    Buffer traced;       /* TracedSite */
+    bool uses_ring;
+    uint32_t ring_counter;
 } Plan;
 
 bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status);
@@ -65,6 +79,9 @@ void plan_clear(Plan *plan);
 /* For the parts of the planner. Each gives a slot. */
 uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t first, uint32_t last);
 uint32_t plan_warps(Plan *plan, uint32_t segment);
+
+/* Adds the ring's counters, after all others. */
+void plan_use_ring(Plan *plan);
 
 /* Plans `threads` and `taken` for all segments, with few counters. False if out of memory. */
 bool plan_threads(Plan *plan);

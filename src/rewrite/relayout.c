@@ -9,6 +9,7 @@ typedef struct {
 } Detour;
 
 typedef struct {
+    const AccessProbes *all;
     const Probes *probes;
     const Program *program;
     const Function *function;
@@ -16,7 +17,7 @@ typedef struct {
     Move *moves;
     NewFunction *result;
     Writer writer;
-    Buffer detours;
+    Buffer detours, access_detours;
 } Layout;
 
 /* A return address that a LEPC makes is aimed anew, and needs no landing. */
@@ -70,7 +71,7 @@ static void write_site(Layout *layout, uint32_t site) {
     Writer *writer = &layout->writer;
     const Instruction *instruction = &layout->program->sites[site].instruction;
     layout->moves[site].instruction = writer_position(writer);
-    if (site == 0 && layout->probes->placement->spills) {
+    if (site == 0 && layout->probes->placement->spill_bytes) {
         /* A kernel without a stack never waits for its stack pointer, but spills must. */
         bool late = instruction->opcode->flags & OPCODE_LATE;
         if (late)
@@ -93,6 +94,9 @@ static void write_body(Layout *layout) {
     size_t stamp = 0, stamp_count = BUFFER_COUNT(&placement->end_stamps, EndStamp);
     size_t flush = 0, flush_count = BUFFER_COUNT(&placement->flushes, Flush);
     const Flush *flushes = BUFFER_ITEMS(&placement->flushes, Flush);
+    const AccessProbe *accesses = BUFFER_ITEMS(&probes->plan->accesses, AccessProbe);
+    uint32_t access = 0,
+             access_count = (uint32_t)BUFFER_COUNT(&probes->plan->accesses, AccessProbe);
     for (uint32_t site = layout->function->first; site < layout->function->end; site++) {
         layout->moves[site].start = writer_position(&layout->writer);
         for (; next < probe_count && all[next].site <= site; next++) {
@@ -103,6 +107,12 @@ static void write_body(Layout *layout) {
                 COUNT_ESCAPES)
                 redirect_pointer_call(layout, probe);
             probes_write(probes, probe, &layout->writer);
+        }
+        for (; access < access_count && accesses[access].site <= site; access++) {
+            if (accesses[access].site < site)
+                continue;
+            AccessDetour detour = access_write_test(layout->all, access, &layout->writer);
+            buffer_append(&layout->access_detours, &detour, sizeof detour);
         }
         for (; flush < flush_count && flushes[flush].site <= site; flush++)
             if (flushes[flush].site == site)
@@ -150,28 +160,35 @@ static void aim_all(Layout *layout, uint32_t landings) {
     }
 }
 
-bool relayout_function(const Probes *probes, const Function *function, const uint64_t *addresses,
+bool relayout_function(const AccessProbes *all, const Function *function, const uint64_t *addresses,
                        Move *moves, NewFunction *result) {
+    const Probes *probes = all->probes;
     const Program *program = probes->plan->graph->program;
     *result = (NewFunction){0};
-    Layout layout = {probes, program, function, addresses, moves, result, {.arch = program->arch},
-                     {0}};
+    Layout layout = {all,       probes, program, function,
+                     addresses, moves,  result,  .writer = {.arch = program->arch}};
     uint32_t landings = write_landings(&layout);
     bool is_kernel = function == &program->functions[0],
          stamps = is_kernel && probes->placement->stamps;
     uint32_t start_test = stamps ? stamps_write_start_test(probes, &layout.writer) : 0;
-    if (is_kernel && !stamps)
+    if (is_kernel && !stamps) {
         probes_write_prologue(probes, &layout.writer);
+        access_write_prologue(all, &layout.writer);
+    }
     write_body(&layout);
     write_flushes(&layout);
+    for (size_t i = 0; i < BUFFER_COUNT(&layout.access_detours, AccessDetour); i++)
+        access_write_detour(all, BUFFER_ITEMS(&layout.access_detours, AccessDetour)[i],
+                            &layout.writer);
     if (stamps)
         stamps_write_start(probes, start_test, &layout.writer);
     writer_finish(&layout.writer);
     aim_all(&layout, landings);
     result->code = layout.writer.words;
-    bool failed = layout.detours.failed || result->code.failed || result->exits.failed ||
-                  result->calls.failed;
+    bool failed = layout.detours.failed || layout.access_detours.failed || result->code.failed ||
+                  result->exits.failed || result->calls.failed;
     buffer_clear(&layout.detours);
+    buffer_clear(&layout.access_detours);
     return !failed;
 }
 

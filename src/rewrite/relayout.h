@@ -6,7 +6,7 @@
 #ifndef WARPMETER_REWRITE_RELAYOUT_H
 #define WARPMETER_REWRITE_RELAYOUT_H
 
-#include "rewrite/probes.h"
+#include "rewrite/access_probes.h"
 
 /* Positions count words from the start of the new section. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 /* `addresses` holds the original address of each function that a pointer can reach.
  * `moves`, by site, is filled in for this function. False if out of memory. */
-bool relayout_function(const Probes *probes, const Function *function, const uint64_t *addresses,
+bool relayout_function(const AccessProbes *all, const Function *function, const uint64_t *addresses,
                        Move *moves, NewFunction *result);
 void new_function_clear(NewFunction *function);
 

@@ -19,13 +19,15 @@ unsigned scratch_registers_needed(unsigned pair) {
     return pair + 2 + RESERVED_REGISTERS;
 }
 
-/* The most registers that cost no occupancy. */
+/* The most registers with which as many warps fit in each scheduler's share of the file. */
 static unsigned free_register_count(const Program *program) {
     const Arch *arch = program->arch;
-    unsigned always = REGISTERS_PER_SM / (arch->max_warps_per_sm * WARP_SIZE);
-    always -= always % arch->register_step;
-    unsigned count = (unsigned)round_up(program->registers, arch->register_step);
-    return count < always ? always : count > RZ ? RZ : count;
+    unsigned share = REGISTERS_PER_SM / (arch->schedulers_per_sm * WARP_SIZE);
+    unsigned warps = arch->max_warps_per_sm / arch->schedulers_per_sm;
+    while (warps > 1 && warps * round_up(program->registers, arch->register_step) > share)
+        warps--;
+    unsigned count = share / warps - share / warps % arch->register_step;
+    return count > RZ ? RZ : count;
 }
 
 /* Compiled code loads R1 first and afterwards only adjusts it; code written by hand may not. */
@@ -87,22 +89,22 @@ void workspace_clear(Workspace *workspace) {
     free(workspace->register_limits);
 }
 
-/* The lowest aligned pair outside `taken`, or RZ. R0's partner is the stack pointer. */
-static uint8_t find_pair(const RegisterSet *taken, unsigned limit) {
+/* R0's partner is the stack pointer. */
+uint8_t scratch_find_pair(const RegisterSet *taken, unsigned limit) {
     for (unsigned pair = 2; pair + 2 <= limit; pair += 2)
         if (!(taken->bits[pair / 64] >> pair % 64 & 3))
             return (uint8_t)pair;
     return RZ;
 }
 
-static uint8_t find_predicate(const RegisterSet *taken) {
+uint8_t scratch_find_predicate(const RegisterSet *taken) {
     for (uint8_t predicate = PT; predicate-- > 0;)
         if (!registers_has(taken, FILE_P + predicate))
             return predicate;
     return PT;
 }
 
-static uint32_t choose_scoreboard(const Room *room, Scratch *scratch) {
+uint32_t scratch_choose_scoreboard(const Room *room, Scratch *scratch) {
     uint32_t least = NO_FIT;
     for (uint8_t scoreboard = SCOREBOARDS; scoreboard-- > 0;) {
         uint32_t cost = room->slow_scoreboards >> scoreboard & 1   ? COST_SLOW_SCOREBOARD
@@ -163,11 +165,12 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
     bool can_spill = workspace->has_stack && site > 0;
     bool pretend_full = workspace->always_spill && can_spill;
 
-    uint32_t cost = choose_scoreboard(room, scratch);
+    uint32_t cost = scratch_choose_scoreboard(room, scratch);
     bool wanted[PAIR_KINDS] = {needs.value, needs.address, false};
-    scratch->predicate = pretend_full && !needs.own_predicate ? PT : find_predicate(&not_free);
+    scratch->predicate =
+        pretend_full && !needs.own_predicate ? PT : scratch_find_predicate(&not_free);
     if (scratch->predicate == PT) {
-        scratch->predicate = find_predicate(&not_lent);
+        scratch->predicate = scratch_find_predicate(&not_lent);
         if (scratch->predicate == PT || needs.own_predicate)
             return NO_FIT;
         wanted[PAIR_SAVED_PREDICATE] = true;
@@ -177,9 +180,9 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
     for (int i = 0; i < PAIR_KINDS; i++) {
         if (!wanted[i])
             continue;
-        uint8_t pair = pretend_full ? RZ : find_pair(&not_free, limit);
+        uint8_t pair = pretend_full ? RZ : scratch_find_pair(&not_free, limit);
         if (pair == RZ) {
-            pair = can_spill ? find_pair(&not_lent, limit) : RZ;
+            pair = can_spill ? scratch_find_pair(&not_lent, limit) : RZ;
             if (pair == RZ)
                 return NO_FIT;
             scratch->spilled |= (uint8_t)(1U << i);
@@ -200,10 +203,10 @@ bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
     const Room *room = &workspace->rooms[flush->site];
     RegisterSet not_free = room->live;
     registers_add_all(&not_free, &room->in_flight);
-    flush->vote_predicate = find_predicate(&not_free);
-    flush->predicate = find_predicate(&room->untracked);
-    flush->pair =
-        find_pair(&room->untracked, workspace->register_limits[graph->segment_of[flush->site]]);
+    flush->vote_predicate = scratch_find_predicate(&not_free);
+    flush->predicate = scratch_find_predicate(&room->untracked);
+    flush->pair = scratch_find_pair(&room->untracked,
+                                    workspace->register_limits[graph->segment_of[flush->site]]);
     return flush->pair != RZ && flush->predicate != PT &&
            (flush->vote_predicate != PT ||
             !instruction_may_fall_through(&graph->program->sites[flush->site].instruction));
@@ -211,11 +214,11 @@ bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
 
 static bool find_stamp_pairs(RegisterSet taken, unsigned limit, bool needs_address,
                              Scratch *scratch) {
-    scratch->pairs[PAIR_VALUE] = find_pair(&taken, limit);
+    scratch->pairs[PAIR_VALUE] = scratch_find_pair(&taken, limit);
     if (scratch->pairs[PAIR_VALUE] == RZ || !needs_address)
         return scratch->pairs[PAIR_VALUE] != RZ;
     take_pair(&taken, scratch->pairs[PAIR_VALUE]);
-    scratch->pairs[PAIR_ADDRESS] = find_pair(&taken, limit);
+    scratch->pairs[PAIR_ADDRESS] = scratch_find_pair(&taken, limit);
     return scratch->pairs[PAIR_ADDRESS] != RZ;
 }
 
@@ -232,7 +235,7 @@ bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndS
     }
     Scratch *scratch = &stamp->scratch;
     *scratch = (Scratch){.pairs = {RZ, RZ, RZ}, .predicate = PT};
-    choose_scoreboard(room, scratch);
+    scratch_choose_scoreboard(room, scratch);
     if (!find_stamp_pairs(taken_now, limit, needs_address, scratch)) {
         stamp->wait = (1U << SCOREBOARDS) - 1;
         if (!find_stamp_pairs(taken_after_wait, limit, needs_address, scratch))

@@ -6,7 +6,7 @@
 
 #define NO_FIT UINT32_MAX
 
-typedef struct {
+typedef struct Workspace {
     const Graph *graph;
     Room *rooms;
     uint8_t *register_limits; /* by segment: general registers below this exist there */
@@ -30,6 +30,12 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
 bool scratch_find_for_flush(const Workspace *workspace, Flush *flush);
 
 bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndStamp *stamp);
+
+/* The lowest aligned pair outside `taken`, or RZ; and the highest such predicate, or PT. */
+uint8_t scratch_find_pair(const RegisterSet *taken, unsigned limit);
+uint8_t scratch_find_predicate(const RegisterSet *taken);
+/* Returns roughly the cycles that waiting for it adds. */
+uint32_t scratch_choose_scoreboard(const Room *room, Scratch *scratch);
 
 /* The register count that a kernel needs if it uses this pair. */
 unsigned scratch_registers_needed(unsigned pair);

@@ -1,6 +1,8 @@
 #include "rewrite/twin.h"
 
+#include "rewrite/access_plan.h"
 #include "rewrite/bookkeeping.h"
+#include "rewrite/description.h"
 
 #include <stdlib.h>
 
@@ -54,11 +56,12 @@ static bool rewrite_each(Builder *builder, Move *moves, uint64_t *addresses, Sta
                 status))
             return false;
     Probes probes = {&builder->plan, &builder->placement, builder->twin->table};
+    AccessProbes all = {&probes, builder->request->ring, builder->request->trace};
     bool rewritten = true;
     for (uint32_t i = 0; rewritten && i < program->function_count; i++) {
         const Function *function = &program->functions[i];
         NewFunction result;
-        rewritten = (relayout_function(&probes, function, addresses, moves, &result) ||
+        rewritten = (relayout_function(&all, function, addresses, moves, &result) ||
                      status_no_memory(status)) &&
                     bookkeeping_install(&builder->edit, function, moves, &result, status);
         new_function_clear(&result);
@@ -67,11 +70,10 @@ static bool rewrite_each(Builder *builder, Move *moves, uint64_t *addresses, Sta
 }
 
 static bool rewrite_functions(Builder *builder, Status *status) {
-    Move *moves = calloc(builder->program.site_count, sizeof *moves);
+    Move *moves = buffer_extend(&builder->twin->moves, builder->program.site_count * sizeof *moves);
     uint64_t *addresses = calloc(builder->program.function_count, sizeof *addresses);
     bool rewritten = moves && addresses ? rewrite_each(builder, moves, addresses, status)
                                         : status_no_memory(status);
-    free(moves);
     free(addresses);
     return rewritten;
 }
@@ -80,20 +82,21 @@ static bool describe(Builder *builder, Status *status) {
     const Program *program = &builder->program;
     Plan *plan = &builder->plan;
     Twin *twin = builder->twin;
-    BUFFER_PUSH(&twin->description, WireCode, .tallies = builder->request->tallies,
-                .slot_count = plan->formula.slot_count,
-                .instruction_count = (uint32_t)BUFFER_COUNT(&plan->instructions, WireInstruction),
-                .term_count = (uint32_t)BUFFER_COUNT(&plan->terms, WireTerm),
-                .function_count = program->function_count, .sm = program->cubin->sm);
-    buffer_append(&twin->description, plan->instructions.data, plan->instructions.size);
-    buffer_append(&twin->description, plan->terms.data, plan->terms.size);
-    for (uint32_t i = 0; i < program->function_count; i++)
-        buffer_append_string(&twin->description,
-                             cubin_symbol_name(program->cubin, program->functions[i].symbol));
+    if (builder->request->trace)
+        describe_sites(plan, &twin->description);
+    else
+        describe_code(plan, &twin->description);
     sharing_list_constants(program, &twin->constant_names);
+    buffer_append(&twin->functions, program->functions, program->function_count * sizeof(Function));
+    twin->uses_ring = plan->uses_ring;
+    twin->ring_counter = plan->ring_counter;
+    twin->gap = plan->gap;
     twin->formula = plan->formula;
     plan->formula = (Formula){0};
-    return !(twin->description.failed || twin->constant_names.failed) || status_no_memory(status);
+    twin->model_sites = plan->model_sites;
+    plan->model_sites = (Buffer){0};
+    return !(twin->description.failed || twin->constant_names.failed || twin->functions.failed) ||
+           status_no_memory(status);
 }
 
 static bool place_probes(Builder *builder, Status *status) {
@@ -103,7 +106,9 @@ static bool place_probes(Builder *builder, Status *status) {
     builder->plan.graph = &builder->graph;
     if (request->stamps)
         return placement_build_stamps(&builder->plan, request->style, &builder->placement, status);
-    return plan_build(&builder->graph, request->tallies, &builder->plan, status) &&
+    return plan_build(&builder->graph, request->trace ? 0 : request->tallies, &builder->plan,
+                      status) &&
+           (!request->trace || plan_trace(&builder->plan, request->trace, status)) &&
            placement_build(&builder->plan, request->style, &builder->placement, status);
 }
 
@@ -117,8 +122,10 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
         return false;
     keep_only_program(builder);
     bookkeeping_set_resources(edit, kernel, builder->placement.registers,
-                              builder->placement.spills ? SPILL_BYTES : 0);
-    return parameters_add(edit, cubin->symbols[kernel].st_shndx, sizeof(uint64_t),
+                              builder->placement.spill_bytes);
+    return parameters_add(edit, cubin->symbols[kernel].st_shndx,
+                          builder->plan.model_sites.size ? sizeof(AddedParameter)
+                                                         : sizeof(uint64_t),
                           &twin->parameters, status) &&
            shape_table(twin, formula_counter_count(&builder->plan.formula), status) &&
            sharing_redirect_constants(edit, &builder->program, &request->original, status) &&
@@ -127,8 +134,8 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
            cubin_edit_write(edit, &twin->cubin, status) && describe(builder, status);
 }
 
-bool twin_build(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *request, Twin *twin,
-                Status *status) {
+static bool build_once(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *request,
+                       Twin *twin, Status *status) {
     *twin = (Twin){0};
     Builder builder = {.request = request, .twin = twin};
     bool built = build(&builder, cubin, kernel_symbol, status);
@@ -140,7 +147,26 @@ bool twin_build(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *r
     return built;
 }
 
+/* Where the probes for addresses do not fit, the counts of instructions still may. */
+bool twin_build(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *request, Twin *twin,
+                Status *status) {
+    if (build_once(cubin, kernel_symbol, request, twin, status))
+        return true;
+    TwinRequest fewer = *request;
+    fewer.tallies &= TALLY_DEFAULT;
+    if (request->stamps || request->trace || !fewer.tallies || fewer.tallies == request->tallies)
+        return false;
+    twin_clear(twin);
+    if (!build_once(cubin, kernel_symbol, &fewer, twin, status))
+        return false;
+    twin->gap = "it leaves no room for the probes that read addresses";
+    return true;
+}
+
 void twin_clear(Twin *twin) {
+    buffer_clear(&twin->model_sites);
+    buffer_clear(&twin->functions);
+    buffer_clear(&twin->moves);
     buffer_clear(&twin->cubin);
     buffer_clear(&twin->description);
     buffer_clear(&twin->constant_names);

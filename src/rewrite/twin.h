@@ -31,6 +31,7 @@ typedef struct {
     uint32_t ring_counter; /* see wire/ring.h */
     Buffer model_sites;    /* ModelSite */
     const char *gap;       /* why some tallies that were asked for are unknown: "it ..."; or NULL */
+    Buffer functions, moves; /* Function, and Move by site: where the instructions went */
 } Twin;
 
 /* The status says why not, as a clause that starts with "it". Clear the twin either way. */

@@ -196,10 +196,15 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
             assert listed == expected | (exits - set(moved.values())), name
 
 
+def warps_per_scheduler(registers):
+    return min(16, 512 // (-(-registers // 8) * 8))
+
+
 def test_registers_cost_no_occupancy(twins):
     for twin in twins:
         old, new = (cubin.register_count(twin.kernel) for cubin in (twin.original, twin.cubin))
-        assert 0 < old <= new <= min(max(-(-old // 8) * 8, 32), 255), twin.kernel
+        assert 0 < old <= new <= 255, twin.kernel
+        assert warps_per_scheduler(new) == warps_per_scheduler(old), twin.kernel
 
 
 def test_probes_stay_within_the_register_count(functions, texts):

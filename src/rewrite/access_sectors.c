@@ -1,0 +1,170 @@
+/* The probes that count the sectors and bytes of global, local and bulk accesses. */
+#include "model/caches.h"
+#include "rewrite/access_emitter.h"
+
+/* The address, less the lane's distance from the first if they are consecutive. */
+unsigned sectors_test(Emitter *emitter) {
+    const Address *address = &emitter->operand->address;
+    unsigned a = emitter->a;
+    Source back = IMMEDIATE(-emitter->operand->width);
+    emit(emitter, sass_read_special(a, SR_LANE));
+    emit(emitter, address->base_is_pair ? sass_multiply_add_pair(a, a, back, address->base, true)
+                                        : sass_multiply_add(a, a, back, address->base));
+    if (address->offset % SECTOR_BYTES)
+        emit(emitter, sass_add(a, a, IMMEDIATE(address->offset), RZ));
+    if (address->uniform != NO_UNIFORM)
+        emit(emitter, sass_add(a, a, UNIFORM_REGISTER(address->uniform), RZ));
+    return emit_irregularity(emitter, a, address->base_is_pair, SECTOR_BYTES - 1);
+}
+
+/* `to` becomes the lanes that are the first with their key. A match takes time for each key. */
+static void find_firsts(Emitter *emitter, unsigned to, unsigned key, bool is_pair) {
+    emit(emitter, sass_match_lanes(to, key, is_pair, false));
+    emit_first(emitter, emitter->p, emitter->on, to, emitter->x, emitter->x + 1);
+    emit(emitter, sass_vote(VOTE_ANY, to, PT, emitter->p));
+}
+
+/* Leaves the first lanes of each sector in `place`, and of each address in the next. */
+static void match_addresses(Emitter *emitter, unsigned address, bool is_pair) {
+    unsigned sectors = emitter->place, addresses = sectors + 1, key = emitter->value;
+    emit(emitter, sass_and(key, address, ~(SECTOR_BYTES - 1U)));
+    if (is_pair)
+        emit(emitter, sass_copy(key + 1, REGISTER(address + 1)));
+    find_firsts(emitter, sectors, key, is_pair);
+    if (emitter->probe->counters[ANSWER_BYTES] == WIRE_NONE)
+        return;
+    emit(emitter, sass_copy(addresses, REGISTER(sectors)));
+    emit(emitter, sass_compare(emitter->p, sectors, IS_EQUAL, REGISTER(emitter->x), PT));
+    uint32_t all_apart = emit_branch(emitter, emitter->p);
+    find_firsts(emitter, addresses, address, is_pair);
+    emit_landing(emitter, all_apart);
+}
+
+/* Where addresses never fall from one lane to the next, a lane is the first with its sector or
+ * address if it differs from the lane before. */
+void sectors_detour(Emitter *emitter) {
+    unsigned lanes = emitter->x, lower = lanes + 1, before = emitter->place, value = emitter->value;
+    unsigned on = emitter->on, p = emitter->p, follows = emitter->q;
+    emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
+    emit_lanes(emitter, lanes, on);
+    unsigned address = emit_address(emitter);
+    emit(emitter, sass_logic(value, PT, LOGIC_AND, lanes, lower));
+    emit(emitter, sass_compare(follows, value, IS_UNEQUAL, REGISTER(RZ), on));
+    emit(emitter, sass_compare(emitter->leader, value, IS_EQUAL, REGISTER(RZ), on));
+    emit(emitter, sass_highest_bit(value, value));
+    emit(emitter, sass_from_lane(before, address, value));
+    emit(emitter, sass_from_lane(before + 1, address + 1, value));
+    emit(emitter, sass_compare(p, address + 1, IS_UNEQUAL, REGISTER(before + 1), follows));
+    emit(emitter, sass_compare(follows, address, IS_BELOW, REGISTER(before), follows));
+    emit(emitter, sass_logic(value, PT, LOGIC_XOR, address, before));
+    emit_any(emitter, p);
+    emit(emitter, sass_vote(VOTE_ANY, RZ, follows, follows));
+    emit(emitter, sass_choose(value, NOT(emitter->leader), value, IMMEDIATE(-1)));
+    uint32_t far_apart = emit_branch(emitter, p), unordered = emit_branch(emitter, follows);
+
+    emit(emitter, sass_compare(p, value, IS_ABOVE, IMMEDIATE(SECTOR_BYTES - 1), on));
+    emit(emitter, sass_compare(follows, value, IS_UNEQUAL, REGISTER(RZ), on));
+    emit(emitter, sass_vote(VOTE_ANY, before, PT, p));
+    emit(emitter, sass_vote(VOTE_ANY, before + 1, PT, follows));
+    uint32_t found = assembler_label(&emitter->assembler);
+    emit(emitter, sass_count_bits(lanes, before));
+    if (emitter->probe->counters[ANSWER_BYTES] != WIRE_NONE)
+        emit(emitter, sass_count_bits(lower, before + 1));
+    int width = emitter->operand->width;
+    emit_row(emitter);
+    emit_answer(emitter, ANSWER_UNITS, lanes, 1, width);
+    emit_answer(emitter, ANSWER_BYTES, lower, width, WARP_SIZE * width);
+    emit_exit(emitter, PT);
+
+    for (int is_pair = 0; is_pair < 2; is_pair++) {
+        emit_landing(emitter, is_pair ? far_apart : unordered);
+        match_addresses(emitter, address, is_pair);
+        writer_aim(emitter->assembler.writer, emit_branch(emitter, PT), found);
+    }
+}
+
+unsigned local_sectors_test(Emitter *emitter) {
+    return emit_irregularity(emitter, emitter->operand->address.base, false, 0);
+}
+
+void local_sectors_detour(Emitter *emitter) {
+    unsigned lanes = emitter->x, lower = lanes + 1, octet = emitter->place, same = octet + 1;
+    emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
+    emit(emitter, sass_read_special(octet, SR_LANE));
+    emit_lanes(emitter, lanes, emitter->on);
+    emit(emitter, sass_and(same, emit_low_address(emitter), ~3U));
+    emit(emitter, sass_match_lanes(same, same, false, false));
+    emit_first(emitter, emitter->leader, emitter->on, lanes, lower, lower);
+    emit(emitter, sass_and(octet, octet, ~7U));
+    emit(emitter, sass_logic(lower, PT, LOGIC_AND, lower, lanes));
+    emit(emitter, sass_logic(same, PT, LOGIC_AND, same, lower));
+    emit(emitter, sass_shift_right(same, same, REGISTER(octet), false));
+    emit(emitter, sass_compare(emitter->p, same, IS_EQUAL, REGISTER(RZ), emitter->on));
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, emitter->p));
+    emit(emitter, sass_count_bits(lanes, lanes));
+    int words = (int)local_words(emitter->operand);
+    emit_row(emitter);
+    emit_answer(emitter, ANSWER_UNITS, lanes, words, 4 * words);
+}
+
+/* Words of a Hopper tensor map. Each size is stored less one. */
+enum {
+    MAP_KIND = 8,        /* bits 7-10: the type of an element */
+    MAP_FIRST_SIZE = 52, /* in the top byte; below it, the steps between elements */
+    MAP_OTHER_SIZES = 56,
+    MAP_PIXELS = 60,        /* for im2col */
+    MAP_DRIVERS_BYTES = 64, /* absent from a map that a kernel built */
+    /* Two bits for each type: the logarithm of its size. */
+    ELEMENT_SIZES = 0 | 1 << 2 | 2 << 4 | 2 << 6 | 3 << 8 | 3 << 10 | 1 << 12 | 2 << 14 | 2 << 16 |
+                    3 << 18 | 1 << 20,
+    STEP_BITS = 0x7fff,
+};
+
+static void multiply_by_size(Emitter *emitter, unsigned bytes, unsigned word, unsigned shift,
+                             uint32_t mask) {
+    unsigned size = emitter->value;
+    emit(emitter, sass_shift_right(size, word, IMMEDIATE(shift), false));
+    emit(emitter, sass_and(size, size, mask));
+    emit(emitter, sass_multiply_add(bytes, bytes, REGISTER(size), bytes));
+}
+
+static void read_box_bytes(Emitter *emitter, unsigned bytes) {
+    unsigned map = emitter->a, word = emitter->place, uniform = emitter->operand->address.uniform;
+    emit(emitter, sass_copy(map, UNIFORM_REGISTER(uniform)));
+    emit(emitter, sass_copy(map + 1, UNIFORM_REGISTER(uniform + 1)));
+    emit(emitter, sass_fetch_generic(word, map, MAP_KIND));
+    emit(emitter, sass_fetch_generic(word + 1, map, MAP_OTHER_SIZES));
+    emit(emitter, sass_fetch_generic(emitter->x + 1, map, MAP_FIRST_SIZE));
+    emit(emitter, sass_fetch_generic(emitter->value + 1, map, MAP_PIXELS));
+    emit(emitter, sass_shift_right(word, word, IMMEDIATE(6), false));
+    emit(emitter, sass_and(word, word, 0x1e));
+    emit(emitter, sass_move(bytes, ELEMENT_SIZES));
+    emit(emitter, sass_shift_right(word, bytes, REGISTER(word), false));
+    emit(emitter, sass_and(word, word, 3));
+    emit(emitter, sass_move(bytes, 1));
+    emit(emitter, sass_shift_left(bytes, bytes, REGISTER(word)));
+    multiply_by_size(emitter, bytes, emitter->x + 1, 24, UINT8_MAX);
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        multiply_by_size(emitter, bytes, word + 1, shift, UINT8_MAX);
+    multiply_by_size(emitter, bytes, emitter->value + 1, 0, UINT16_MAX);
+    emit(emitter,
+         sass_combine(RZ, emitter->p, IN_A & IN_B, emitter->x + 1, IMMEDIATE(STEP_BITS), RZ));
+    emit_if(emitter, emitter->p, sass_fetch_generic(bytes, map, MAP_DRIVERS_BYTES));
+}
+
+/* The instruction runs once for the warp, whichever lanes are active. */
+void bulk_bytes_detour(Emitter *emitter) {
+    unsigned bytes = emitter->x, lower = bytes + 1;
+    emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
+    emit_lanes(emitter, bytes, emitter->on);
+    emit_first(emitter, emitter->leader, emitter->on, bytes, lower, lower);
+    bool is_tensor = emitter->operand->move == MOVE_TENSOR;
+    if (is_tensor) {
+        read_box_bytes(emitter, bytes);
+    } else {
+        emit(emitter, sass_copy(bytes, UNIFORM_REGISTER(emitter->operand->address.uniform)));
+        emit(emitter, sass_and(bytes, bytes, UINT16_MAX));
+    }
+    emit_row(emitter);
+    emit_answer(emitter, ANSWER_BYTES, bytes, is_tensor ? 1 : 16, 0);
+}

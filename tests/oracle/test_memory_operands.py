@@ -1,0 +1,123 @@
+"""The addresses that probes work out must be those that nvdisasm reads in the instruction."""
+
+import re
+from collections import namedtuple
+
+import pytest
+from commands import ROOT, SUPPORT, decode, output_of
+from corpus import distinct_words
+from elf import bytes_of
+from nvdisasm import disassemble
+
+Operand = namedtuple(
+    "Operand", "space kind base is_pair scale uniform offset width lanes condition past_l1"
+)
+UNSEEN, GLOBAL, LOCAL, SHARED, GENERIC = range(5)
+LOAD, STORE, ATOMIC, REDUCTION = range(4)
+NONE, PT = 255, 7
+MEANINGS = {
+    "LDG": (GLOBAL, LOAD),
+    "STG": (GLOBAL, STORE),
+    "ATOMG": (GLOBAL, ATOMIC),
+    "REDG": (GLOBAL, REDUCTION),
+    "RED": (GLOBAL, REDUCTION),
+    "LDL": (LOCAL, LOAD),
+    "STL": (LOCAL, STORE),
+    "LDS": (SHARED, LOAD),
+    "STS": (SHARED, STORE),
+    "ATOMS": (SHARED, ATOMIC),
+    "LDSM": (SHARED, LOAD),
+    "STSM": (SHARED, STORE),
+    "LD": (GENERIC, LOAD),
+    "ST": (GENERIC, STORE),
+    "ATOM": (GENERIC, ATOMIC),
+}
+
+
+def width_in(modifiers):
+    for modifier in modifiers:
+        if match := re.fullmatch(r"[USF]?(8|16|64|128|256)|B?F(16|32)x(\d)", modifier):
+            return int(match[1]) // 8 if match[1] else int(match[2]) // 8 * int(match[3])
+    return 4
+
+
+def operand_in(text, address, space, kind):
+    base = re.search(r"\bR(\d+|Z)(\.\w+)?", address)
+    uniform = re.search(r"UR(\d+)", address)
+    offset = re.search(r"-?0x\w+", address)
+    offset = int(offset[0], 16) if offset else 0
+    suffix = base and base[2] or ""
+    far = space in (GLOBAL, GENERIC)
+    condition = re.search(r"\], (!?)P(\d|T)$", text) if kind == LOAD and far else None
+    is_matrix = text.mnemonic in ("LDSM", "STSM")
+    matrices = int(text.modifiers[-1]) if text.modifiers[-1] in ("2", "4") else 1
+    return Operand(
+        space,
+        kind,
+        int(base[1]) if base and base[1] != "Z" else NONE,
+        far and suffix != ".U32",
+        int(suffix[2:]) if suffix.startswith(".X") else 1,
+        int(uniform[1]) if uniform else NONE,
+        offset % 2**20,
+        16 if is_matrix else width_in(text.modifiers),
+        8 * matrices if is_matrix else 32,
+        8 * len(condition[1]) + int(condition[2].replace("T", "7")) if condition else PT,
+        far and bool({"BYPASS", "GPU", "SYS"} & set(text.modifiers)),
+    )
+
+
+def operands_in(text):
+    addresses = re.findall(r"(?<!desc)\[(.*?)\]", text)
+    if text.mnemonic == "LDGSTS":
+        to, source = addresses
+        return [operand_in(text, source, GLOBAL, LOAD), operand_in(text, to, SHARED, STORE)]
+    if text.mnemonic in MEANINGS:
+        return [operand_in(text, addresses[0], *MEANINGS[text.mnemonic])]
+    return []
+
+
+def comparable(operand):
+    """Offsets are printed with or without a sign, and RZ is 0 at any width."""
+    return operand._replace(
+        offset=operand.offset % 2**20, is_pair=operand.is_pair and operand.base != NONE
+    )
+
+
+def our_operands(words):
+    lines = output_of(SUPPORT / "list_operands", "90", stdin=bytes_of(words)).splitlines()
+    return [[Operand(*map(int, it.split())) for it in line.split("\t")[:-1]] for line in lines]
+
+
+def test_operands_are_those_of_the_text(samples):
+    words = distinct_words(samples)
+    texts, wrong, checked = disassemble(words), [], 0
+    for word, ours in zip(words, our_operands(words), strict=True):
+        seen = [comparable(operand) for operand in ours if operand.space != UNSEEN]
+        checked += len(seen)
+        if seen != list(map(comparable, operands_in(texts[word]))):
+            wrong.append((texts[word], seen))
+        unseen = re.fullmatch(
+            r"TEX|TLD4?|TXD|SU(LD|ST|ATOM|RED)|UTMA(LDG|STG|REDG)|UBLK(CP|RED)|STAS|REDAS",
+            texts[word].mnemonic,
+        )
+        if unseen and [operand.space for operand in ours] != [UNSEEN]:
+            wrong.append((texts[word], ours))
+    assert checked > 1000
+    assert wrong[:10] == []
+
+
+@pytest.fixture(scope="module")
+def built():
+    lines = (line.split("\t") for line in output_of(SUPPORT / "built_operations").splitlines())
+    return [(call, int(word, 16), meaning) for call, word, meaning in lines]
+
+
+def test_every_operation_is_tried(built):
+    declared = re.findall(r"\bWord (sass_\w+)\(", (ROOT / "src/sass/operations.h").read_text())
+    assert set(declared) <= {call.split("(")[0] for call, _, _ in built}
+
+
+def test_operations_give_the_intended_text(built):
+    texts, decoded = disassemble(w for _, w, _ in built), decode([w for _, w, _ in built])
+    assert [(call, texts[word]) for call, word, meaning in built if texts[word] != meaning] == []
+    assert [call for call, word, _ in built if not decoded[word]] == []
