@@ -1,6 +1,3 @@
-/* Nothing is ever evicted as such. A pool of lines has a clock, which tells how far lines have been
- * pushed down its order of use, and a line is gone once the clock has moved on by the pool's size
- * since its last use. That needs no lists, and holds when the level changes. */
 #include "model/caches.h"
 
 #include <stdlib.h>
@@ -8,23 +5,16 @@
 
 #include "arch/arch.h"
 #include "model/cached_lines.h"
+#include "model/l1.h"
 
 enum {
     ALL_SECTORS = (1 << LINE_BYTES / SECTOR_BYTES) - 1,
-    HIGHEST_LEVEL = 31,
-    MOST_SMS = 1024
+    HIGHEST_LEVEL = 31
 };
 
 /* Fitted to an H200; docs/memory.md says how. */
-#define LIFETIME_SPREAD 0.2 /* some sets get more lines than others, so lifetimes vary this much   \
-                             */
 #define DIRTY_SHARE 0.466   /* of L2; beyond it, the oldest are written back */
 #define PARTIAL_SHARE 0.115 /* of L2; beyond it, the oldest are filled and written back */
-
-/* Both in lines, whether sampled or not. */
-typedef struct {
-    double clock, size;
-} Pool;
 
 struct Caches {
     const ModelSite *sites;
@@ -33,11 +23,9 @@ struct Caches {
     unsigned level;
     bool failed;
 
-    /* One clock serves every L1, since too few lines of each are sampled to drive its own. */
-    Pool l1, l2[L2_POOLS];
-    double lines_per_l1;
-    bool sm_seen[MOST_SMS];
-    CachedLines in_l1, in_l2;
+    Pool l2[L2_POOLS];
+    CachedLines lines;
+    L1 l1;
     uint64_t results[][MODEL_RESULTS]; /* by site */
 };
 
@@ -58,24 +46,18 @@ static unsigned partition_of_sm(const Caches *caches, unsigned sm) {
     return sm / 2 & (caches->partitions - 1);
 }
 
-static bool has_left(const Pool *pools, unsigned index, const CachedLine *line) {
-    if (!line->held[index])
-        return false;
-    uint64_t random = scramble_line(line->line);
-    double luck = (double)((random >> 40 & 0xff) + (random >> 48 & 0xff)) / 0xff - 1;
-    return pools[index].clock - line->used[index] >=
-           pools[index].size * (1 + LIFETIME_SPREAD * luck);
+static double weight_of_sample(const Caches *caches) {
+    return (uint32_t)1 << caches->level;
 }
 
-/* A new line pushes all the others down, and an old one only those that were used after it. */
-static void use(const Caches *caches, Pool *pools, unsigned index, CachedLine *line,
-                unsigned sectors) {
-    Pool *pool = &pools[index];
-    double age = pool->clock - line->used[index];
-    double share = line->held[index] && age < pool->size ? age / pool->size : 1;
-    pool->clock += share * (double)(UINT64_C(1) << caches->level);
-    line->used[index] = pool->clock;
-    line->held[index] |= sectors;
+static bool has_left(const Caches *caches, unsigned pool, const CachedLine *line) {
+    return line->held[pool] &&
+           pool_has_dropped(&caches->l2[pool], line->used[pool], scramble_line(line->line));
+}
+
+static void use(Caches *caches, unsigned pool, CachedLine *line, unsigned sectors) {
+    pool_use(&caches->l2[pool], &line->used[pool], line->held[pool], weight_of_sample(caches));
+    line->held[pool] |= sectors;
 }
 
 static void forget_partial(CachedLine *line) {
@@ -91,19 +73,19 @@ static void write_back(Caches *caches, CachedLine *line) {
 
 static void expire(Caches *caches, CachedLine *line) {
     for (unsigned partition = 0; partition < caches->partitions; partition++)
-        if (has_left(caches->l2, partition, line))
+        if (has_left(caches, partition, line))
             line->held[partition] = 0;
     if (line->held[POOL_DIRTY] &&
-        (!line->held[home_of(caches, line)] || has_left(caches->l2, POOL_DIRTY, line) ||
-         has_left(caches->l2, POOL_PARTIAL, line)))
+        (!line->held[home_of(caches, line)] || has_left(caches, POOL_DIRTY, line) ||
+         has_left(caches, POOL_PARTIAL, line)))
         write_back(caches, line);
 }
 
 /* Writes back what has left L2, at this level's weight. Of the rest, the lines that the next level
  * samples will stand for the others. */
 static void end_level(Caches *caches, unsigned next_level) {
-    for (size_t i = 0; i < caches->in_l2.capacity; i++) {
-        CachedLine *line = &caches->in_l2.slots[i];
+    for (size_t i = 0; i < caches->lines.capacity; i++) {
+        CachedLine *line = &caches->lines.slots[i];
         if (line->held[POOL_DIRTY]) {
             expire(caches, line);
             if (!line_is_sampled(line->line, next_level))
@@ -111,42 +93,6 @@ static void end_level(Caches *caches, unsigned next_level) {
         }
     }
     caches->level = next_level;
-}
-
-static bool stays_in_l1(void *context, const CachedLine *line) {
-    const Caches *caches = context;
-    return line_is_sampled(line->line, caches->level) && !has_left(&caches->l1, POOL_L1, line);
-}
-
-/* Lines that have left are remembered, for the footprint. */
-static bool stays_in_l2(void *context, const CachedLine *line) {
-    return line_is_sampled(line->line, ((const Caches *)context)->level);
-}
-
-static CachedLine *find(Caches *caches, CachedLines *lines, CachedLineFilter *stays, uint32_t line,
-                        uint16_t sm) {
-    if (cached_lines_full(lines) && !cached_lines_sift(lines, stays, caches)) {
-        caches->failed = true;
-        return NULL;
-    }
-    return cached_lines_find(lines, line, sm);
-}
-
-/* Gives the sectors that missed. */
-static unsigned pass_through_l1(Caches *caches, LineSample sample) {
-    uint16_t sm = sample.sm % MOST_SMS;
-    if (!caches->sm_seen[sm]) {
-        caches->sm_seen[sm] = true;
-        caches->l1.size += caches->lines_per_l1;
-    }
-    CachedLine *line = find(caches, &caches->in_l1, stays_in_l1, sample.line, sm);
-    if (!line)
-        return 0;
-    if (has_left(&caches->l1, POOL_L1, line))
-        line->held[POOL_L1] = 0;
-    unsigned missed = sample.sectors & ~line->held[POOL_L1];
-    use(caches, &caches->l1, POOL_L1, line, sample.sectors);
-    return missed;
 }
 
 static unsigned widen_to_fetches(const Caches *caches, unsigned sectors) {
@@ -166,7 +112,7 @@ static void fetch(Caches *caches, CachedLine *line, uint32_t site, unsigned sect
     unsigned home = home_of(caches, line), whole = whole_sectors(line, home);
     unsigned fetched = (widened ? widen_to_fetches(caches, sectors & ~whole) : sectors) & ~whole;
     tally(caches, site, MODEL_DRAM_READ, fetched);
-    use(caches, caches->l2, home, line, fetched);
+    use(caches, home, line, fetched);
     line->held[POOL_PARTIAL] &= ~fetched;
     if (!line->held[POOL_PARTIAL])
         forget_partial(line);
@@ -181,11 +127,11 @@ static void read_l2(Caches *caches, CachedLine *line, LineSample sample, unsigne
     if (near == home || missed)
         fetch(caches, line, sample.site, missed, true);
     if (near != home)
-        use(caches, caches->l2, near, line, widen_to_fetches(caches, missed) & line->held[home]);
+        use(caches, near, line, widen_to_fetches(caches, missed) & line->held[home]);
 }
 
 static void make_dirty(Caches *caches, CachedLine *line, LineSample sample) {
-    use(caches, caches->l2, POOL_DIRTY, line, sample.sectors);
+    use(caches, POOL_DIRTY, line, sample.sectors);
     line->writer = sample.site;
 }
 
@@ -196,11 +142,11 @@ static void track_partial(Caches *caches, CachedLine *line, LineSample sample, u
     unsigned bytes =
         line->partial_bytes + written * count_sectors(unknown) / count_sectors(sample.sectors);
     if (bytes < SECTOR_BYTES * count_sectors(line->held[POOL_PARTIAL] | unknown)) {
-        use(caches, caches->l2, POOL_PARTIAL, line, unknown);
+        use(caches, POOL_PARTIAL, line, unknown);
         line->partial_bytes = (uint8_t)bytes;
     } else if (line->held[POOL_PARTIAL]) {
         /* It gives its place back. */
-        caches->l2[POOL_PARTIAL].clock -= (double)(UINT64_C(1) << caches->level);
+        caches->l2[POOL_PARTIAL].clock -= weight_of_sample(caches);
         forget_partial(line);
     }
 }
@@ -213,9 +159,9 @@ static void write_l2(Caches *caches, CachedLine *line, LineSample sample) {
     unsigned unknown = sample.sectors & ~whole_sectors(line, home);
     if (unknown)
         track_partial(caches, line, sample, unknown);
-    use(caches, caches->l2, home, line, sample.sectors);
+    use(caches, home, line, sample.sectors);
     if (near != home)
-        use(caches, caches->l2, near, line, sample.sectors);
+        use(caches, near, line, sample.sectors);
     make_dirty(caches, line, sample);
 }
 
@@ -228,9 +174,11 @@ static void update_l2(Caches *caches, CachedLine *line, LineSample sample) {
 }
 
 static void reach_l2(Caches *caches, LineSample sample, ModelKind kind, unsigned missed_l1) {
-    CachedLine *line = find(caches, &caches->in_l2, stays_in_l2, sample.line, 0);
-    if (!line)
+    CachedLine *line = cached_lines_find(&caches->lines, sample.line, caches->level);
+    if (!line) {
+        caches->failed = true;
         return;
+    }
     tally(caches, sample.site, MODEL_FOOTPRINT, sample.sectors & ~line->touched);
     line->touched |= sample.sectors;
     expire(caches, line);
@@ -252,7 +200,7 @@ Caches *caches_new(CacheShape shape, const ModelSite *sites, size_t site_count) 
     caches->site_count = site_count;
     caches->partitions = arch ? arch->l2_partitions : 1;
     caches->fetch_sectors = arch ? arch->dram_fetch_sectors : 1;
-    caches->lines_per_l1 = (double)shape.l1_bytes / LINE_BYTES;
+    caches->l1.lines_each = (double)shape.l1_bytes / LINE_BYTES;
     double l2_lines = (double)shape.l2_bytes / LINE_BYTES;
     for (unsigned partition = 0; partition < caches->partitions; partition++)
         caches->l2[partition].size = l2_lines / caches->partitions;
@@ -275,7 +223,7 @@ void caches_add(Caches *caches, LineSample sample) {
     if (kind == MODEL_LOAD || kind == MODEL_LOAD_PAST_L1)
         tally(caches, sample.site, MODEL_LOADED, sample.sectors);
     if (kind == MODEL_LOAD)
-        missed_l1 = pass_through_l1(caches, sample);
+        missed_l1 = l1_load(&caches->l1, sample, weight_of_sample(caches));
     if (missed_l1)
         reach_l2(caches, sample, kind, missed_l1);
 }
@@ -289,8 +237,7 @@ bool caches_finish(Caches *caches, uint64_t *values) {
 
 void caches_free(Caches *caches) {
     if (caches) {
-        cached_lines_free(&caches->in_l1);
-        cached_lines_free(&caches->in_l2);
+        cached_lines_free(&caches->lines);
         free(caches);
     }
 }

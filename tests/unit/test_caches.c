@@ -180,22 +180,15 @@ static void larger_launches_start_at_higher_levels(void **state) {
     assert_int_equal(caches_first_level(UINT64_MAX), caches_first_level(1 << 30));
 }
 
-static bool is_kept(void *context, const CachedLine *line) {
-    (void)context;
-    return line->line % 3 == 0;
-}
-
-static void sifting_keeps_the_other_lines_findable(void **state) {
+static void only_unsampled_lines_are_forgotten(void **state) {
     (void)state;
     CachedLines lines = {0};
-    for (uint32_t line = 0; line < 30000; line++) {
-        assert_true(!cached_lines_full(&lines) || cached_lines_sift(&lines, is_kept, NULL));
-        cached_lines_find(&lines, line, line % 7)->writer = line + 1;
-    }
-    assert_true(cached_lines_sift(&lines, is_kept, NULL));
-    for (uint32_t line = 0; line < 30000; line += 3)
-        assert_int_equal(cached_lines_find(&lines, line, line % 7)->writer, line + 1);
-    assert_int_equal(lines.count, 10000);
+    for (uint32_t line = 0; line < 30000; line++)
+        cached_lines_find(&lines, line, 2)->writer = line + 1;
+    assert_true(lines.count < 20000);
+    for (uint32_t line = 0; line < 30000; line++)
+        if (line_is_sampled(line, 2))
+            assert_int_equal(cached_lines_find(&lines, line, 2)->writer, line + 1);
     cached_lines_free(&lines);
 }
 
@@ -209,7 +202,7 @@ int main(void) {
         cmocka_unit_test(a_sector_is_filled_unless_writes_complete_it),
         cmocka_unit_test(late_and_bad_samples_are_dropped),
         cmocka_unit_test(larger_launches_start_at_higher_levels),
-        cmocka_unit_test(sifting_keeps_the_other_lines_findable),
+        cmocka_unit_test(only_unsampled_lines_are_forgotten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
