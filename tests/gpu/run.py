@@ -24,6 +24,8 @@ import nsight
 import nvprof_checks
 import oracle
 import programs
+import runtime_checks
+import runtime_programs
 import timeline_checks
 import trace_checks
 import traffic_checks
@@ -59,6 +61,7 @@ PARTS = {
     "timeline": "the same programs under `time`, and kernels of known duration",
     "graphs": "CUDA graphs, in each mode",
     "nvprof": "the nvprof command",
+    "runtimes": "CUDA runtimes 10.2 to 13, and the self-test",
     "frameworks": "PyTorch, Triton, CuPy and JAX; run only if named",
 }
 
@@ -195,6 +198,9 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
     elif part == "nvprof":
         if names := select(options, "nvprof", nvprof_checks.ARGUMENTS):
             nvprof_checks.check(names, seconds, profiler, results)
+    elif part == "runtimes":
+        if names := select(options, "runtimes", runtime_checks.NAMES):
+            runtime_checks.check(names, seconds, profiler, results)
     else:
         run_frameworks(options, profiler, results)
 
@@ -202,6 +208,8 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
 def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
     if options.parts != ["frameworks"]:
         programs.build(list(ALL_PROGRAMS), options.jobs)
+    if "runtimes" in options.parts:
+        runtime_programs.build()
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
 
@@ -225,6 +233,7 @@ def main() -> int:
     try:
         if options.build_only:
             programs.build(list(ALL_PROGRAMS), options.jobs)
+            runtime_programs.build()
             check_features(list(WITH_FIGURES), results)
         elif (gpu := find_gpu()) is None:
             results.skip("GPU tests", "there is no NVIDIA GPU with a working driver")

@@ -62,7 +62,7 @@ static void finish(Launch *launch) {
     caches_free(launch->caches);
 }
 
-#define assert_near(value, wanted) assert_in_range(value, (wanted)*0.95, (wanted)*1.05)
+#define assert_near(value, wanted) assert_in_range(value, 95 * (wanted) / 100, 105 * (wanted) / 100)
 
 static void l1_keeps_sectors_for_its_own_sm(void **state) {
     (void)state;
