@@ -23,6 +23,7 @@ if HAS_NUMPY:
 
 SMALL_BUFFER = ("--buffer-size", "1M")
 SWEEP_WARPS = 2048
+REMOTE_STORES = [b"STAS", b"REDA"]  # How their opcodes begin.
 SAMPLE, MOST_BYTES = 8, 500_000
 
 
@@ -149,7 +150,9 @@ def totals(tracer: Tracer) -> Iterator[str]:
         ]
         unseen = ("texture_load", "surface_load", "surface_store", "tma_load", "tma_store")
         wanted = sum(metrics.get(f"{name}_requests", 0) for name in unseen)
-        if (found := (own["space"] == b"unseen").sum()) != wanted:
+        # No metric counts stores into another block's shared memory.
+        countable = own[~np.isin(own["opcode"].astype("S4"), REMOTE_STORES)]
+        if (found := (countable["space"] == b"unseen").sum()) != wanted:
             wrong.append(f"{found} unseen requests traced, {wanted} counted")
         if wrong:
             yield f"{record['kernel']}: {'; '.join(wrong)}"
