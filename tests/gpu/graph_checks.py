@@ -16,8 +16,8 @@ from results import Results
 from transcript import Case, Launch
 
 MARKER = "case_begins"
-# These depend on the order in which warps happen to run.
-MODELLED = re.compile("dram_|l2_|hit_rate")
+# These depend on which lines are sampled, and on the order in which warps happen to run.
+MODELLED = re.compile("dram_|l2_|hit_rate|footprint")
 
 
 def split_by_case(launches: list[dict]) -> list[list[dict]]:
