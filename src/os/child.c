@@ -4,23 +4,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/span.h"
-
-static const int passed_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-
-static sigset_t passed_set(void) {
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
-        sigaddset(&set, passed_signals[i]);
-    return set;
-}
+#include "os/signals.h"
 
 static _Noreturn void run_when_released(int gate, char *const *arguments, const Variable *variables,
                                         int count) {
@@ -40,19 +30,13 @@ static _Noreturn void run_when_released(int gate, char *const *arguments, const 
 bool child_prepare(Child *child, char *const *arguments, const Variable *variables, int count,
                    Status *status) {
     *child = (Child){0};
-    sigset_t watched = passed_set(), original_mask;
-    sigaddset(&watched, SIGCHLD);
-    /* A closed stderr or a file size limit must be an error to handle, not the end. */
-    sigset_t held = watched;
-    sigaddset(&held, SIGPIPE);
-    sigaddset(&held, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &held, &original_mask);
-    /* While SIGCHLD is ignored, the kernel discards the child's exit status. */
+    sigset_t original_mask;
+    sigprocmask(SIG_BLOCK, NULL, &original_mask);
     struct sigaction original_action;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_action);
+    sigaction(SIGCHLD, NULL, &original_action);
 
     int gate[2];
-    child->events = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
+    child->events = signals_hold();
     if (child->events < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) != 0 ||
         (child->pid = fork()) < 0)
         return status_fail(status, "cannot start a process: %s", strerror(errno));
@@ -86,14 +70,10 @@ void child_cancel(Child *child) {
 }
 
 void child_poll(Child *child) {
-    struct signalfd_siginfo received;
-    while (read(child->events, &received, sizeof received) == sizeof received) {
-        /* The terminal's keys reach the child by themselves, and so did what it sent its group. */
-        bool typed = received.ssi_code == SI_KERNEL && received.ssi_signo != SIGHUP;
-        if (!child->ended && !typed && received.ssi_signo != SIGCHLD &&
-            (int)received.ssi_pid != child->pid)
-            kill(child->pid, (int)received.ssi_signo);
-    }
+    /* The terminal's keys reach the child by themselves, and so did what it sent its group. */
+    for (ReceivedSignal received; signals_next(child->events, &received);)
+        if (!child->ended && !received.typed && received.sender != child->pid)
+            kill(child->pid, received.number);
     int result = 0;
     if (child->ended || waitpid(child->pid, &result, WNOHANG) != child->pid)
         return;
@@ -115,10 +95,7 @@ void child_stop(const Child *child, bool force) {
 }
 
 void child_stop_holding_signals(void) {
-    sigset_t set = passed_set();
-    while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)
-        continue;
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    signals_release();
 }
 
 void child_exit_alike(const Child *child) {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,11 @@ bool path_resolve(const char *path, char resolved[PATH_SIZE]) {
     bool found = real && path_format(resolved, "%s", real);
     free(real);
     return found;
+}
+
+void path_expand_home(char path[PATH_SIZE], const char *given, const char *home) {
+    bool expands = home && given[0] == '~' && (!given[1] || given[1] == '/');
+    path_format(path, "%s%s", expands ? home : "", given + expands);
 }
 
 static bool fail(Status *status, const char *action, const char *path) {
@@ -122,6 +128,25 @@ MoveResult file_move(const char *from, const char *to, bool replace, Status *sta
     if (!replace && path_kind(to) != PATH_ABSENT)
         return MOVE_NAME_TAKEN;
     return rename(from, to) == 0 || fail(status, "create", to) ? MOVE_DONE : MOVE_FAILED;
+}
+
+bool descriptor_write(int descriptor, Span bytes) {
+    for (size_t written = 0; written < bytes.size;) {
+        ssize_t size = write(descriptor, bytes.data + written, bytes.size - written);
+        if (size >= 0)
+            written += (size_t)size;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+void descriptor_close(int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
 }
 
 bool folder_create(const char *path, Status *status) {

@@ -23,6 +23,8 @@ bool path_format(char path[PATH_SIZE], const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 /* Makes it absolute and follows links. False if there is no such file. */
 bool path_resolve(const char *path, char resolved[PATH_SIZE]);
+/* Replaces a leading ~ or ~/ by `home`, unless that is NULL. */
+void path_expand_home(char path[PATH_SIZE], const char *given, const char *home);
 
 bool file_map(const char *path, Span *contents, Status *status);
 void file_unmap(Span contents);
@@ -41,6 +43,11 @@ typedef enum {
 
 /* In one step: a reader of `to` sees the old file or the new one. */
 MoveResult file_move(const char *from, const char *to, bool replace, Status *status);
+
+/* All of it, waiting if need be. Sets errno if it fails. */
+bool descriptor_write(int descriptor, Span bytes);
+/* Unless it is -1, which it becomes. */
+void descriptor_close(int *descriptor);
 
 /* With its parents. It may exist already. */
 bool folder_create(const char *path, Status *status);
