@@ -1,21 +1,29 @@
 #include <errno.h>
 
 #include "cli/arguments.h"
+#include "cli/doctor.h"
+#include "cli/fetch.h"
 #include "cli/nvprof.h"
 #include "cli/output.h"
 #include "cli/self_test.h"
+#include "cli/ssh_worker.h"
+#include "cli/whereabouts.h"
 #include "os/file.h"
+#include "remote/server.h"
 
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
 static const Command *const commands[] = {&count_command,   &time_command,    &report_command,
-                                          &metrics_command, &inspect_command, &nvprof_command};
+                                          &metrics_command, &inspect_command, &doctor_command,
+                                          &fetch_command,   &nvprof_command};
 
 static const Example examples[] = {
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},
     {"warpmeter count -m flop_count_sp -k gemm python3 train.py", "One metric, for one kernel"},
     {"warpmeter time ./app", "Time every kernel, copy and driver call"},
+    {"warpmeter time --ssh dev@orin ./app",
+     "The same on another machine, with nothing installed there"},
     {"warpmeter report app.wm --format csv", "Export what a run recorded"},
     {"warpmeter inspect ./app", "See which kernels can be counted, without a GPU"},
     {0},
@@ -91,19 +99,25 @@ static const Command *find_command(const char *name) {
     return NULL;
 }
 
-static int run(const Command *command, char **words) {
+static int run(const Command *listed, char **words) {
     Status status = {0};
-    Arguments arguments;
+    Command command = *listed;
+    Buffer options = {0};
+    Arguments arguments = {0};
     int code = 0;
-    if (!arguments_parse(&arguments, command, words, &status))
-        code = command->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+    if ((command.runs_program && !whereabouts_add_options(&command, &options, &status)) ||
+        !arguments_parse(&arguments, &command, words, &status))
+        code = command.runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
     else if (arguments_value(&arguments, OPTION_HELP))
-        print_help(command);
+        print_help(&command);
+    else if (command.runs_program)
+        code = whereabouts_run(&command, &arguments, &status);
     else
-        code = command->run(&arguments, &status);
+        code = command.run(&arguments, &status);
     if (code && *status.message)
         output_message("%s", status.message);
     arguments_clear(&arguments);
+    buffer_clear(&options);
     return code;
 }
 
@@ -114,6 +128,10 @@ static int dispatch(char **words) {
     }
     if (text_equal(words[0], SELF_TEST_WORD))
         return self_test_main(words + 1);
+    if (text_equal(words[0], SERVER_WORD) && words[1])
+        return server_main(words[1]);
+    if (text_equal(words[0], WORKER_WORD))
+        return worker_main(words + 1);
     if (text_equal(words[0], "--version") || text_equal(words[0], "-V")) {
         puts("warpmeter " WARPMETER_VERSION);
         return 0;
@@ -127,12 +145,8 @@ static int dispatch(char **words) {
     const Command *command = find_command(words[help]);
     if (!command)
         return EXIT_BAD_INPUT;
-    if (command == &nvprof_command)
-        return nvprof_main(help ? (char *[]){"--help", NULL} : words + 1);
-    if (!help)
-        return run(command, words + 1);
-    print_help(command);
-    return 0;
+    char **rest = help ? (char *[]){"--help", NULL} : words + 1;
+    return command == &nvprof_command ? nvprof_main(rest) : run(command, rest);
 }
 
 int main(int count, char **words) {
