@@ -215,17 +215,42 @@ static bool report_processes(Job *job, Status *status) {
     return done;
 }
 
-static void note_unrecorded(Job *job) {
-    const Buffer *counters = &job->options.scopes.counters;
+static TallySet recorded_tallies(Job *job) {
     TallySet recorded = 0;
     StoredLaunch launch;
     for (recording_rewind(&job->recording); recording_next_launch(&job->recording, &launch);)
         recorded |= launch.counts ? launch.counts->known : 0;
+    return recorded;
+}
+
+/* nvprof's tables have no place for it. It has no comma, which scripts would take for a row. */
+static void note_modelled(Job *job, TallySet recorded) {
+    const Buffer *counters = &job->options.scopes.counters;
+    Buffer names = {0};
     for (size_t i = 0; i < BUFFER_COUNT(counters, NvprofCounter); i++) {
         const MetricChoice *choice = &BUFFER_ITEMS(counters, NvprofCounter)[i].choice;
+        if (metric_is_modelled(choice->metric) && !(metric_tallies(choice->metric) & ~recorded))
+            text_format(&names, " %s", choice->name);
+    }
+    if (names.size)
+        nvprof_notice(&job->options.notices,
+                      "Modelled by simulating the caches and not read from hardware counters:%s",
+                      text_string(&names));
+    buffer_clear(&names);
+}
+
+static void settle_unrecorded(Job *job, TallySet recorded) {
+    Buffer *counters = &job->options.scopes.counters;
+    NvprofCounter *items = BUFFER_ITEMS(counters, NvprofCounter);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(counters, NvprofCounter); i++) {
+        const MetricChoice *choice = &items[i].choice;
         if (choice->named && metric_tallies(choice->metric) & ~recorded)
             nvprof_notice(&job->options.notices, "'%s' was not recorded", choice->name);
+        if (!metric_choice_is_idle(choice, recorded))
+            items[kept++] = items[i];
     }
+    counters->size = kept * sizeof *items;
 }
 
 static int import(Job *job, Status *status) {
@@ -247,8 +272,9 @@ static int import(Job *job, Status *status) {
         !nvprof_scope_count(&options->scopes, asked, false, &options->notices, status))
         return NVPROF_FAILURE;
     options->counting = counted;
-    if (counted)
-        note_unrecorded(job);
+    TallySet recorded = counted ? recorded_tallies(job) : 0;
+    settle_unrecorded(job, recorded);
+    note_modelled(job, recorded);
     return report_processes(job, status) ? 0 : NVPROF_BAD_IMPORT;
 }
 
@@ -304,6 +330,8 @@ static int profile(Job *job, Status *status) {
     if (!read_recording(job, run_recording_path(run), status))
         return NVPROF_FAILURE;
     note_run(job);
+    if (job->run.plan.settings.tallies & TALLY_MODELLED)
+        note_modelled(job, recorded_tallies(job));
     /* With nothing to save, a signal may cut the printing short. The open recording needs no name.
      */
     if (!job->options.export) {

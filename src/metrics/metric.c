@@ -5,46 +5,62 @@
 #include "arch/arch.h"
 
 const char *metric_kind(const Metric *metric) {
-    return metric->unavailable ? "unavailable" : "exact";
+    return metric->unavailable ? "unavailable" : metric_is_modelled(metric) ? "modelled" : "exact";
 }
 
 const char *metric_unit_name(MetricUnit unit) {
     return unit == UNIT_COUNT ? "count" : unit == UNIT_RATIO ? "ratio" : "percent";
 }
 
-static TallySet tallies_of(MetricTerm term) {
-    return term.weight && term.quantity < TALLY_COUNT ? TALLY_BIT(term.quantity) : 0;
-}
-
-TallySet metric_tallies(const Metric *metric) {
-    TallySet tallies = tallies_of(metric->divisor);
-    for (const MetricTerm *term = metric->terms; term->weight; term++)
-        tallies |= tallies_of(*term);
+static TallySet tallies_of(const MetricTerm *terms) {
+    TallySet tallies = 0;
+    for (const MetricTerm *term = terms; term->weight; term++)
+        tallies |= term->quantity < TALLY_COUNT ? TALLY_BIT(term->quantity) : 0;
     return tallies;
 }
 
-MetricValue metric_evaluate(const Metric *metric, const Quantities *quantities) {
-    const MetricValue unknown = {0};
+TallySet metric_tallies(const Metric *metric) {
+    return tallies_of(metric->terms) | tallies_of(metric->divisor);
+}
+
+bool metric_is_modelled(const Metric *metric) {
+    return (metric_tallies(metric) & TALLY_MODELLED) != 0;
+}
+
+bool metric_is_of_memory(const Metric *metric) {
+    return (metric_tallies(metric) & TALLY_MEMORY) != 0;
+}
+
+/* False if a quantity is missing, or the sum is negative. */
+static bool add_up(const MetricTerm *terms, const Quantities *quantities, WideCount *sum) {
     WideCount added = 0, taken = 0;
-    for (const MetricTerm *term = metric->terms; term->weight; term++) {
+    for (const MetricTerm *term = terms; term->weight; term++) {
         if (quantities->missing[term->quantity])
-            return unknown;
+            return false;
         if (term->weight > 0)
             added += quantities->values[term->quantity] * (unsigned)term->weight;
         else
             taken += quantities->values[term->quantity] * (unsigned)-term->weight;
     }
-    if (metric->unavailable || taken > added)
-        return unknown;
+    *sum = added - taken;
+    return taken <= added;
+}
+
+bool metric_was_counted(const Metric *metric, const Quantities *quantities) {
+    WideCount sum;
+    return add_up(metric->terms, quantities, &sum) && add_up(metric->divisor, quantities, &sum);
+}
+
+MetricValue metric_evaluate(const Metric *metric, const Quantities *quantities) {
+    WideCount sum, divisor;
+    if (metric->unavailable || !add_up(metric->terms, quantities, &sum) ||
+        !add_up(metric->divisor, quantities, &divisor))
+        return (MetricValue){0};
     if (metric->unit == UNIT_COUNT)
-        return (MetricValue){.known = true, .count = added - taken};
-    if (quantities->missing[metric->divisor.quantity])
-        return unknown;
-    WideCount divisor =
-        quantities->values[metric->divisor.quantity] * (unsigned)metric->divisor.weight;
+        return (MetricValue){.known = true, .count = sum};
     if (!divisor)
         return (MetricValue){.known = metric->full_when_idle, .fraction = 1};
-    return (MetricValue){.known = true, .fraction = (double)(added - taken) / (double)divisor};
+    return (MetricValue){.known = true, .fraction = (double)sum / (double)divisor};
 }
 
 bool metric_next_name(const char **cursor, char name[METRIC_NAME_SIZE]) {

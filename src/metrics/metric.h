@@ -39,9 +39,9 @@ typedef struct {
     const char *group, *description;
     /* Nsight Compute's, separated by spaces. Globs, for a metric that is unavailable. */
     const char *other_names;
-    const char *unavailable; /* why; NULL for an exact metric */
+    const char *unavailable; /* why; NULL for one that is exact or modelled */
     MetricUnit unit;
-    MetricTerm terms[METRIC_MAX_TERMS + 1], divisor;
+    MetricTerm terms[METRIC_MAX_TERMS + 1], divisor[METRIC_MAX_TERMS + 1];
     unsigned ratio_scale; /* what 100% reads under another name that ends in .ratio */
     bool full_when_idle;  /* 100% if the divisor is 0, where others have no value */
     bool headline;        /* in the table that is shown when no metric is named */
@@ -57,8 +57,13 @@ typedef struct {
 } MetricValue;
 
 const char *metric_kind(const Metric *metric);
+bool metric_is_modelled(const Metric *metric);
+/* Whether each memory instruction has a figure of its own. */
+bool metric_is_of_memory(const Metric *metric);
 const char *metric_unit_name(MetricUnit unit);
 TallySet metric_tallies(const Metric *metric);
+/* Whether its tallies are known, even if it has no value for lack of anything to divide by. */
+bool metric_was_counted(const Metric *metric, const Quantities *quantities);
 MetricValue metric_evaluate(const Metric *metric, const Quantities *quantities);
 
 /* Steps through a metric's other names; `*cursor` starts at `other_names`. */

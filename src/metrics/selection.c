@@ -26,6 +26,7 @@ static bool answers_to(const Metric *metric, const char *name) {
 
 static bool refuse_unknown(const char *name, Status *status) {
     Suggestion suggestion = {.typed = name};
+    suggestion_offer(&suggestion, "memory");
     for (size_t i = 0; i < metric_table_size; i++) {
         const Metric *metric = &metric_table[i];
         char other[METRIC_NAME_SIZE];
@@ -70,27 +71,32 @@ void selection_add(MetricSelection *selection, MetricChoice choice) {
     buffer_append(&selection->choices, &choice, sizeof choice);
 }
 
+/* Nsight Compute's counts of instructions by space would only repeat the requests. */
+static void add_set(MetricSelection *selection, bool only_memory) {
+    for (const Metric *metric = metric_table; metric < metric_table + metric_table_size; metric++)
+        if (only_memory ? metric_is_of_memory(metric) && !strstr(metric->name, "inst_executed")
+                        : !metric->unavailable)
+            selection_add(selection, metric_choice(metric));
+}
+
 bool selection_add_list(MetricSelection *selection, const char *list, Status *status) {
     static const char separators[] = ", \t\n";
     list += strspn(list, separators);
     if (!*list)
         return status_fail(status, "the list of metrics is empty; give names such as "
-                                   "inst_executed,flop_count_sp, or all");
+                                   "inst_executed,flop_count_sp, or memory, or all");
     while (*list) {
         char name[METRIC_NAME_SIZE];
         size_t length = strcspn(list, separators);
         snprintf(name, sizeof name, "%.*s", (int)length, list);
         list += length + strspn(list + length, separators);
         MetricChoice choice;
-        if (text_equal(name, "all")) {
-            for (size_t i = 0; i < metric_table_size; i++)
-                if (!metric_table[i].unavailable)
-                    selection_add(selection, metric_choice(&metric_table[i]));
-        } else if (metric_choice_find(name, &choice, status)) {
+        if (text_equal(name, "all") || text_equal(name, "memory"))
+            add_set(selection, text_equal(name, "memory"));
+        else if (metric_choice_find(name, &choice, status))
             selection_add(selection, choice);
-        } else {
+        else
             return false;
-        }
     }
     return !selection->choices.failed || status_no_memory(status);
 }
@@ -100,6 +106,31 @@ TallySet selection_tallies(const MetricSelection *selection) {
     for (size_t i = 0; i < selection_count(selection); i++)
         tallies |= metric_tallies(selection_at(selection, i)->metric);
     return tallies;
+}
+
+bool metric_choice_is_idle(const MetricChoice *choice, TallySet recorded) {
+    TallySet always_listed = TALLY_BIT(TALLY_ASYNC_COPIES) - 1;
+    return !choice->named && metric_tallies(choice->metric) & ~(recorded | always_listed);
+}
+
+void selection_drop_idle(MetricSelection *selection, TallySet recorded) {
+    MetricChoice *choices = BUFFER_ITEMS(&selection->choices, MetricChoice);
+    size_t kept = 0;
+    for (size_t i = 0; i < selection_count(selection); i++)
+        if (!metric_choice_is_idle(&choices[i], recorded))
+            choices[kept++] = choices[i];
+    selection->choices.size = kept * sizeof *choices;
+}
+
+void selection_add_modelled_names(const MetricSelection *selection, const char *separator,
+                                  Buffer *text) {
+    const char *lead = "";
+    for (size_t i = 0; i < selection_count(selection); i++) {
+        if (metric_is_modelled(selection_at(selection, i)->metric)) {
+            text_format(text, "%s%s", lead, selection_at(selection, i)->name);
+            lead = separator;
+        }
+    }
 }
 
 void selection_clear(MetricSelection *selection) {

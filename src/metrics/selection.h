@@ -10,7 +10,7 @@ typedef struct {
     char name[METRIC_NAME_SIZE];
     MetricUnit unit; /* under this name */
     unsigned scale;  /* turns a MetricValue's fraction into that unit */
-    bool named;      /* and not only brought in by "all" */
+    bool named;      /* and not only brought in by "all" or "memory" */
 } MetricChoice;
 
 /* All zero is empty. */
@@ -22,11 +22,18 @@ MetricChoice metric_choice(const Metric *metric);
 /* Fails, with the reason or a suggestion, on a name that is unavailable or unknown. */
 bool metric_choice_find(const char *name, MetricChoice *choice, Status *status);
 
-/* Adds a list of names separated by commas, in which "all" stands for every exact metric. */
+/* Whether it is a memory metric that was neither named nor recorded, and would only be blanks. */
+bool metric_choice_is_idle(const MetricChoice *choice, TallySet recorded);
+
+/* Adds a list of names separated by commas, in which "all" stands for every metric that is
+ * available, and "memory" for those of memory traffic. */
 bool selection_add_list(MetricSelection *selection, const char *list, Status *status);
 /* Does nothing if the name is there already. */
 void selection_add(MetricSelection *selection, MetricChoice choice);
 TallySet selection_tallies(const MetricSelection *selection);
+void selection_drop_idle(MetricSelection *selection, TallySet recorded);
+void selection_add_modelled_names(const MetricSelection *selection, const char *separator,
+                                  Buffer *text);
 void selection_clear(MetricSelection *selection);
 
 static inline size_t selection_count(const MetricSelection *selection) {

@@ -10,6 +10,13 @@
 #define CLASSES "Thread instructions by class"
 #define SPACES "Warp instructions by memory space"
 #define LAUNCH "Launch"
+#define GLOBAL "Global memory"
+#define ATOMICS "Global atomics"
+#define LOCAL "Local memory"
+#define SHARED "Shared memory"
+#define COPIES "cp.async, ldmatrix and TMA"
+#define UNSEEN "Textures and surfaces"
+#define MODEL "Caches and DRAM"
 
 // clang-format off
 #define THREAD_OP(op) "smsp__sass_thread_inst_executed_op_" op "_pred_on.sum"
@@ -30,12 +37,80 @@
     PLAIN("flop_count_" suffix "_fma", FLOPS, type " fused multiply-adds, each counted as one", \
           THREAD_OP(letter "fma"), fma)
 
+#define SECTOR 32
+#define WAVEFRONT 128 /* bytes: a word from each bank */
+#define SASS(counter) "smsp__sass_" counter ".sum"
+#define SASS_SECTORS(op) SASS("l1tex_t_sectors_pipe_lsu_mem_" op)
+#define SASS_BYTES(op) SASS("data_bytes_mem_" op)
+#define SASS_WAVEFRONTS(op) SASS("l1tex_data_pipe_lsu_wavefronts_mem_shared_op_" op)
+#define SASS_CONFLICTS(op) SASS("l1tex_data_bank_conflicts_pipe_lsu_mem_shared_op_" op)
+#define SASS_EFFICIENCY(op) "smsp__sass_average_data_bytes_per_sector_mem_global_op_" op ".pct " \
+                            "smsp__sass_average_data_bytes_per_sector_mem_global_op_" op ".ratio"
+#define REQUESTS(op) "l1tex__t_requests_pipe_lsu_mem_" op ".sum"
+#define SECTORS(op) "l1tex__t_sectors_pipe_lsu_mem_" op ".sum"
+#define PER_REQUEST(op) "l1tex__average_t_sectors_per_request_pipe_lsu_mem_" op ".ratio"
+#define WAVEFRONTS(op) "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_" op ".sum"
+#define CONFLICTS(op) "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_" op ".sum"
+
+#define ONE(a, weight) {{TALLY_##a, weight}}
+#define TWO(a, b, weight) {{TALLY_##a, weight}, {TALLY_##b, weight}}
+#define SHARED_TERMS(what, weight) \
+    {{TALLY_SHARED_LOAD_##what, weight}, {TALLY_SHARED_STORE_##what, weight}, \
+     {TALLY_SHARED_ATOMIC_##what, weight}, {TALLY_MATRIX_LOAD_##what, weight}, \
+     {TALLY_MATRIX_STORE_##what, weight}}
+/* NOLINTBEGIN(bugprone-macro-parentheses): the terms are initialisers */
+#define SUM(name, group, description, other_names, terms_) \
+    {NAMED(name, group, description, other_names), .terms = terms_}
+#define RATIO(name, group, description, other_names, terms_, divisor_) \
+    {NAMED(name, group, description, other_names), .unit = UNIT_RATIO, .terms = terms_, .divisor = divisor_}
+#define SHARE(name, group, description, other_names, terms_, divisor_, ratio_scale_) \
+    {NAMED(name, group, description, other_names), .unit = UNIT_PERCENT, .terms = terms_, \
+     .divisor = divisor_, .ratio_scale = (ratio_scale_)}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define LOCAL_ROWS(verb, op, VERB) \
+    PLAIN("local_" verb "_requests", LOCAL, "Local " verb " requests, one for each 4 bytes of width", \
+          REQUESTS("local_op_" op), TALLY_LOCAL_##VERB##_REQUESTS), \
+    PLAIN("local_" verb "_transactions", LOCAL, "Sectors of local " verb "s, with lanes interleaved word by word", \
+          SECTORS("local_op_" op) " " SASS_SECTORS("local_op_" op), TALLY_LOCAL_##VERB##_SECTORS), \
+    RATIO("local_" verb "_transactions_per_request", LOCAL, "Sectors for each local " verb " request", \
+          PER_REQUEST("local_op_" op), ONE(LOCAL_##VERB##_SECTORS, 1), ONE(LOCAL_##VERB##_REQUESTS, 1)), \
+    PLAIN("local_" verb "_bytes", LOCAL, "Bytes of local " verb "s: lanes times width", "", TALLY_LOCAL_##VERB##_BYTES), \
+    SHARE("local_" verb "_efficiency", LOCAL, "Bytes of local " verb "s, as a share of their sectors", "", \
+          ONE(LOCAL_##VERB##_BYTES, 1), ONE(LOCAL_##VERB##_SECTORS, SECTOR), 0)
+
+#define SHARED_ROWS(verb, op, matrix, VERB) \
+    SUM("shared_" verb "_transactions", SHARED, "Wavefronts of shared " verb "s, " matrix " included", WAVEFRONTS(op), \
+        TWO(SHARED_##VERB##_WAVEFRONTS, MATRIX_##VERB##_WAVEFRONTS, 1)), \
+    RATIO("shared_" verb "_transactions_per_request", SHARED, "Wavefronts for each shared " verb " request", "", \
+          TWO(SHARED_##VERB##_WAVEFRONTS, MATRIX_##VERB##_WAVEFRONTS, 1), TWO(SHARED_##VERB##S, MATRIX_##VERB##S, 1)), \
+    SUM("shared_" verb "_bank_conflicts", SHARED, "Bank conflicts of shared " verb "s, " matrix " included", CONFLICTS(op), \
+        TWO(SHARED_##VERB##_CONFLICTS, MATRIX_##VERB##_CONFLICTS, 1)), \
+    SUM("shared_" verb "_bytes", SHARED, "Bytes of shared " verb "s, " matrix " included", "", \
+        TWO(SHARED_##VERB##_BYTES, MATRIX_##VERB##_BYTES, 1)), \
+    PLAIN("shared_" verb "_direct_transactions", SHARED, "Wavefronts of shared " verb "s other than " matrix, \
+          SASS_WAVEFRONTS(op), TALLY_SHARED_##VERB##_WAVEFRONTS), \
+    PLAIN("shared_" verb "_direct_bank_conflicts", SHARED, "Bank conflicts of shared " verb "s other than " matrix, "", \
+          TALLY_SHARED_##VERB##_CONFLICTS), \
+    PLAIN("shared_" verb "_direct_bytes", SHARED, "Bytes of shared " verb "s other than " matrix, \
+          SASS_BYTES("shared_op_" op), TALLY_SHARED_##VERB##_BYTES)
+
+#define MATRIX_ROWS(name, op, instruction, VERB) \
+    PLAIN(name "_requests", COPIES, "Requests of " name, SASS("inst_executed_op_" instruction), TALLY_MATRIX_##VERB##S), \
+    PLAIN(name "_transactions", COPIES, "Wavefronts of " name, SASS_WAVEFRONTS(op), TALLY_MATRIX_##VERB##_WAVEFRONTS), \
+    PLAIN(name "_bank_conflicts", COPIES, "Bank conflicts of " name, SASS_CONFLICTS(op), TALLY_MATRIX_##VERB##_CONFLICTS), \
+    PLAIN(name "_bytes", COPIES, "Bytes of " name ": 128 for each matrix, even if rows repeat", SASS_BYTES("shared_op_" op), \
+          TALLY_MATRIX_##VERB##_BYTES)
+
+#define UNSEEN_ROW(name, what, TALLY) \
+    PLAIN(name "_requests", UNSEEN, what " requests, one for each warp instruction; their addresses cannot be seen", "", \
+          TALLY_##TALLY)
+
 #define WITHOUT(name, other_names, group, reason) \
     {NAMED(name, group, "", other_names), .unavailable = (reason)}
-#define ADDRESSES(name, other_names) WITHOUT(name, other_names, "Memory traffic", \
-    "it needs the addresses of memory accesses, which warpmeter does not record")
-#define CACHES(name, other_names) WITHOUT(name, other_names, "Caches and DRAM", \
-    "it needs hardware counters or a model of the caches, which warpmeter does not have")
+#define CACHES(name, other_names) WITHOUT(name, other_names, "Outside the cache model", \
+    "the model covers only what L1 asks of L2 for global memory, and not local memory, textures, " \
+    "host memory or traffic within L2; see global_hit_rate, l2_read_transactions and dram_read_transactions")
 #define TIME(name, other_names) WITHOUT(name, other_names, "Rates", \
     "it needs cycles or counts together with the kernel's running time, and probes change that " \
     "time; 'warpmeter time' gives durations")
@@ -51,7 +126,7 @@ const Metric metric_table[] = {
      .terms = {{TALLY_WARP_INSTRUCTIONS, 1}}, .headline = true},
     {NAMED("inst_per_warp", INSTRUCTIONS, "Warp instructions for each warp launched",
            "smsp__average_inst_executed_per_warp.ratio"),
-     .unit = UNIT_RATIO, .terms = {{TALLY_WARP_INSTRUCTIONS, 1}}, .divisor = {QUANTITY_WARPS, 1}},
+     .unit = UNIT_RATIO, .terms = {{TALLY_WARP_INSTRUCTIONS, 1}}, .divisor = {{QUANTITY_WARPS, 1}}},
     PLAIN("thread_inst_executed", INSTRUCTIONS, "Instructions of active threads, whatever their guard",
           "smsp__sass_thread_inst_executed.sum smsp__thread_inst_executed.sum",
           TALLY_THREAD_INSTRUCTIONS),
@@ -82,18 +157,18 @@ const Metric metric_table[] = {
            "instruction", "smsp__thread_inst_executed_per_inst_executed.ratio "
            "smsp__thread_inst_executed_per_inst_executed.pct"),
      .unit = UNIT_PERCENT, .terms = {{TALLY_THREAD_INSTRUCTIONS, 1}},
-     .divisor = {TALLY_WARP_INSTRUCTIONS, WARP_SIZE}, .ratio_scale = WARP_SIZE, .headline = true},
+     .divisor = {{TALLY_WARP_INSTRUCTIONS, WARP_SIZE}}, .ratio_scale = WARP_SIZE, .headline = true},
     {NAMED("warp_nonpred_execution_efficiency", EFFICIENCY, "Active lanes whose guard is true, as "
            "a share of 32 for each warp instruction",
            "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio "
            "smsp__thread_inst_executed_pred_on_per_inst_executed.pct"),
      .unit = UNIT_PERCENT, .terms = {{TALLY_THREAD_INSTRUCTIONS_ON, 1}},
-     .divisor = {TALLY_WARP_INSTRUCTIONS, WARP_SIZE}, .ratio_scale = WARP_SIZE},
+     .divisor = {{TALLY_WARP_INSTRUCTIONS, WARP_SIZE}}, .ratio_scale = WARP_SIZE},
     {NAMED("branch_efficiency", EFFICIENCY, "Share of branches where all active lanes go one way; "
            "100% if there is no branch", "smsp__sass_average_branch_targets_threads_uniform.pct "
            "smsp__sass_average_branch_targets_threads_uniform.ratio"),
      .unit = UNIT_PERCENT, .terms = {{TALLY_BRANCHES, 1}, {TALLY_DIVERGENT_BRANCHES, -1}},
-     .divisor = {TALLY_BRANCHES, 1}, .ratio_scale = 1, .full_when_idle = true, .headline = true},
+     .divisor = {{TALLY_BRANCHES, 1}}, .ratio_scale = 1, .full_when_idle = true, .headline = true},
     PLAIN("branch", EFFICIENCY, "Branches, once for each warp", "smsp__sass_branch_targets.sum",
           TALLY_BRANCHES),
     PLAIN("divergent_branch", EFFICIENCY, "Branches where the active lanes part",
@@ -135,55 +210,97 @@ const Metric metric_table[] = {
     PLAIN("threads_launched", LAUNCH, "Threads in the grid", "launch__thread_count", QUANTITY_THREADS),
     {NAMED("theoretical_occupancy", LAUNCH, "Warps that fit on an SM at once, as a share of its "
            "maximum", "sm__maximum_warps_per_active_cycle_pct"),
-     .unit = UNIT_PERCENT, .terms = {{QUANTITY_RESIDENT_WARPS, 1}}, .divisor = {QUANTITY_WARP_SLOTS, 1}},
+     .unit = UNIT_PERCENT, .terms = {{QUANTITY_RESIDENT_WARPS, 1}}, .divisor = {{QUANTITY_WARP_SLOTS, 1}}},
 
-    ADDRESSES("global_load_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum"),
-    ADDRESSES("global_store_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum"),
-    ADDRESSES("global_atomic_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_atom.sum"),
-    ADDRESSES("global_reduction_requests", "l1tex__t_requests_pipe_lsu_mem_global_op_red.sum"),
-    ADDRESSES("local_load_requests", "l1tex__t_requests_pipe_lsu_mem_local_op_ld.sum"),
-    ADDRESSES("local_store_requests", "l1tex__t_requests_pipe_lsu_mem_local_op_st.sum"),
-    ADDRESSES("surface_load_requests", "l1tex__t_requests_pipe_tex_mem_surface*"),
-    ADDRESSES("surface_store_requests", ""),
-    ADDRESSES("surface_atomic_requests", ""),
-    ADDRESSES("surface_reduction_requests", ""),
-    ADDRESSES("texture_load_requests", "l1tex__t_requests_pipe_tex_mem_texture*"),
-    ADDRESSES("gld_transactions", "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"),
-    ADDRESSES("gst_transactions", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
-    ADDRESSES("gld_transactions_per_request", "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.*"),
-    ADDRESSES("gst_transactions_per_request", "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_st.*"),
-    ADDRESSES("gld_efficiency", "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.*"),
-    ADDRESSES("gst_efficiency", "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.*"),
-    ADDRESSES("local_load_transactions", "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"),
-    ADDRESSES("local_store_transactions", "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"),
-    ADDRESSES("local_load_transactions_per_request", "l1tex__average_t_sectors_per_request_pipe_lsu_mem_local_op_ld.*"),
-    ADDRESSES("local_store_transactions_per_request", "l1tex__average_t_sectors_per_request_pipe_lsu_mem_local_op_st.*"),
-    ADDRESSES("shared_load_transactions", "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"),
-    ADDRESSES("shared_store_transactions", "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum"),
-    ADDRESSES("shared_load_transactions_per_request", ""),
-    ADDRESSES("shared_store_transactions_per_request", ""),
-    ADDRESSES("shared_efficiency", "smsp__sass_average_data_bytes_per_wavefront_mem_shared.*"),
-    ADDRESSES("atomic_transactions", "l1tex__t_set_accesses_pipe_lsu_mem_global_op_*"),
-    ADDRESSES("atomic_transactions_per_request", ""),
+    SUM("global_load_requests", GLOBAL, "Load requests, cp.async included", REQUESTS("global_op_ld"),
+        TWO(GLOBAL_LOADS, ASYNC_COPIES, 1)),
+    SUM("gld_transactions", GLOBAL, "Sectors that loads ask of L1, cp.async included", SECTORS("global_op_ld"),
+        TWO(GLOBAL_LOAD_SECTORS, ASYNC_COPY_SECTORS, 1)),
+    RATIO("gld_transactions_per_request", GLOBAL, "Sectors for each load request; 4 for coalesced 4-byte words",
+          PER_REQUEST("global_op_ld"), TWO(GLOBAL_LOAD_SECTORS, ASYNC_COPY_SECTORS, 1), TWO(GLOBAL_LOADS, ASYNC_COPIES, 1)),
+    SUM("gld_bytes", GLOBAL, "Bytes that loads ask for, cp.async included", "", TWO(GLOBAL_LOAD_BYTES, ASYNC_COPY_BYTES, 1)),
+    SHARE("gld_efficiency", GLOBAL, "Bytes that loads ask for, as a share of their sectors", "",
+          TWO(GLOBAL_LOAD_BYTES, ASYNC_COPY_BYTES, 1), TWO(GLOBAL_LOAD_SECTORS, ASYNC_COPY_SECTORS, SECTOR), 0),
+    PLAIN("gld_direct_transactions", GLOBAL, "Sectors of loads into registers, so without cp.async",
+          SASS_SECTORS("global_op_ld"), TALLY_GLOBAL_LOAD_SECTORS),
+    PLAIN("gld_direct_bytes", GLOBAL, "Bytes of loads into registers", SASS_BYTES("global_op_ld"), TALLY_GLOBAL_LOAD_BYTES),
+    SHARE("gld_direct_efficiency", GLOBAL, "Bytes of loads into registers, as a share of their sectors",
+          SASS_EFFICIENCY("ld"), ONE(GLOBAL_LOAD_BYTES, 1), ONE(GLOBAL_LOAD_SECTORS, SECTOR), SECTOR),
+    PLAIN("global_store_requests", GLOBAL, "Store requests", REQUESTS("global_op_st"), TALLY_GLOBAL_STORES),
+    PLAIN("gst_transactions", GLOBAL, "Sectors that stores write to",
+          SECTORS("global_op_st") " " SASS_SECTORS("global_op_st"), TALLY_GLOBAL_STORE_SECTORS),
+    RATIO("gst_transactions_per_request", GLOBAL, "Sectors for each store request", PER_REQUEST("global_op_st"),
+          ONE(GLOBAL_STORE_SECTORS, 1), ONE(GLOBAL_STORES, 1)),
+    PLAIN("gst_bytes", GLOBAL, "Bytes that stores write", SASS_BYTES("global_op_st"), TALLY_GLOBAL_STORE_BYTES),
+    SHARE("gst_efficiency", GLOBAL, "Bytes that stores write, as a share of their sectors", SASS_EFFICIENCY("st"),
+          ONE(GLOBAL_STORE_BYTES, 1), ONE(GLOBAL_STORE_SECTORS, SECTOR), SECTOR),
 
-    CACHES("dram_read_transactions", "dram__sectors_read.sum"),
-    CACHES("dram_write_transactions", "dram__sectors_write.sum"),
-    CACHES("dram_read_bytes", "dram__bytes_read.sum"),
-    CACHES("dram_write_bytes", "dram__bytes_write.sum"),
-    CACHES("l2_read_transactions", "lts__t_sectors_op_read.sum"),
-    CACHES("l2_write_transactions", "lts__t_sectors_op_write.sum"),
-    CACHES("l2_atomic_transactions", "lts__t_sectors_op_atom.sum lts__t_sectors_op_red.sum"),
-    CACHES("l2_tex_read_transactions", "lts__t_sectors_srcunit_tex_op_read.sum"),
-    CACHES("l2_tex_write_transactions", "lts__t_sectors_srcunit_tex_op_write.sum"),
-    CACHES("l2_global_load_bytes", "lts__t_bytes_equiv_l1sectormiss_* l2_*_bytes"),
-    CACHES("global_hit_rate", "l1tex__t_sectors_*_lookup_hit*"),
-    CACHES("local_hit_rate", ""),
-    CACHES("tex_cache_hit_rate", "l1tex__t_sector_hit_rate.*"),
-    CACHES("l2_tex_hit_rate", "lts__t_sector_hit_rate.*"),
-    CACHES("l2_tex_read_hit_rate", "lts__t_sector_op_read_hit_rate.*"),
-    CACHES("l2_tex_write_hit_rate", "lts__t_sector_op_write_hit_rate.*"),
+    SUM("atomic_transactions", ATOMICS, "Sectors of atomics and reductions; lanes that share one count it once", "",
+        TWO(GLOBAL_ATOMIC_SECTORS, GLOBAL_REDUCTION_SECTORS, 1)),
+    RATIO("atomic_transactions_per_request", ATOMICS, "Sectors for each request of either kind", "",
+          TWO(GLOBAL_ATOMIC_SECTORS, GLOBAL_REDUCTION_SECTORS, 1), TWO(GLOBAL_ATOMICS, GLOBAL_REDUCTIONS, 1)),
+    PLAIN("global_atomic_requests", ATOMICS, "Requests of atomics that return a value", REQUESTS("global_op_atom"), TALLY_GLOBAL_ATOMICS),
+    PLAIN("global_atomic_transactions", ATOMICS, "Sectors of atomics that return a value", SASS_SECTORS("global_op_atom"), TALLY_GLOBAL_ATOMIC_SECTORS),
+    PLAIN("global_atomic_bytes", ATOMICS, "Bytes of atomics that return a value", SASS_BYTES("global_op_atom"), TALLY_GLOBAL_ATOMIC_BYTES),
+    PLAIN("global_reduction_requests", ATOMICS, "Requests of atomics that return nothing", REQUESTS("global_op_red"), TALLY_GLOBAL_REDUCTIONS),
+    PLAIN("global_reduction_transactions", ATOMICS, "Sectors of atomics that return nothing", SASS_SECTORS("global_op_red"), TALLY_GLOBAL_REDUCTION_SECTORS),
+    PLAIN("global_reduction_bytes", ATOMICS, "Bytes of atomics that return nothing", SASS_BYTES("global_op_red"), TALLY_GLOBAL_REDUCTION_BYTES),
+
+    LOCAL_ROWS("load", "ld", LOAD),
+    LOCAL_ROWS("store", "st", STORE),
+
+    SHARED_ROWS("load", "ld", "ldmatrix", LOAD),
+    SHARED_ROWS("store", "st", "stmatrix", STORE),
+    PLAIN("shared_atomic_transactions", SHARED, "Wavefronts of shared atomics", WAVEFRONTS("atom") " " SASS_WAVEFRONTS("atom"), TALLY_SHARED_ATOMIC_WAVEFRONTS),
+    PLAIN("shared_atomic_bank_conflicts", SHARED, "Bank conflicts of shared atomics", CONFLICTS("atom"), TALLY_SHARED_ATOMIC_CONFLICTS),
+    PLAIN("shared_atomic_bytes", SHARED, "Bytes of shared atomics", SASS_BYTES("shared_op_atom"), TALLY_SHARED_ATOMIC_BYTES),
+    SHARE("shared_efficiency", SHARED, "Bytes of shared accesses, as a share of the 128 that each wavefront "
+          "can carry; without cp.async", "", SHARED_TERMS(BYTES, 1), SHARED_TERMS(WAVEFRONTS, WAVEFRONT), 0),
+
+    PLAIN("async_copy_requests", COPIES, "Requests of cp.async", SASS("inst_executed_op_ldgsts"), TALLY_ASYNC_COPIES),
+    PLAIN("async_copy_transactions", COPIES, "Global sectors that cp.async reads", SASS_SECTORS("global_op_ldgsts"), TALLY_ASYNC_COPY_SECTORS),
+    PLAIN("async_copy_bytes", COPIES, "Global bytes that cp.async reads", SASS_BYTES("global_op_ldgsts"), TALLY_ASYNC_COPY_BYTES),
+    PLAIN("async_copy_shared_transactions", COPIES, "Wavefronts of cp.async, by its shared addresses alone; the hardware "
+          "takes more if the source is not coalesced", SASS_WAVEFRONTS("ldgsts"), TALLY_ASYNC_COPY_WAVEFRONTS),
+    PLAIN("async_copy_bank_conflicts", COPIES, "Bank conflicts of cp.async, likewise", SASS_CONFLICTS("ldgsts"), TALLY_ASYNC_COPY_CONFLICTS),
+    MATRIX_ROWS("ldmatrix", "ldsm", "ldsm", LOAD),
+    MATRIX_ROWS("stmatrix", "stsm", "shared_stsm", STORE),
+    PLAIN("tma_load_requests", COPIES, "TMA instructions that read global memory", SASS("inst_executed_op_tma_ld"), TALLY_BULK_LOADS),
+    PLAIN("tma_load_bytes", COPIES, "Bytes that TMA reads: whole boxes, even out of bounds, and a multicast once", "", TALLY_BULK_LOAD_BYTES),
+    PLAIN("tma_store_requests", COPIES, "TMA instructions that store or reduce", "", TALLY_BULK_STORES),
+    PLAIN("tma_store_bytes", COPIES, "Bytes that TMA stores or reduces", "", TALLY_BULK_STORE_BYTES),
+
+    UNSEEN_ROW("texture_load", "Texture", TEXTURE_OPS),
+    UNSEEN_ROW("surface_load", "Surface load", SURFACE_LOADS),
+    UNSEEN_ROW("surface_store", "Surface store", SURFACE_STORES),
+    UNSEEN_ROW("surface_atomic", "Surface atomic", SURFACE_ATOMICS),
+    UNSEEN_ROW("surface_reduction", "Surface reduction", SURFACE_REDUCTIONS),
+
+    PLAIN("dram_read_transactions", MODEL, "Sectors that L2 reads from DRAM", "dram__sectors_read.sum", TALLY_MODEL_DRAM_READ),
+    PLAIN("dram_write_transactions", MODEL, "Sectors that L2 writes to DRAM before the launch ends", "dram__sectors_write.sum", TALLY_MODEL_DRAM_WRITTEN),
+    SUM("dram_read_bytes", MODEL, "Bytes that L2 reads from DRAM", "dram__bytes_read.sum", ONE(MODEL_DRAM_READ, SECTOR)),
+    SUM("dram_write_bytes", MODEL, "Bytes that L2 writes to DRAM before the launch ends", "dram__bytes_write.sum", ONE(MODEL_DRAM_WRITTEN, SECTOR)),
+    PLAIN("l2_read_transactions", MODEL, "Sectors that L1 reads from L2", "", TALLY_MODEL_L2_READ),
+    PLAIN("l2_write_transactions", MODEL, "Sectors that L1 writes to L2", "", TALLY_MODEL_L2_WRITTEN),
+    PLAIN("l2_atomic_transactions", MODEL, "Sectors of atomics and reductions in L2", "", TALLY_MODEL_L2_ATOMIC),
+    PLAIN("l2_tex_read_transactions", MODEL, "Sectors that L1 reads from L2, under nvprof's name for L1", "lts__t_sectors_srcunit_tex_op_read.sum", TALLY_MODEL_L2_READ),
+    PLAIN("l2_tex_write_transactions", MODEL, "Sectors that L1 writes to L2, likewise", "lts__t_sectors_srcunit_tex_op_write.sum", TALLY_MODEL_L2_WRITTEN),
+    SUM("l2_global_load_bytes", MODEL, "Bytes that L1 reads from L2", "lts__t_bytes_equiv_l1sectormiss_pipe_lsu_mem_global_op_ld.sum", ONE(MODEL_L2_READ, SECTOR)),
+    {NAMED("global_hit_rate", MODEL, "Share of the sectors of global loads that hit in L1", ""), .unit = UNIT_PERCENT,
+     .terms = {{TALLY_MODEL_LOADED, 1}, {TALLY_MODEL_L2_READ, -1}}, .divisor = ONE(MODEL_LOADED, 1)},
+    SHARE("l2_tex_hit_rate", MODEL, "Share of L1's reads and writes that hit in L2", "",
+          TWO(MODEL_L2_READ_HIT, MODEL_L2_WRITE_HIT, 1), TWO(MODEL_L2_READ, MODEL_L2_WRITTEN, 1), 0),
+    SHARE("l2_tex_read_hit_rate", MODEL, "Share of L1's reads that hit in L2", "", ONE(MODEL_L2_READ_HIT, 1), ONE(MODEL_L2_READ, 1), 0),
+    SHARE("l2_tex_write_hit_rate", MODEL, "Share of L1's writes that hit in L2", "", ONE(MODEL_L2_WRITE_HIT, 1), ONE(MODEL_L2_WRITTEN, 1), 0),
+    SUM("footprint_bytes", MODEL, "Bytes of the distinct global sectors that a launch touches; summed over launches, like any count", "",
+        ONE(MODEL_FOOTPRINT, SECTOR)),
+
+    CACHES("l2_local_load_bytes", "lts__t_bytes_equiv_l1sectormiss_* l2_*_bytes"),
+    CACHES("local_hit_rate", "l1tex__t_sectors_*_lookup_hit*"),
     CACHES("local_memory_overhead", ""),
-    CACHES("tex_cache_transactions", "l1tex__*_writeback_active*"),
+    CACHES("tex_cache_hit_rate", "l1tex__t_sector_hit_rate.*"),
+    CACHES("tex_cache_transactions", "l1tex__*_writeback_active* l1tex__t_requests_pipe_tex_*"),
+    CACHES("lts__t_sectors.sum", "lts__t_sectors_op_*.sum lts__t_sector_*hit_rate.*"),
     CACHES("sysmem_read_transactions", "lts__t_sectors_aperture_sysmem_op_read.sum"),
     CACHES("sysmem_write_transactions", "lts__t_sectors_aperture_sysmem_op_write.sum"),
     CACHES("sysmem_read_bytes", ""),
@@ -237,7 +354,7 @@ const Metric metric_table[] = {
     HARDWARE("issue_slots", ""),
     HARDWARE("cf_issued", ""),
     HARDWARE("ldst_issued", ""),
-    HARDWARE("inst_replay_overhead", ""),
+    HARDWARE("inst_replay_overhead", "l1tex__t_set_accesses_*"),
     HARDWARE("eligible_warps_per_cycle", "smsp__warps_eligible.*"),
     HARDWARE("stall_inst_fetch", ""),
     HARDWARE("stall_exec_dependency", ""),

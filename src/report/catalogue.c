@@ -39,7 +39,8 @@ void catalogue_write_table(const Page *page) {
     }
     fputc('\n', page->out);
     page_paragraph(page, TONE_PLAIN, 0,
-                   "--metrics also takes Nsight Compute's names; --format markdown lists them.");
+                   "--metrics also takes the sets memory and all, and Nsight Compute's names; "
+                   "--format markdown lists those.");
     buffer_clear(&text);
 }
 
@@ -74,16 +75,37 @@ static const char markdown_introduction[] =
     "\n"
     "<!-- Generated from src/metrics/table.c by: warpmeter metrics --format markdown -->\n"
     "\n"
-    "Every metric that warpmeter gives is exact: counted by probes in the kernel, or computed "
-    "from\n"
-    "the launch's sizes. `--metrics` takes the names below, nvprof's or Nsight Compute's.\n"
+    "A metric is **exact** (counted by probes in the kernel, or computed from the launch's sizes) "
+    "or\n"
+    "**modelled** (from a [simulation of the caches](memory.md)). `--metrics` takes the names "
+    "below,\n"
+    "nvprof's or Nsight Compute's, and two sets: `memory`, for the groups from Global memory on, "
+    "and\n"
+    "`all`. Without `--metrics`, `count` records every metric that needs no address and no model.\n"
     "\n"
     "- A **warp** count goes up by one when a warp executes the instruction. A **thread** count\n"
     "  goes up by the number of active lanes whose guard predicate is true. Floating-point\n"
     "  operations and the classes are thread counts.\n"
     "- Over several launches, counts are summed, and ratios are computed from the sums.\n"
     "- Percentages run from 0 to 100. Under a name that ends in `.ratio` the unit is Nsight\n"
-    "  Compute's: 0 to 32 threads for each instruction, or 0 to 1 for branches.\n"
+    "  Compute's: 0 to 32 threads for each instruction or bytes for each sector, or 0 to 1 for "
+    "branches.\n"
+    "- A **request** is a warp's execution of a memory instruction. Its **sectors** are the "
+    "aligned 32\n"
+    "  bytes that it touches, and its **bytes** the distinct ones, so 32 lanes that read one word "
+    "are 4\n"
+    "  bytes. A **wavefront** is one pass over the banks of shared memory, and a **bank conflict** "
+    "is a\n"
+    "  wavefront beyond the ideal. Generic accesses count in the space that their address falls "
+    "in.\n"
+    "- Memory metrics also exist for each instruction: `--by instruction`, or the\n"
+    "  [SQL views](recording.md#views).\n"
+    "- A modelled figure has a `~` in tables. JSON gives each metric's `kind`, CSV names the "
+    "modelled\n"
+    "  columns in its last one, and Nsight Compute's layout marks them in the row of units.\n"
+    "- A figure that a kernel does not allow, such as the model of one that uses TMA or textures, "
+    "is\n"
+    "  unknown, and a note in the report says why.\n"
     "- `smsp__X.sum` can also be spelled `sm__X.sum`.\n"
     "- `theoretical_occupancy` follows CUDA's occupancy calculator for warps, blocks, registers\n"
     "  and shared memory with its carve-out. It leaves out the limits on named barriers and on\n"
@@ -105,9 +127,9 @@ void catalogue_add_markdown(Buffer *markdown) {
         } else {
             if (starts_group(i))
                 text_format(markdown,
-                            "\n## %s\n\n| Name | Unit | Meaning | Nsight Compute |\n"
+                            "\n## %s%s\n\n| Name | Unit | Meaning | Nsight Compute |\n"
                             "|---|---|---|---|\n",
-                            metric->group);
+                            metric->group, metric_is_modelled(metric) ? " (modelled)" : "");
             text_format(markdown, "| `%s` | %s | %s | ", metric->name,
                         metric_unit_name(metric->unit), metric->description);
             add_other_names(markdown, metric, "`");
@@ -127,8 +149,8 @@ static const char *quantity_column(unsigned quantity) {
     return quantity < TALLY_COUNT ? tally_name(quantity) : columns[quantity];
 }
 
-static void add_sql_terms(Buffer *sql, const MetricTerm *terms, size_t count) {
-    for (size_t i = 0; i < count && terms[i].weight; i++) {
+static void add_sql_terms(Buffer *sql, const MetricTerm *terms) {
+    for (size_t i = 0; terms[i].weight; i++) {
         text_add(sql, terms[i].weight < 0 ? " - " : i ? " + " : "");
         if (abs(terms[i].weight) != 1)
             text_format(sql, "%d * ", abs(terms[i].weight));
@@ -136,33 +158,53 @@ static void add_sql_terms(Buffer *sql, const MetricTerm *terms, size_t count) {
     }
 }
 
-static void add_sql_metrics(Buffer *sql) {
+static void add_sql_metrics(Buffer *sql, bool only_memory) {
     for (size_t i = 0; i < metric_table_size; i++) {
         const Metric *metric = &metric_table[i];
-        if (metric->unavailable)
+        if (metric->unavailable || (only_memory && !metric_is_of_memory(metric)))
             continue;
         text_add(sql, ",\n  ");
         if (metric->full_when_idle)
             text_format(sql, "CASE WHEN %s = 0 THEN 100.0 ELSE ",
-                        quantity_column(metric->divisor.quantity));
+                        quantity_column(metric->divisor->quantity));
         if (metric->unit != UNIT_COUNT)
             text_format(sql, "%u.0 * (", metric_choice(metric).scale);
-        add_sql_terms(sql, metric->terms, METRIC_MAX_TERMS);
+        add_sql_terms(sql, metric->terms);
         if (metric->unit != UNIT_COUNT) {
             text_add(sql, ") / (");
-            add_sql_terms(sql, &metric->divisor, 1);
+            add_sql_terms(sql, metric->divisor);
             text_add(sql, ")");
         }
         text_format(sql, "%s AS %s", metric->full_when_idle ? " END" : "", metric->name);
     }
 }
 
+static void add_sql_memory_view(Buffer *sql, const char *of, const char *keys) {
+    text_format(sql, "CREATE VIEW %s_memory AS SELECT %s, function, address, opcode", of, keys);
+    add_sql_metrics(sql, true);
+    text_format(sql, "\n  FROM wm_%s_memory;\n", of);
+}
+
+static void add_sql_kinds(Buffer *sql) {
+    const char *separator = "";
+    text_add(sql, "CREATE TABLE wm_metric(name TEXT, kind TEXT, unit TEXT);\n"
+                  "CREATE VIEW metrics AS SELECT name, kind, unit FROM wm_metric;\n"
+                  "INSERT INTO wm_metric VALUES");
+    for (const Metric *metric = metric_table; !metric->unavailable; metric++, separator = ",")
+        text_format(sql, "%s('%s', '%s', '%s')", separator, metric->name, metric_kind(metric),
+                    metric_unit_name(metric->unit));
+    text_add(sql, ";\n");
+}
+
 void catalogue_add_sql_views(Buffer *sql) {
+    add_sql_kinds(sql);
+    add_sql_memory_view(sql, "launch", "launch");
+    add_sql_memory_view(sql, "kernel", "kernel, code");
     text_add(sql, "CREATE VIEW launch_metrics AS SELECT launch, kernel, name");
-    add_sql_metrics(sql);
+    add_sql_metrics(sql, false);
     text_add(sql, "\n  FROM launch_tallies;\n"
                   "CREATE VIEW kernel_metrics AS SELECT kernel, name, launches");
-    add_sql_metrics(sql);
+    add_sql_metrics(sql, false);
     text_add(sql, "\n  FROM (SELECT kernel, name, count(*) AS launches");
     for (unsigned i = 0; i < QUANTITY_COUNT; i++) {
         const char *column = quantity_column(i);

@@ -35,14 +35,23 @@ static void end_row(Buffer *csv, const char *kind, FILE *out) {
     text_flush(csv, out);
 }
 
-static void add_metric_names(Buffer *csv, const Report *report) {
-    for (size_t i = 0; i < selection_count(&report->metrics); i++)
-        text_format(csv, "%s,", selection_at(&report->metrics, i)->name);
+/* Of a row with these metrics: "exact", or "exact; modelled: " and their names. */
+static void end_metrics_row(Buffer *csv, const MetricSelection *metrics, FILE *out) {
+    text_add(csv, "exact");
+    if (selection_tallies(metrics) & TALLY_MODELLED)
+        text_add(csv, "; modelled: ");
+    selection_add_modelled_names(metrics, " ", csv);
+    end_row(csv, "", out);
 }
 
-static void add_metrics(Buffer *csv, const Report *report, const Quantities *quantities) {
-    for (size_t i = 0; i < selection_count(&report->metrics); i++) {
-        const MetricChoice *choice = selection_at(&report->metrics, i);
+static void add_metric_names(Buffer *csv, const MetricSelection *metrics) {
+    for (size_t i = 0; i < selection_count(metrics); i++)
+        text_format(csv, "%s,", selection_at(metrics, i)->name);
+}
+
+static void add_metrics(Buffer *csv, const MetricSelection *metrics, const Quantities *quantities) {
+    for (size_t i = 0; i < selection_count(metrics); i++) {
+        const MetricChoice *choice = selection_at(metrics, i);
         MetricValue value = metric_evaluate(choice->metric, quantities);
         if (value.known)
             value_add_plain(csv, choice, value);
@@ -54,7 +63,7 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
     text_add(csv, "recording,launch," KERNEL_COLUMNS ",pid,device,stream,status,skipped,grid_x,"
                   "grid_y,grid_z,block_x,block_y,block_z,registers,static_shared_bytes,"
                   "dynamic_shared_bytes,occupancy,limiter,");
-    add_metric_names(csv, report);
+    add_metric_names(csv, &report->metrics);
     end_row(csv, "rank,graph_launch,kind", out);
     for (LaunchCursor cursor = {.report = report}; !ferror(out) && report_next_launch(&cursor);) {
         const StoredLaunch *launch = &cursor.launch;
@@ -81,27 +90,29 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
         add_text(csv, setup->limiter);
         Quantities quantities;
         launch_quantities(launch, &quantities);
-        add_metrics(csv, report, &quantities);
+        add_metrics(csv, &report->metrics, &quantities);
         add_number(csv, setup->process->rank);
         field_serial(&(Fields){csv, FIELDS_CSV}, "graph_launch", launch->graph_launch);
-        end_row(csv, launch->counts ? "exact" : "", out);
+        if (launch->counts)
+            end_metrics_row(csv, &report->metrics, out);
+        else
+            end_row(csv, "", out);
     }
 }
 
-static void end_counts_row(Buffer *csv, InstructionCounts counts, FILE *out) {
+static void add_counts(Buffer *csv, InstructionCounts counts) {
     for (int i = 0; i < INSTRUCTION_TALLIES; i++) {
         if (counts.known & TALLY_BIT(i))
             text_add_count(csv, counts.values[i]);
         text_add(csv, ",");
     }
-    end_row(csv, "exact", out);
 }
 
 static void write_kernel(Buffer *csv, const Report *report, const KernelSum *kernel, FILE *out) {
     add_kernel(csv, kernel->setup->kernel);
     add_count(csv, kernel->launches);
-    add_metrics(csv, report, &kernel->totals);
-    end_row(csv, "exact", out);
+    add_metrics(csv, &report->metrics, &kernel->totals);
+    end_metrics_row(csv, &report->metrics, out);
 }
 
 static void write_opcodes(Buffer *csv, const Report *report, const KernelSum *kernel, FILE *out) {
@@ -112,13 +123,14 @@ static void write_opcodes(Buffer *csv, const Report *report, const KernelSum *ke
         const OpcodeSum *sum = &BUFFER_ITEMS(&histogram.opcodes, OpcodeSum)[i];
         add_kernel(csv, kernel->setup->kernel);
         add_text(csv, sum->opcode);
-        end_counts_row(csv, histogram_counts(&histogram, sum), out);
+        add_counts(csv, histogram_counts(&histogram, sum));
+        end_row(csv, "exact", out);
     }
     histogram_clear(&histogram);
 }
 
 static void write_instructions(Buffer *csv, const Report *report, const KernelSum *kernel,
-                               FILE *out) {
+                               const MetricSelection *of_memory, FILE *out) {
     Profile profile = {0};
     for (size_t position = 0; profile_next_of_kernel(&profile, report, kernel, &position);)
         for (size_t i = 0; i < profile_size(&profile); i++) {
@@ -129,21 +141,40 @@ static void write_instructions(Buffer *csv, const Report *report, const KernelSu
             add_text(csv, instruction->function);
             add_count(csv, instruction->offset);
             add_text(csv, profile_opcode(&profile, instruction));
-            end_counts_row(csv, profile_counts(&profile, instruction), out);
+            add_counts(csv, profile_counts(&profile, instruction));
+            Quantities quantities;
+            if (selection_count(of_memory))
+                profile_quantities(&profile, i, &quantities);
+            add_metrics(csv, of_memory, &quantities);
+            end_metrics_row(csv, of_memory, out);
         }
+}
+
+/* Instructions have metrics only where addresses or the model were asked for. */
+static MetricSelection metrics_of_instructions(const Report *report) {
+    MetricSelection of_memory = {0};
+    bool any = report->request.rows == ROWS_INSTRUCTION &&
+               selection_tallies(&report->metrics) & ~TALLY_DEFAULT;
+    for (size_t i = 0; any && i < selection_count(&report->metrics); i++)
+        if (metric_is_of_memory(selection_at(&report->metrics, i)->metric))
+            selection_add(&of_memory, *selection_at(&report->metrics, i));
+    return of_memory;
 }
 
 static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
     ReportRows rows = report->request.rows;
+    MetricSelection of_memory = metrics_of_instructions(report);
+    csv->failed |= of_memory.choices.failed;
     if (rows == ROWS_KERNEL) {
         text_add(csv, KERNEL_COLUMNS ",launches,");
-        add_metric_names(csv, report);
+        add_metric_names(csv, &report->metrics);
         end_row(csv, "kind", out);
     } else {
         text_add(csv, KERNEL_COLUMNS ",");
         text_add(csv, rows == ROWS_OPCODE ? "opcode," : "recording,code,function,address,opcode,");
         for (int i = 0; i < INSTRUCTION_TALLIES; i++)
             text_format(csv, "%s,", instruction_count_names[i]);
+        add_metric_names(csv, &of_memory);
         end_row(csv, "kind", out);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&report->kernels, KernelSum); i++) {
@@ -153,8 +184,9 @@ static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
         else if (rows == ROWS_OPCODE)
             write_opcodes(csv, report, kernel, out);
         else
-            write_instructions(csv, report, kernel, out);
+            write_instructions(csv, report, kernel, &of_memory, out);
     }
+    selection_clear(&of_memory);
 }
 
 bool report_write_csv(const Report *report, FILE *out, Status *status) {

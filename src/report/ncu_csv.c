@@ -46,11 +46,17 @@ static void add_column(Groups *columns, Column column) {
 }
 
 static const char *unit_of(const MetricChoice *choice) {
+    static const char *const by_word[][2] = {{"inst_executed", "inst"},
+                                             {"warps_launched", "warp"},
+                                             {"bytes", "byte"},
+                                             {"sectors", "sector"},
+                                             {"requests", "request"}};
     if (choice->unit != UNIT_COUNT)
         return choice->unit == UNIT_PERCENT ? "%" : "";
-    if (strstr(choice->name, "inst_executed"))
-        return "inst";
-    return strstr(choice->name, "warps_launched") ? "warp" : "";
+    for (size_t i = 0; i < COUNT_OF(by_word); i++)
+        if (strstr(choice->name, by_word[i][0]))
+            return by_word[i][1];
+    return "";
 }
 
 /* Under each of Nsight Compute's names, unless the user picked one; else under nvprof's. */
@@ -80,6 +86,13 @@ static void choose_columns(Groups *columns, const Report *report) {
     for (size_t i = 0; i < selection_count(&report->metrics); i++)
         add_metric(columns, *selection_at(&report->metrics, i));
     sort_items(&columns->items, sizeof(Column), compare_columns);
+}
+
+/* The layout has no other place to say that a column is modelled. */
+static void add_unit(Buffer *csv, const Column *column) {
+    bool modelled = column->choice.metric && metric_is_modelled(column->choice.metric);
+    text_format(csv, ",\"%s%s%s\"", column->unit, modelled && *column->unit ? " " : "",
+                modelled ? "(modelled)" : "");
 }
 
 static void add_optional(Buffer *csv, uint32_t number) {
@@ -165,7 +178,7 @@ bool report_write_ncu_csv(const Report *report, FILE *out, Status *status) {
         text_format(&csv, ",\"%s\"", GROUPS_AT(&columns, Column, i)->choice.name);
     text_add(&csv, "\n" LEADING_UNITS);
     for (size_t i = 0; i < GROUPS_COUNT(&columns, Column); i++)
-        text_format(&csv, ",\"%s\"", GROUPS_AT(&columns, Column, i)->unit);
+        add_unit(&csv, GROUPS_AT(&columns, Column, i));
     text_add(&csv, "\n");
     text_flush(&csv, out);
     uint64_t id = 0;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "report/values.h"
+
 const char *const instruction_count_names[INSTRUCTION_TALLIES] = {"warps", "threads", "threads_on"};
 
 bool profile_init(Profile *profile, Recording *recording, uint32_t code) {
@@ -74,6 +76,45 @@ InstructionCounts profile_counts(const Profile *profile, const ListedInstruction
         counts.known |= TALLY_BIT(i);
     }
     return counts;
+}
+
+TallySet profile_quantities(const Profile *profile, size_t index, Quantities *quantities) {
+    TallySet known = profile->known & ~TALLY_DEFAULT ? profile->known & TALLY_MEMORY : 0, own = 0;
+    for (int i = 0; i < QUANTITY_COUNT; i++) {
+        quantities->values[i] = 0;
+        quantities->missing[i] = i >= TALLY_COUNT || !(known & TALLY_BIT(i));
+    }
+    const ListedInstruction *instruction = profile_instruction(profile, index);
+    for (uint32_t i = 0; i < instruction->term_count; i++) {
+        const ListedTerm *term =
+            &BUFFER_ITEMS(&profile->listing.terms, ListedTerm)[instruction->first_term + i];
+        quantities->values[term->tally] +=
+            BUFFER_ITEMS(&profile->sums, WideCount)[term->slot] * term->weight;
+        own |= TALLY_BIT(term->tally);
+    }
+    return own & known;
+}
+
+void profile_add_json_metrics(Buffer *json, const Profile *profile, size_t index,
+                              const MetricSelection *metrics) {
+    if (!profile_instruction(profile, index)->term_count)
+        return;
+    Quantities quantities;
+    TallySet own = profile_quantities(profile, index, &quantities);
+    const char *separator = "";
+    text_add(json, ", \"metrics\": {");
+    for (size_t i = 0; i < selection_count(metrics); i++) {
+        const MetricChoice *choice = selection_at(metrics, i);
+        MetricValue value = metric_evaluate(choice->metric, &quantities);
+        if (!value.known || !(metric_tallies(choice->metric) & own))
+            continue;
+        text_add(json, separator);
+        json_add_string(json, choice->name);
+        text_add(json, ": ");
+        value_add_plain(json, choice, value);
+        separator = ", ";
+    }
+    text_add(json, "}");
 }
 
 static int compare_opcodes(const void *left, const void *right) {

@@ -39,6 +39,12 @@ size_t profile_size(const Profile *profile);
 const ListedInstruction *profile_instruction(const Profile *profile, size_t index);
 const char *profile_opcode(const Profile *profile, const ListedInstruction *instruction);
 InstructionCounts profile_counts(const Profile *profile, const ListedInstruction *instruction);
+/* An instruction's share of the memory tallies; all else is missing. Returns those that it adds to.
+ */
+TallySet profile_quantities(const Profile *profile, size_t index, Quantities *quantities);
+/* The member "metrics" with a comma before it, if it is a memory instruction. */
+void profile_add_json_metrics(Buffer *json, const Profile *profile, size_t index,
+                              const MetricSelection *metrics);
 
 typedef struct {
     const char *opcode;

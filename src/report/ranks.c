@@ -29,10 +29,11 @@ static void list_ranks(Ranks *ranks, const Recording *recording) {
 }
 
 static bool is_whole_count(const Report *report, const Metric *metric) {
-    return metric->unit == UNIT_COUNT && metric_evaluate(metric, &report->totals).known;
+    return metric->unit == UNIT_COUNT && !metric_is_modelled(metric) &&
+           metric_evaluate(metric, &report->totals).known;
 }
 
-/* Instructions if every launch has them, else the first count that every launch has. */
+/* Instructions if every launch has them, else the first exact count that every launch has. */
 static const Metric *choose_metric(const Report *report) {
     MetricChoice instructions;
     Status unused;

@@ -1,5 +1,5 @@
 /* Tables of each kernel's opcodes and instructions. */
-#include "report/profile.h"
+#include "report/section_memory.h"
 #include "report/sections.h"
 #include "report/values.h"
 
@@ -88,7 +88,7 @@ bool section_instructions(const Report *report, const Page *page) {
     table_add_column(&table, "Address", COLUMN_NUMBER);
     table_add_column(&table, "Opcode", COLUMN_TEXT);
     add_count_columns(&table);
-    bool written = true;
+    bool written = true, memory = false;
     for (size_t rank = 0; rank < section_kernel_count(report); rank++) {
         const KernelSum *kernel = &BUFFER_ITEMS(&report->kernels, KernelSum)[rank];
         Profile profile = {0};
@@ -97,9 +97,12 @@ bool section_instructions(const Report *report, const Page *page) {
             if (report->request.recording_count > 1)
                 page_paragraph(page, TONE_FAINT, 0, profile.recording->path);
             written = write_functions(&table, &profile, page) && written;
+            written = section_memory_of_code(&profile, page, &memory) && written;
         }
     }
     table_clear(&table);
     write_legend(report, page);
+    if (memory)
+        page_paragraph(page, TONE_FAINT, 0, MEMORY_LEGEND " " MODELLED_LEGEND);
     return written;
 }

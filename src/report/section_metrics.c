@@ -1,5 +1,6 @@
 /* Tables of metrics and launch facts, by kernel and by launch. */
 #include "report/ranks.h"
+#include "report/section_memory.h"
 #include "report/sections.h"
 #include "report/values.h"
 
@@ -7,7 +8,7 @@
 
 typedef struct {
     MetricSelection shown, zero; /* the second are left out for being 0 in every launch */
-    bool has_gap;
+    bool has_gap, has_idle_ratio, hides_zeros;
 } Columns;
 
 static void choose_columns(const Report *report, Columns *columns) {
@@ -31,6 +32,12 @@ static void add_metric_cell(Table *table, Columns *columns, size_t index,
                             const Quantities *quantities) {
     const MetricChoice *choice = selection_at(&columns->shown, index);
     MetricValue value = metric_evaluate(choice->metric, quantities);
+    if (!value.known && metric_is_of_memory(choice->metric) &&
+        metric_was_counted(choice->metric, quantities)) {
+        columns->has_idle_ratio = true;
+        text_add(table_cell(table), "n/a");
+        return;
+    }
     columns->has_gap |= !value.known;
     value_add_readable(table_cell(table), choice, value);
 }
@@ -49,7 +56,19 @@ static bool finish_columns(const Report *report, Columns *columns, const Page *p
                     i ? ", " : "0 in every counted launch: ", selection_at(&columns->zero, i)->name,
                     i + 1 == zeros ? ". " : "");
     if (columns->has_gap)
-        text_add(&text, "A - marks a figure that was not counted.");
+        text_add(&text, "A - marks a figure that was not counted. ");
+    if (columns->hides_zeros)
+        text_add(&text, "A kernel's list leaves out the memory metrics that are 0 for it. ");
+    if (columns->has_idle_ratio)
+        text_add(&text, "n/a marks a ratio of nothing, such as sectors for each request where "
+                        "there is no request. ");
+    if (selection_tallies(&columns->shown) & TALLY_MODELLED)
+        text_add(&text, MODELLED_LEGEND " ");
+    const MetricSelection *asked = report->request.metrics;
+    if (asked && selection_count(asked) > selection_count(&report->metrics))
+        text_add(&text, "Memory metrics that were not recorded are left out; record them with "
+                        "'warpmeter count --metrics memory'. ");
+    text.size -= text.size != 0;
     if (text.size) {
         fputc('\n', page->out);
         page_paragraph(page, TONE_FAINT, 0, text_string(&text));
@@ -164,6 +183,15 @@ static bool write_rows(const Report *report, Columns *columns, const Page *page)
     return section_finish_table(&table, page);
 }
 
+/* Most kernels use few of the ways to reach memory, and the rest would bury those. */
+static bool is_unused_memory(const MetricChoice *choice, const Quantities *quantities) {
+    MetricValue value = metric_evaluate(choice->metric, quantities);
+    return !choice->named && metric_is_of_memory(choice->metric) &&
+           !strstr(choice->name, "inst_executed") &&
+           metric_was_counted(choice->metric, quantities) &&
+           (!value.known || (choice->unit == UNIT_COUNT && !value.count));
+}
+
 static bool write_lists(const Report *report, Columns *columns, const Page *page) {
     bool written = true;
     for (size_t rank = 0; rank < section_kernel_count(report); rank++) {
@@ -172,7 +200,12 @@ static bool write_lists(const Report *report, Columns *columns, const Page *page
         table_add_column(&table, "Metric", COLUMN_TEXT);
         table_add_column(&table, "Value", COLUMN_NUMBER);
         for (size_t i = 0; i < selection_count(&columns->shown); i++) {
-            text_add(table_cell(&table), selection_at(&columns->shown, i)->name);
+            const MetricChoice *choice = selection_at(&columns->shown, i);
+            if (is_unused_memory(choice, &kernel_at(report, rank)->totals)) {
+                columns->hides_zeros = true;
+                continue;
+            }
+            text_add(table_cell(&table), choice->name);
             add_metric_cell(&table, columns, i, &kernel_at(report, rank)->totals);
         }
         written = section_finish_table(&table, page) && written;
@@ -213,7 +246,7 @@ bool section_metrics_by_kernel(const Report *report, const Page *page) {
     bool written = suits_rows(report, &columns, page) ? write_rows(report, &columns, page)
                                                       : write_lists(report, &columns, page);
     written = written && write_facts(report, page);
-    return finish_columns(report, &columns, page) && written;
+    return finish_columns(report, &columns, page) && written && section_worst_memory(report, page);
 }
 
 bool section_metrics_by_launch(const Report *report, const Page *page) {

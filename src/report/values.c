@@ -69,6 +69,8 @@ void value_add_percent(Buffer *text, double fraction) {
 }
 
 void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue value) {
+    if (value.known && metric_is_modelled(choice->metric))
+        text_add(text, MODELLED_MARK);
     if (!value.known)
         text_add(text, "-");
     else if (choice->unit == UNIT_COUNT)

@@ -19,7 +19,11 @@ void csv_add_string(Buffer *csv, const char *text);
 
 /* A known value as a bare number, for JSON and CSV. */
 void value_add_plain(Buffer *text, const MetricChoice *choice, MetricValue value);
-/* For people; "-" if it is unknown. */
+#define MODELLED_MARK "~"
+#define MODELLED_LEGEND                                                                            \
+    "A " MODELLED_MARK " marks a figure that is modelled: from a simulation of the caches, which " \
+    "start each launch empty."
+/* For people; "-" if it is unknown, and after the mark if it is modelled. */
 void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue value);
 /* Never rounds to 0% or 100% what is neither. */
 void value_add_percent(Buffer *text, double fraction);

@@ -16,7 +16,7 @@ WireInstruction code_event_instruction(const CodeEvent *code, uint32_t index) {
     return instruction;
 }
 
-static WireTerm term_at(const CodeEvent *code, uint32_t index) {
+WireTerm code_event_term(const CodeEvent *code, uint32_t index) {
     WireTerm term = {0};
     span_read(code->terms, index * sizeof term, &term, sizeof term);
     return term;
@@ -65,7 +65,7 @@ bool code_event_parse(Span payload, CodeEvent *code, Status *status) {
         if (!check_instruction(header, code_event_instruction(code, i), status))
             return false;
     for (uint32_t i = 0; i < header->term_count; i++) {
-        WireTerm term = term_at(code, i);
+        WireTerm term = code_event_term(code, i);
         if (term.instruction >= header->instruction_count || term.slot >= header->slot_count ||
             term.tally <= LAST_CLASS || term.tally >= TALLY_COUNT)
             return status_fail(status, "a term is out of range: instruction %u, tally %u, slot %u",
@@ -100,7 +100,7 @@ bool tally_rule_init(TallyRule *rule, const CodeEvent *code) {
         add_term(rule, &seen, instruction.thread_class, instruction.threads_on_slot, 1);
     }
     for (uint32_t i = 0; i < code->header.term_count; i++) {
-        WireTerm term = term_at(code, i);
+        WireTerm term = code_event_term(code, i);
         add_term(rule, &seen, term.tally, term.slot, term.weight);
     }
     interner_clear(&seen);

@@ -20,6 +20,7 @@ typedef struct {
 
 bool code_event_parse(Span payload, CodeEvent *code, Status *status);
 WireInstruction code_event_instruction(const CodeEvent *code, uint32_t index);
+WireTerm code_event_term(const CodeEvent *code, uint32_t index);
 
 /* Fails only for lack of memory. */
 bool tally_rule_init(TallyRule *rule, const CodeEvent *code);

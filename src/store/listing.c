@@ -43,6 +43,36 @@ static sqlite3_stmt *query(Database *database, const char *sql, uint32_t code) {
     return rows;
 }
 
+/* A tally of a later warpmeter is passed over. */
+static bool read_term(Listing *listing, sqlite3_stmt *row) {
+    uint32_t position = column_optional(row, 0);
+    ListedTerm term = {tally_find(column_text(row, 1)), column_optional(row, 2),
+                       column_optional(row, 3)};
+    if (position >= BUFFER_COUNT(&listing->instructions, ListedInstruction) ||
+        term.slot >= listing->slot_count)
+        return false;
+    if (term.tally == TALLY_COUNT)
+        return true;
+    ListedInstruction *instruction =
+        &BUFFER_ITEMS(&listing->instructions, ListedInstruction)[position];
+    if (!instruction->term_count++)
+        instruction->first_term = (uint32_t)BUFFER_COUNT(&listing->terms, ListedTerm);
+    buffer_append(&listing->terms, &term, sizeof term);
+    return true;
+}
+
+static bool read_terms(Listing *listing, Database *database, uint32_t code) {
+    sqlite3_stmt *row = query(database,
+                              "SELECT position, name, slot, weight FROM wm_term JOIN wm_tally "
+                              "ON id = tally WHERE code = ? ORDER BY position",
+                              code);
+    bool valid = true;
+    while (valid && database_step(database, row))
+        valid = read_term(listing, row);
+    sqlite3_finalize(row);
+    return valid;
+}
+
 bool listing_read(Listing *listing, Recording *recording, uint32_t code) {
     *listing = (Listing){0};
     Database *database = &recording->database;
@@ -67,7 +97,8 @@ bool listing_read(Listing *listing, Recording *recording, uint32_t code) {
     while (valid && database_step(database, row))
         valid = read_stretch(listing, recording, row, &functions, stride);
     sqlite3_finalize(row);
-    if (functions.failed || listing->instructions.failed)
+    valid = valid && (!recording->has_terms || read_terms(listing, database, code));
+    if (functions.failed || listing->instructions.failed || listing->terms.failed)
         database_fail(database, "out of memory");
     if (!valid)
         database_fail(database, "a kernel's instructions are invalid");
@@ -92,4 +123,5 @@ bool listing_add_slots(const Listing *listing, Recording *recording, uint32_t co
 
 void listing_clear(Listing *listing) {
     buffer_clear(&listing->instructions);
+    buffer_clear(&listing->terms);
 }

@@ -13,11 +13,18 @@ typedef struct {
     const char *function;                /* mangled */
     uint32_t offset, opcode;             /* the opcode indexes the recording's */
     uint32_t slots[INSTRUCTION_TALLIES]; /* below slot_count, or WIRE_NONE */
+    uint32_t first_term, term_count;
 } ListedInstruction;
+
+/* A memory instruction adds `weight` times the slot to the tally. */
+typedef struct {
+    Tally tally;
+    uint32_t slot, weight;
+} ListedTerm;
 
 typedef struct {
     uint32_t slot_count;
-    Buffer instructions;
+    Buffer instructions, terms;
 } Listing;
 
 /* On failure, these two leave the reason to recording_check. */

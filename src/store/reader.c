@@ -212,6 +212,8 @@ static void read_tables(Recording *recording) {
     Database *database = &recording->database;
     recording->has_timeline = database_step(
         database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_api'"));
+    recording->has_terms = database_step(
+        database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_term'"));
     sqlite3_stmt *run = database_prepare(
         database, WITH_TIMELINE("mode, warpmeter_version, command, host, started_at, "
                                 "metrics, partial, exit_code, exit_signal",
@@ -260,9 +262,9 @@ static void read_tables(Recording *recording) {
 static void find_tally_columns(Recording *recording) {
     for (int column = 1; column < sqlite3_column_count(recording->counts); column++) {
         const char *name = sqlite3_column_name(recording->counts, column);
-        for (int tally = 0; name && tally < TALLY_COUNT; tally++)
-            if (text_equal(name, tally_name(tally)))
-                recording->tally_columns[tally] = column;
+        Tally tally = name ? tally_find(name) : TALLY_COUNT;
+        if (tally != TALLY_COUNT)
+            recording->tally_columns[tally] = column;
     }
 }
 

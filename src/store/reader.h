@@ -94,6 +94,7 @@ typedef struct {
     Buffer strings;
     sqlite3_stmt *launches, *counts, *slots, *call;
     bool has_timeline; /* the earliest recordings lack its tables and columns */
+    bool has_terms;    /* likewise */
     int tally_columns[TALLY_COUNT];
     StoredCounts *cache;
 } Recording;

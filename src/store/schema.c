@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include "base/text.h"
+#include "store/terms.h"
 
 /* What repeats from launch to launch is stored once, so a launch takes about 20 bytes. */
 static const char tables[] =
@@ -187,6 +188,7 @@ void schema_create(Database *database) {
     database_run(database, tables);
     database_run(database, launch_views);
     database_run(database, instruction_views);
+    terms_create_schema(database);
     database_run(database, timeline_tables);
     database_run(database, timeline_views);
 }

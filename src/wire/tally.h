@@ -3,6 +3,7 @@
 #define WARPMETER_WIRE_TALLY_H
 
 #include <stdint.h>
+#include <string.h>
 
 /* "Thread" tallies count active lanes whose guard is true, "warp" tallies count once a warp.
  * Recordings store the names, so a name keeps its meaning; the order is free. */
@@ -130,6 +131,10 @@ __extension__ typedef unsigned __int128 TallySet __attribute__((aligned(8)));
 #define TALLY_DEFAULT (TALLY_BIT(TALLY_GLOBAL_LOAD_SECTORS) - 1)
 #define TALLY_ADDRESSES (TALLY_BIT(TALLY_MODEL_LOADED) - TALLY_BIT(TALLY_GLOBAL_LOAD_SECTORS))
 #define TALLY_MODELLED (TALLY_BIT(TALLY_COUNT) - TALLY_BIT(TALLY_MODEL_LOADED))
+/* Those of memory instructions, whose share of them is recorded along with addresses or a model. */
+#define TALLY_MEMORY                                                                               \
+    ((TALLY_BIT(TALLY_BRANCHES) - TALLY_BIT(TALLY_GLOBAL_LOADS)) |                                 \
+     (TALLY_BIT(TALLY_COUNT) - TALLY_BIT(TALLY_ASYNC_COPIES)))
 _Static_assert(TALLY_COUNT < 128, "a TallySet has a bit for each tally");
 
 static inline const char *tally_name(Tally tally) {
@@ -139,6 +144,14 @@ static inline const char *tally_name(Tally tally) {
 #undef X
     };
     return names[tally];
+}
+
+/* TALLY_COUNT if none has this name. */
+static inline Tally tally_find(const char *name) {
+    Tally tally = 0;
+    while (tally < TALLY_COUNT && strcmp(tally_name(tally), name) != 0)
+        tally++;
+    return tally;
 }
 
 #endif

@@ -36,17 +36,54 @@ static void every_name_finds_its_own_metric(void **state) {
                      choose("flop_count_dp_fma").metric);
 }
 
-static void every_tally_has_a_metric_of_its_own(void **state) {
+static void every_counted_tally_has_a_metric_of_its_own(void **state) {
     (void)state;
-    TallySet seen = 0;
+    TallySet alone = 0, used = 0;
     for (size_t i = 0; i < metric_table_size; i++) {
         const Metric *metric = &metric_table[i];
-        if (metric->unit != UNIT_COUNT || metric->terms[1].weight)
-            continue;
-        assert_false(seen & metric_tallies(metric));
-        seen |= metric_tallies(metric);
+        used |= metric_tallies(metric);
+        if (metric->unit == UNIT_COUNT && !metric->terms[1].weight)
+            alone |= metric_tallies(metric);
     }
-    assert_true(seen == TALLY_BIT(TALLY_ASYNC_COPIES) - 1);
+    assert_true(used == TALLY_ALL);
+    assert_true((alone | TALLY_MODELLED) == TALLY_ALL);
+}
+
+static void a_group_is_of_one_kind_and_dram_is_never_exact(void **state) {
+    (void)state;
+    for (const Metric *metric = metric_table + 1; metric < metric_table + metric_table_size;
+         metric++) {
+        if (text_equal(metric[-1].group, metric->group))
+            assert_string_equal(metric_kind(metric - 1), metric_kind(metric));
+        if (strstr(metric->name, "dram_") || strstr(metric->name, "l2_") ||
+            strstr(metric->name, "hit_rate"))
+            assert_string_not_equal(metric_kind(metric), "exact");
+        assert_false(metric[-1].unavailable && !metric->unavailable);
+    }
+}
+
+static void loads_include_async_copies_and_matrices_as_the_hardware_counts(void **state) {
+    (void)state;
+    Quantities quantities = {.values = {[TALLY_GLOBAL_LOADS] = 1,
+                                        [TALLY_GLOBAL_LOAD_SECTORS] = 32,
+                                        [TALLY_GLOBAL_LOAD_BYTES] = 128,
+                                        [TALLY_ASYNC_COPIES] = 2,
+                                        [TALLY_ASYNC_COPY_SECTORS] = 16,
+                                        [TALLY_ASYNC_COPY_BYTES] = 256,
+                                        [TALLY_SHARED_LOAD_WAVEFRONTS] = 12,
+                                        [TALLY_SHARED_LOAD_BYTES] = 512,
+                                        [TALLY_MATRIX_LOAD_WAVEFRONTS] = 4,
+                                        [TALLY_MATRIX_LOAD_BYTES] = 512}};
+    assert_int_equal(evaluate("gld_transactions", &quantities).count, 48);
+    assert_int_equal(evaluate("gld_direct_transactions", &quantities).count, 32);
+    assert_true(evaluate("gld_transactions_per_request", &quantities).fraction == 16);
+    assert_true(evaluate("gld_efficiency", &quantities).fraction == 0.25);
+    assert_true(evaluate("gld_direct_efficiency", &quantities).fraction == 0.125);
+    assert_int_equal(evaluate("shared_load_transactions", &quantities).count, 16);
+    assert_true(evaluate("shared_efficiency", &quantities).fraction == 0.5);
+    assert_false(evaluate("gst_efficiency", &quantities).known);
+    quantities.missing[TALLY_ASYNC_COPIES] = true;
+    assert_false(evaluate("gld_transactions_per_request", &quantities).known);
 }
 
 static void flops_weigh_a_multiply_add_twice_and_leave_the_rest_out(void **state) {
@@ -133,7 +170,9 @@ static void occupancy_is_unknown_without_its_inputs(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_name_finds_its_own_metric),
-        cmocka_unit_test(every_tally_has_a_metric_of_its_own),
+        cmocka_unit_test(every_counted_tally_has_a_metric_of_its_own),
+        cmocka_unit_test(a_group_is_of_one_kind_and_dram_is_never_exact),
+        cmocka_unit_test(loads_include_async_copies_and_matrices_as_the_hardware_counts),
         cmocka_unit_test(flops_weigh_a_multiply_add_twice_and_leave_the_rest_out),
         cmocka_unit_test(ratios_of_nothing_are_unknown_except_for_branches),
         cmocka_unit_test(a_partly_filled_warp_is_launched_whole),
