@@ -50,7 +50,13 @@ static bool next_launch(Walk *walk) {
 static MetricValue value_of(const Walk *walk, const NvprofCounter *counter) {
     if (!(counter->scopes & walk->scopes))
         return (MetricValue){0};
-    return metric_evaluate(counter->choice.metric, &walk->quantities);
+    const Metric *metric = counter->choice.metric;
+    MetricValue value = metric_evaluate(metric, &walk->quantities);
+    /* nvprof gives 0 for a ratio of no accesses, and scripts expect the row. */
+    if (!value.known && metric_is_of_memory(metric) &&
+        metric_was_counted(metric, &walk->quantities))
+        return (MetricValue){.known = true};
+    return value;
 }
 
 static void add_value(NvprofPage *page, int width, const MetricChoice *choice, MetricValue value,

@@ -34,6 +34,36 @@ SAMPLE_CODE = [
 SAMPLE_SLOTS = [8, 256, 56, 2, 7, 200, 0, 0]
 
 
+def access(opcode, **slots):
+    return (opcode, (0, 1, 1), "class_memory", [(tally, slot, 1) for tally, slot in slots.items()])
+
+
+# Eight warps gather words, read one word together, meet 8-way bank conflicts and store in a row.
+MEMORY_CODE = [
+    ("S2R", (0, 1, 1), "class_misc", []),
+    access(
+        "LDG",
+        global_loads=0,
+        global_load_sectors=1,
+        global_load_bytes=2,
+        model_loaded=1,
+        model_l2_read=6,
+        model_dram_read=7,
+    ),
+    access("LDG", global_loads=0, global_load_sectors=0, global_load_bytes=3),
+    access(
+        "LDS",
+        shared_loads=0,
+        shared_load_wavefronts=4,
+        shared_load_conflicts=5,
+        shared_load_bytes=2,
+    ),
+    access("STG", global_stores=0, global_store_sectors=3, global_store_bytes=2),
+    ("EXIT", (0, 1, 1), "class_control", []),
+]
+MEMORY_SLOTS = [8, 256, 1024, 32, 64, 56, 192, 100]
+
+
 def text(*strings):
     return b"".join((s if isinstance(s, bytes) else s.encode()) + b"\0" for s in strings)
 
@@ -97,7 +127,8 @@ class Agent:
             self.code(kernel, name, code)
         return kernel
 
-    def code(self, kernel, name, code, slot_count=None):
+    def code(self, kernel, name, code, slot_count=None, lacking=()):
+        """The tallies whose names start with `lacking` stay unknown."""
         instructions, terms = [], []
         for index, (opcode, slots, thread_class, adds) in enumerate(code):
             fields = (0, 16 * index, *slots, TALLIES.index(thread_class), opcode.encode())
@@ -105,7 +136,10 @@ class Agent:
             terms += [struct.pack("4I", index, TALLIES.index(t), s, w) for t, s, w in adds]
         if slot_count is None:
             slot_count = 1 + max(slot for row in code for slot in row[1] if slot != NONE)
-        tallies = sum(1 << TALLIES.index(tally) for tally in read_settings()["tallies"])
+            if code is MEMORY_CODE:
+                slot_count = len(MEMORY_SLOTS)
+        known = [tally for tally in read_settings()["tallies"] if not tally.startswith(lacking)]
+        tallies = sum(1 << TALLIES.index(tally) for tally in known)
         header = struct.pack("6I", kernel, slot_count, len(code), len(terms), 1, 90)
         self.send(CODE, tallies.to_bytes(16, "little"), header, *instructions, *terms, text(name))
 

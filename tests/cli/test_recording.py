@@ -74,7 +74,8 @@ def test_an_instruction_without_a_slot_has_no_figure(shell):
 
 
 def test_every_table_view_and_column_is_documented(shell):
-    shell.count(ONE_LAUNCH)
+    source = "with Agent() as a: a.run(a.kernel('k', code=MEMORY_CODE), MEMORY_SLOTS)"
+    shell.count(source, "-m", "all")
     manual = (ROOT / "docs" / "recording.md").read_text()
     words = set(re.findall(r"\w+", manual + (ROOT / "docs" / "metrics.md").read_text()))
     for row in shell.query("SELECT name, type FROM sqlite_master"):
@@ -90,6 +91,7 @@ def test_every_table_view_and_column_is_documented(shell):
 
 
 def test_repeated_launches_and_long_kernels_take_little_room(shell):
+    shell.count(ONE_LAUNCH, output="empty.wm")
     shell.count("""
         with Agent() as a:
             slots = [index // 20 for index in range(10000)]
@@ -99,7 +101,8 @@ def test_repeated_launches_and_long_kernels_take_little_room(shell):
                 a.run(kernel, [launch % 2] * 500)
     """)
     assert shell.query("SELECT count(*) AS n FROM wm_counts") == [{"n": 2}]
-    assert (shell.folder / "run.wm").stat().st_size < 300_000
+    size, least = ((shell.folder / name).stat().st_size for name in ("run.wm", "empty.wm"))
+    assert size - least < 200_000
     assert shell.report()["kernels"][0]["metrics"]["flop_count_sp"] == 2500 * 20000
 
 

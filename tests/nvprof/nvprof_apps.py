@@ -8,6 +8,8 @@ from fake_agent import (
     DEVICE,
     MANAGED,
     MARK,
+    MEMORY_CODE,
+    MEMORY_SLOTS,
     ON_DEVICE,
     PAGEABLE,
     PINNED,
@@ -43,6 +45,9 @@ class App(Agent):
         """Of 8 branches, `divergent` are; `times` multiplies every count."""
         slots = [times * count for count in (8, 256, 56, divergent, 7, 200, 0, 0)]
         self.run(self.named(name, device, code=SAMPLE_CODE), slots, **more)
+
+    def memory_kernel(self):
+        self.run(self.named("gather", code=MEMORY_CODE), MEMORY_SLOTS)
 
     def move(self, start, duration, size, source, target, peer=0):
         self.transfer(source, target, size, start, duration, self.calls, peer=peer)

@@ -34,6 +34,25 @@ def test_branch_efficiency_by_device_and_kernel(nvprof):
     ]
 
 
+@pytest.mark.parametrize("csv_option", ["", "--csv"])
+def test_the_usual_nine_metrics_with_the_modelled_ones_named(nvprof, csv_option):
+    names = (
+        "flop_count_sp_fma,flop_count_dp_fma,inst_compute_ld_st,inst_executed,inst_fp_32,"
+        "inst_fp_64,inst_integer,dram_read_transactions,dram_write_transactions"
+    )
+    body = "app.memory_kernel()"
+    stderr = nvprof.profile(body, f"--metrics {names} {csv_option} --log-file output.log")
+    log = (nvprof.folder / "output.log").read_text().splitlines()
+    (notice,) = warnings(stderr if csv_option else log)
+    assert notice.endswith("counters: dram_read_transactions dram_write_transactions")
+    assert "," not in notice
+    results = [re.split(r'"?,"?' if csv_option else r"\s\s+", line)[-5:] for line in log[-9:]]
+    assert [row[0] for row in results] == names.split(",")
+    assert results[7][1:] == ["Device Memory Read Transactions", "100", "100", "100"]
+    if csv_option:
+        assert log[4].startswith('"Device","Kernel"')
+
+
 def test_events(nvprof):
     lines = nvprof.profile("branches(app)", "--csv -e divergent_branch,sm_cta_launched,l2_misses")
     assert "'l2_misses' cannot be counted" in warnings(lines)[0]
@@ -65,7 +84,7 @@ def test_all_metrics_by_launch_as_accel_sim_asks(nvprof, shell):
     nvprof.profile("branches(app)", f"{options} --csv --log-file out.csv")
     header, units, *launches = csv.reader((nvprof.folder / "out.csv").read_text().splitlines()[3:])
     listed = json.loads(shell.run("metrics", "--format", "json").stdout)["metrics"]
-    assert header[5:] == [metric["name"] for metric in listed if metric["kind"] == "exact"]
+    assert header[5:] == [metric["name"] for metric in listed if metric["kind"] != "unavailable"]
     assert units[header.index("branch_efficiency")] == "%"
     assert [row[header.index("inst_executed")] for row in launches[:3]] == ["53", "53", "106"]
     assert launches[0][:5] == ["Test GPU (0)", "1", "7", "_Z5scalePfPKfi", "1"]
@@ -149,7 +168,7 @@ def test_all_that_a_query_lists_can_be_counted(nvprof, driver, kind):
     names = [name.strip() for name, _ in (line.split(":") for line in first.split("\n") if line)]
     assert first == second and "inst_executed" in names
     lines = nvprof.profile("app.counted_kernel('k')", f"--csv --{option} {','.join(names)}")
-    assert warnings(lines) == []
+    assert [text.split()[0] for text in warnings(lines)] == ["Modelled"] * (kind == "Metric")
     assert [row[f"{kind} Name"] for row in rows(lines)] == names
 
 
