@@ -80,7 +80,7 @@ static bool describe(Job *job, Status *status) {
     }
     print_fact("Recording to:", run->destination.path);
     if (settings->mode == MODE_COUNT)
-        print_fact("Metrics:", *plan->metrics ? plan->metrics : "all");
+        print_fact("Metrics:", *plan->metrics ? plan->metrics : "all that need no addresses");
     for (uint32_t i = 0; i < settings->kernel_count; i++)
         print_fact("Kernel:", settings->kernels[i]);
     for (uint32_t i = 0; i < settings->skipped_library_count; i++)

@@ -169,6 +169,7 @@ static void write_instructions(Writer *writer, const KernelSum *kernel) {
                     add_count(json, instruction_count_names[i], counts.values[i]);
                 else
                     add_number(json, instruction_count_names[i], WIRE_NONE);
+            profile_add_json_metrics(json, &profile, at, &writer->metrics);
             text_add(json, "}");
             text_flush(json, writer->out);
         }

@@ -108,7 +108,8 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     sum->shared_varies |= first->dynamic_shared_bytes != setup->dynamic_shared_bytes;
     sum->limiter_varies |= !text_equal(first->limiter, setup->limiter);
 
-    if (report->request.rows != ROWS_OPCODE && report->request.rows != ROWS_INSTRUCTION)
+    if (report->request.rows != ROWS_OPCODE && report->request.rows != ROWS_INSTRUCTION &&
+        !(report->request.rows == ROWS_KERNEL && launch->counts->known & TALLY_ADDRESSES))
         return;
     const uint32_t key[] = {sum->id, (uint32_t)cursor->recording, launch->counts->id};
     buffer_append(&summing->key, key, sizeof key);
@@ -221,6 +222,16 @@ static bool select_metrics(Report *report, Status *status) {
     return report->metrics_chosen || selection_add_list(&report->metrics, "all", status);
 }
 
+/* What a run asked for keeps its columns, even if no kernel allowed it. */
+static void drop_idle_metrics(Report *report, TallySet recorded) {
+    MetricSelection asked = {0};
+    Status ignored;
+    for (size_t i = 0; i < report->request.recording_count; i++)
+        selection_add_list(&asked, report->request.recordings[i].run.metrics, &ignored);
+    selection_drop_idle(&report->metrics, recorded | selection_tallies(&asked));
+    selection_clear(&asked);
+}
+
 /* Refuses to fill a report with blanks where the user asks for what no launch recorded. */
 static bool check_recorded(const Report *report, TallySet recorded, Status *status) {
     const MetricSelection *asked = report->request.metrics;
@@ -280,6 +291,7 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
             !timing_init(&report->timing, request->recordings, request->recording_count);
     if (!report_check(report, !summing.failed, status))
         return false;
+    drop_idle_metrics(report, summing.recorded);
     rank(report);
     return check_recorded(report, summing.recorded, status);
 }

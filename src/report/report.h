@@ -68,7 +68,7 @@ typedef struct {
     Buffer reasons;   /* ReasonSum, the most launches first; filtered launches are not among them */
     Buffer fallbacks; /* ReasonSum, likewise */
     Buffer kernel_ids; /* parallel to `selected`: a KernelSum's id plus one, or 0 */
-    Buffer uses; /* CountsUse, by kernel, recording and code; only for opcodes and instructions */
+    Buffer uses;     /* CountsUse, by kernel, recording and code; only if instructions are shown */
     Buffer selected; /* a bool for each kernel of each recording in turn */
 } Report;
 

@@ -162,8 +162,11 @@ static void write_overview(const Report *report, const Page *page, Buffer *text)
     }
     add_launches(text, report->launches);
     if (report->counted)
-        text_format(text, ", of %zu %s. Figures are exact%s", kernels,
+        text_format(text, ", of %zu %s. Figures are exact%s%s", kernels,
                     plural(kernels, "kernel", "kernels"),
+                    selection_tallies(&report->metrics) & TALLY_MODELLED
+                        ? " unless marked " MODELLED_MARK " as modelled"
+                        : "",
                     report->request.rows == ROWS_LAUNCH || report->counted == kernels
                         ? ""
                         : ", summed over launches");

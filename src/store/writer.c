@@ -6,6 +6,7 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "store/schema.h"
+#include "store/terms.h"
 #include "store/writer_state.h"
 
 /* Past this, a table forgets the rows that it has seen, and merely shares fewer. */
@@ -249,6 +250,7 @@ uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code) {
         INSERT(recorder, TABLE_FUNCTION, sql_number(id), sql_number(i), sql_text(name));
     for (uint32_t i = 0; i < code->header.instruction_count;)
         i = add_stretch(recorder, id, code, i);
+    terms_write(&recorder->database, id, code);
     return id;
 }
 
