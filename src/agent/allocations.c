@@ -22,6 +22,14 @@ struct Allocation {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Allocation *buckets[1 << BUCKET_BITS];
 
+static uint64_t reported_count;
+static const Allocation *chosen[WIRE_MAX_PATTERNS]; /* as in TraceSettings; NULL unless live */
+
+bool allocations_are_watched(void) {
+    const Settings *settings = session_settings();
+    return settings && settings->mode != MODE_COUNT;
+}
+
 static Allocation **bucket_of(uint64_t name) {
     return &buckets[name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
@@ -48,7 +56,20 @@ static Allocation *unlink_at(Allocation **link) {
     return allocation;
 }
 
+static void note_if_chosen(const TraceSettings *trace, const Allocation *allocation, bool made) {
+    for (uint32_t i = 0; i < trace->allocation_count; i++)
+        if (made ? trace->allocations[i] == reported_count : chosen[i] == allocation)
+            chosen[i] = made ? allocation : NULL;
+    reported_count += made;
+}
+
+/* A timeline is about the memory that is held, and a trace about addresses: so the one has the
+ * handles of cuMemCreate, and the other their mappings. */
 static void report(const Allocation *allocation, int sign) {
+    const Settings *settings = session_requested();
+    if (allocation->naming == (settings->mode == MODE_TRACE ? BY_HANDLE : BY_MAPPING))
+        return;
+    note_if_chosen(&settings->trace, allocation, sign > 0);
     WireAllocation event = {calls_current(),          background_now_ns(),
                             allocation->name,         sign * (int64_t)allocation->bytes,
                             allocation->place.memory, allocation->place.device};
@@ -65,6 +86,7 @@ static void free_if_unused(Allocation *allocation) {
 /* Drops the reference that an unlinked name stood for. */
 static void release(Allocation *allocation) {
     if (allocation->naming == BY_MAPPING) {
+        report(allocation, -1);
         if (allocation->mapped) {
             allocation->mapped->mappings--;
             free_if_unused(allocation->mapped);
@@ -129,9 +151,11 @@ void allocations_map(uint64_t handle, CUdeviceptr address, uint64_t bytes) {
     /* Memory imported from another process is not ours, but its mapping may lie among ours. */
     *mapping =
         (Allocation){.naming = BY_MAPPING, .name = address, .bytes = bytes, .mapped = mapped};
+    mapping->place = mapped ? mapped->place : (Place){WIRE_MEMORY_UNKNOWN, WIRE_NONE};
     if (mapped)
         mapped->mappings++;
     insert(mapping);
+    report(mapping, 1);
     pthread_mutex_unlock(&lock);
 }
 
@@ -148,7 +172,7 @@ Allocation *allocations_take_mappings(CUdeviceptr address, uint64_t bytes) {
 }
 
 void allocations_drop_context(CUcontext context) {
-    if (!session_is_timing())
+    if (!allocations_are_watched())
         return;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < COUNT_OF(buckets); i++) {
@@ -160,4 +184,14 @@ void allocations_drop_context(CUcontext context) {
         }
     }
     pthread_mutex_unlock(&lock);
+}
+
+bool allocations_list_chosen(Buffer *spans) {
+    uint32_t count = session_requested()->trace.allocation_count;
+    pthread_mutex_lock(&lock);
+    for (uint32_t i = 0; i < count; i++)
+        if (chosen[i] && chosen[i]->naming != BY_ARRAY)
+            BUFFER_PUSH(spans, AddressSpan, chosen[i]->name, chosen[i]->bytes);
+    pthread_mutex_unlock(&lock);
+    return count != 0;
 }

@@ -3,6 +3,7 @@
 #define WARPMETER_AGENT_ALLOCATIONS_H
 
 #include "agent/places.h"
+#include "base/buffer.h"
 
 #include <stdbool.h>
 
@@ -15,6 +16,9 @@ typedef enum {
 } Naming;
 
 typedef struct Allocation Allocation;
+
+/* By `time` and `trace`. */
+bool allocations_are_watched(void);
 
 /* `context` is the one that it dies with, or NULL. */
 void allocations_add(Naming naming, uint64_t name, uint64_t bytes, Place place, CUcontext context);
@@ -31,5 +35,12 @@ void allocations_map(uint64_t handle, CUdeviceptr address, uint64_t bytes);
 Allocation *allocations_take_mappings(CUdeviceptr address, uint64_t bytes);
 
 void allocations_drop_context(CUcontext context);
+
+typedef struct {
+    uint64_t address, bytes;
+} AddressSpan;
+
+/* Appends the live allocations among those that a trace is to keep. False if it keeps all. */
+bool allocations_list_chosen(Buffer *spans);
 
 #endif

@@ -16,7 +16,7 @@ static bool extend_packed(TwinArguments *twin, void **extra, Parameters paramete
     if (parameters.bytes)
         buffer_append(&twin->storage, packed, *size < parameters.bytes ? *size : parameters.bytes);
     buffer_extend(&twin->storage, parameters.added_offset - twin->storage.size);
-    buffer_append(&twin->storage, &twin->table, sizeof twin->table);
+    buffer_append(&twin->storage, &twin->added, parameters.added_bytes);
     twin->size = twin->storage.size;
     void *keys[] = {(void *)CU_LAUNCH_PARAM_BUFFER_POINTER, twin->storage.data,
                     (void *)CU_LAUNCH_PARAM_BUFFER_SIZE, &twin->size, NULL};
@@ -31,13 +31,13 @@ static bool extend_list(TwinArguments *twin, void **arguments, Parameters parame
                           ? twin->list
                           : buffer_extend(&twin->storage, (parameters.count + 1) * sizeof(void *));
     for (size_t i = 0; twin->arguments && i <= parameters.count; i++)
-        twin->arguments[i] = i < parameters.count ? arguments[i] : &twin->table;
+        twin->arguments[i] = i < parameters.count ? arguments[i] : &twin->added;
     return true;
 }
 
 bool twin_arguments_init(TwinArguments *twin, void **arguments, void **extra, Parameters parameters,
-                         CUdeviceptr table, Status *status) {
-    *twin = (TwinArguments){.extra = extra, .table = table};
+                         AddedParameter added, Status *status) {
+    *twin = (TwinArguments){.extra = extra, .added = added};
     if (!(extra && !arguments ? extend_packed(twin, extra, parameters)
                               : extend_list(twin, arguments, parameters)))
         return status_fail(status, "its arguments are in a form that is not known");

@@ -8,7 +8,7 @@
 /* Points into itself, and at the program's values. */
 typedef struct {
     void **arguments, **extra; /* for the driver */
-    CUdeviceptr table;
+    AddedParameter added;
     Buffer storage;
     size_t size;
     void *list[32]; /* spares nearly every launch an allocation */
@@ -16,7 +16,7 @@ typedef struct {
 
 /* Clear them either way. */
 bool twin_arguments_init(TwinArguments *twin, void **arguments, void **extra, Parameters parameters,
-                         CUdeviceptr table, Status *status);
+                         AddedParameter added, Status *status);
 
 static inline void twin_arguments_clear(TwinArguments *twin) {
     buffer_clear(&twin->storage);

@@ -141,6 +141,17 @@ bool clock_to_host(CUcontext context, uint64_t gpu_ns, bool context_lives, uint6
     return clock != NULL;
 }
 
+bool clock_offset(CUcontext context, int64_t *offset_ns) {
+    pthread_mutex_lock(&lock);
+    Clock *clock = *link_to(context);
+    if (clock) {
+        refresh(clock);
+        *offset_ns = (int64_t)(clock->latest.host_ns - clock->latest.gpu_ns);
+    }
+    pthread_mutex_unlock(&lock);
+    return clock != NULL;
+}
+
 void clock_close(CUcontext context) {
     pthread_mutex_lock(&lock);
     Clock **link = link_to(context), *clock = *link;

@@ -1,6 +1,7 @@
 #include "agent/collector.h"
 
 #include "agent/clock.h"
+#include "base/text.h"
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
 
@@ -24,9 +25,6 @@
 /* A block for each counter. A sum can only appear after its rows are cleared, since it is made of
  * what the clearing returned. */
 static const char count_source[] =
-    ".version 6.3\n"
-    ".target sm_70\n"
-    ".address_size 64\n"
     ".visible .entry warpmeter_collect(.param .u64 counters, .param .u64 sums, .param .u32 count,\n"
     "                                  .param .u32 rows, .param .u32 row_bytes) {\n"
     "  .shared .align 8 .u64 total;\n"
@@ -59,12 +57,8 @@ static const char count_source[] =
     "  ret;\n"
     "}\n";
 
-/* A block for each launch, and a thread for each row. The clock's reader waits for the timer to
- * step twice, so that it reports a fresh value and the size of one step. */
+/* A block for each launch, and a thread for each row. */
 static const char stamp_source[] =
-    ".version 6.3\n"
-    ".target sm_70\n"
-    ".address_size 64\n"
     ".visible .entry warpmeter_collect_stamps(.param .u64 stamps, .param .u64 times) {\n"
     "  .shared .align 8 .u64 latest;\n"
     "  .reg .pred %p, %first;\n"
@@ -92,7 +86,10 @@ static const char stamp_source[] =
     "  mad.wide.u32 %address, %launch, 16, %address;\n"
     "  @%first st.volatile.global.v2.u64 [%address], {%start, %end};\n"
     "  ret;\n"
-    "}\n"
+    "}\n";
+
+/* Waits for the timer to step twice, so that it reports a fresh value and the size of one step. */
+static const char clock_source[] =
     ".visible .entry warpmeter_read_clock(.param .u64 reading) {\n"
     "  .reg .pred %p;\n"
     "  .reg .b64 %address, %before, %now, %step;\n"
@@ -116,21 +113,28 @@ _Static_assert(STAMP_COLUMNS == 16 && STAMP_ROW_BYTES == 128 &&
                    STAMP_ROWS * STAMP_ROW_BYTES == 16384 && STAMP_BLOCK_BYTES == 16512,
                "the layout that stamp_source spells out");
 
-bool collector_load(Context *context, bool stamps, Status *status) {
+bool collector_load(Context *context, Mode mode, Status *status) {
     if (context->collector)
         return true;
+    bool stamps = mode == MODE_TIME, clock = mode != MODE_COUNT;
+    Buffer source = {0};
+    text_format(&source, ".version 6.3\n.target sm_70\n.address_size 64\n%s%s",
+                stamps ? stamp_source : count_source, clock ? clock_source : "");
     CUmodule module;
     CUfunction collector = NULL, reader = NULL;
-    CUresult result = driver.cuModuleLoadData(&module, stamps ? stamp_source : count_source);
+    const char *text = text_string(&source);
+    CUresult result =
+        source.failed ? CUDA_ERROR_OUT_OF_MEMORY : driver.cuModuleLoadData(&module, text);
+    buffer_clear(&source);
     if (result == CUDA_SUCCESS)
         result = driver.cuModuleGetFunction(
             &collector, module, stamps ? "warpmeter_collect_stamps" : "warpmeter_collect");
-    if (result == CUDA_SUCCESS && stamps)
+    if (result == CUDA_SUCCESS && clock)
         result = driver.cuModuleGetFunction(&reader, module, "warpmeter_read_clock");
     if (result != CUDA_SUCCESS)
         return status_fail(status, "the driver cannot compile warpmeter's own PTX (%s)",
                            driver_error_name(result));
-    if (stamps && !clock_start(context, reader, status))
+    if (clock && !clock_start(context, reader, status))
         return false;
     context->collector = collector;
     return true;

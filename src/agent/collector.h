@@ -5,9 +5,10 @@
 
 #include "agent/contexts.h"
 #include "rewrite/probes.h"
+#include "wire/settings.h"
 
 /* Once for each context, which must be current. Calls must not overlap. */
-bool collector_load(Context *context, bool stamps, Status *status);
+bool collector_load(Context *context, Mode mode, Status *status);
 
 CUresult collector_fetch_counts(const Context *context, CUstream stream, CUdeviceptr counters,
                                 CUdeviceptr sums, uint32_t counter_count, CounterTable table);

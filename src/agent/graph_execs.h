@@ -2,7 +2,7 @@
 #ifndef WARPMETER_AGENT_GRAPH_EXECS_H
 #define WARPMETER_AGENT_GRAPH_EXECS_H
 
-#include "agent/kernels.h"
+#include "agent/tickets.h"
 
 /* A kernel node, or a conditional node, whose body cannot be seen. */
 typedef struct {
@@ -15,6 +15,9 @@ typedef struct {
     char *refusal; /* why not */
     CUdeviceptr table;
     size_t table_bytes;
+    /* During a replay. */
+    const char *unselected, *no_ticket;
+    Ticket *ticket;
 } GraphNode;
 
 typedef struct {

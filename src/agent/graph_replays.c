@@ -6,6 +6,7 @@
 #include "agent/selection.h"
 #include "agent/session.h"
 #include "agent/streams.h"
+#include "agent/ticketing.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 
@@ -54,6 +55,30 @@ static CUresult prepare(const Replay *replay) {
     return result == CUDA_SUCCESS ? copy_constants(replay) : result;
 }
 
+static void choose(const Replay *replay, GraphNode *node) {
+    bool runs = node->kernel && !node->disabled;
+    node->unselected = runs ? selection_take(replay->settings, node->kernel) : NULL;
+    node->ticket = NULL;
+    node->no_ticket = runs && node->is_twin && !node->unselected
+                          ? ticketing_begin(node->kernel, &node->event, node->table, replay->stream,
+                                            &node->ticket)
+                          : NULL;
+}
+
+/* Twins need their tickets before they run. Stamps need none, and must not keep the GPU waiting. */
+static CUresult launch_chosen(const Replay *replay, CUresult (*launch)(CUgraphExec, CUstream),
+                              CUstream stream) {
+    GraphNode *nodes = BUFFER_ITEMS(&replay->exec->nodes, GraphNode);
+    size_t count =
+        replay->settings->mode == MODE_TIME ? 0 : BUFFER_COUNT(&replay->exec->nodes, GraphNode);
+    for (size_t i = 0; i < count; i++)
+        choose(replay, &nodes[i]);
+    CUresult result = launch(replay->exec->handle, stream);
+    for (size_t i = 0; result != CUDA_SUCCESS && i < count; i++)
+        ticketing_cancel(nodes[i].ticket, nodes[i].table, replay->stream);
+    return result;
+}
+
 /* Announces the node's launch. Returns whether it is measured, and then its parcel. */
 static bool announce(const Replay *replay, const GraphNode *node, const char *no_outbox,
                      Parcel *parcel) {
@@ -70,15 +95,17 @@ static bool announce(const Replay *replay, const GraphNode *node, const char *no
     event.graph_launch = replay->event.graph_launch;
     if (!node->kernel)
         kernel_describe_launch(NULL, &event);
-    const char *unselected = node->kernel ? selection_take(replay->settings, node->kernel) : NULL;
-    if (!unselected && node->is_twin && !no_outbox) {
+    const char *unselected = node->unselected;
+    const char *failure = node->no_ticket ? node->no_ticket : no_outbox;
+    if (!unselected && node->is_twin && !failure) {
         kernel_announce_twin(node->kernel);
-        *parcel = parcel_announce(node->kernel, event);
+        *parcel = parcel_announce(node->kernel, event, node->ticket);
         return true;
     }
+    ticketing_cancel(node->ticket, node->table, replay->stream);
     event.outcome = unselected ? WIRE_NOT_SELECTED : WIRE_SKIPPED;
     session_announce_launch(event, unselected      ? unselected
-                                   : node->is_twin ? no_outbox
+                                   : node->is_twin ? failure
                                    : node->refusal ? node->refusal
                                                    : UNKNOWN_KERNEL_REASON);
     return false;
@@ -104,7 +131,7 @@ static void collect_counts(const Replay *replay) {
 }
 
 static void collect_stamps(const Replay *replay) {
-    const GraphNode *nodes = BUFFER_ITEMS(&replay->exec->nodes, GraphNode);
+    GraphNode *nodes = BUFFER_ITEMS(&replay->exec->nodes, GraphNode);
     size_t count = BUFFER_COUNT(&replay->exec->nodes, GraphNode);
     Status status = {""};
     Outbox *outbox = count && nodes[0].table
@@ -115,6 +142,7 @@ static void collect_stamps(const Replay *replay) {
         outbox_fetch(outbox, outbox_table(outbox));
     for (size_t i = 0; i < count; i++) {
         Parcel parcel;
+        choose(replay, &nodes[i]);
         bool wanted = announce(replay, &nodes[i], outbox ? NULL : status.message, &parcel);
         if (outbox)
             outbox_expect(outbox, wanted ? parcel : parcel_unwanted(NULL));
@@ -128,7 +156,7 @@ static void collect_stamps(const Replay *replay) {
 static void collect(const Replay *replay) {
     static atomic_flag told = ATOMIC_FLAG_INIT;
     GraphExec *exec = replay->exec;
-    if (replay->settings->mode == MODE_COUNT) {
+    if (replay->settings->mode != MODE_TIME) {
         collect_counts(replay);
     } else {
         collect_stamps(replay);
@@ -160,10 +188,10 @@ CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec han
     replay.context = context_get(scope.context);
     /* Twins cannot run without their constants, so a failure here is the launch's. */
     CUresult result = replay.exec ? prepare(&replay) : CUDA_SUCCESS;
+    bool seen = replay.exec && replay.context && replay.exec->context == scope.context;
     if (result == CUDA_SUCCESS)
-        result = launch(handle, stream);
-    if (result == CUDA_SUCCESS && replay.exec && replay.context &&
-        replay.exec->context == scope.context)
+        result = seen ? launch_chosen(&replay, launch, stream) : launch(handle, stream);
+    if (result == CUDA_SUCCESS && seen)
         collect(&replay);
     else if (result == CUDA_SUCCESS)
         announce_unseen(&replay, replay.exec

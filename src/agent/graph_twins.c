@@ -4,6 +4,7 @@
 #include "agent/graphs.h"
 #include "agent/session.h"
 #include "agent/streams.h"
+#include "agent/ticketing.h"
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
 
@@ -128,7 +129,8 @@ static void take_node(const Editor *editor, GraphNode *node, const KernelNodePar
     TwinArguments extended = {0};
     if (can_be_twin(editor, node, &status) &&
         twin_arguments_init(&extended, parameters->arguments, parameters->extra,
-                            node->kernel->parameters, node->table, &status)) {
+                            node->kernel->parameters,
+                            ticketing_parameter(node->table, &node->event), &status)) {
         KernelNodeParameters twin = *parameters;
         twin.function = node->kernel->twin_function;
         twin.kernel = NULL;

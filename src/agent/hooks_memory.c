@@ -5,8 +5,12 @@
 #include "agent/hooks.h"
 #include "agent/streams.h"
 
+static bool watches(const Hook *hook) {
+    return hook->active && allocations_are_watched();
+}
+
 static bool succeeded(const Hook *hook, CUresult result) {
-    if (!hook->timing || result != CUDA_SUCCESS)
+    if (!watches(hook) || result != CUDA_SUCCESS)
         return false;
     calls_stop_clock();
     return true;
@@ -21,7 +25,7 @@ static void add_in_context(Naming naming, uint64_t name, uint64_t bytes, WireMem
 }
 
 static Allocation *before_free(const Hook *hook, Naming naming, uint64_t name) {
-    return hook->timing ? allocations_take(naming, name) : NULL;
+    return watches(hook) ? allocations_take(naming, name) : NULL;
 }
 
 static CUresult after_free(const Hook *hook, Allocation *taken, CUresult result) {
@@ -174,7 +178,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, uint64_t hand
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     HOOK(hook);
-    Allocation *taken = hook.timing ? allocations_take_mappings(address, size) : NULL;
+    Allocation *taken = watches(&hook) ? allocations_take_mappings(address, size) : NULL;
     return after_free(&hook, taken, driver.cuMemUnmap(address, size));
 }
 

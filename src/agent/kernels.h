@@ -36,13 +36,18 @@ typedef struct Kernel {
     char *refusal;
     CUmodule twin_module;
     CUfunction twin_function;
+    const Arch *arch;
     bool stamps; /* it times, and has no formula */
+    bool traces, uses_ring;
+    uint32_t ring_counter;
+    Buffer model_sites; /* ModelSite */
     Formula formula;
     CounterTable table;
     Parameters parameters;
     Buffer constant_copies; /* ConstantCopy */
 
     Buffer description; /* until announced */
+    char *gap;          /* likewise: why some of the tallies that were asked for are unknown */
     bool approximated;  /* built from code that only resembles the original's */
 
     pthread_mutex_t lock;
@@ -62,6 +67,11 @@ void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext contex
 
 /* Loads the twin, the first time, once the streams other than this one allow that. */
 bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status);
+
+/* Of a grid or a block. */
+static inline uint64_t volume(const uint32_t sizes[3]) {
+    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
+}
 
 #define UNKNOWN_KERNEL_REASON "the driver would not say which kernel it is"
 

@@ -8,6 +8,7 @@
 #include "agent/selection.h"
 #include "agent/session.h"
 #include "agent/streams.h"
+#include "agent/ticketing.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 #include "rewrite/stamps.h"
@@ -75,7 +76,7 @@ static bool launch_twin(const Attempt *attempt, CUdeviceptr table, Status *statu
     Launch twin = *attempt->launch;
     TwinArguments extended;
     bool launched = twin_arguments_init(&extended, twin.arguments, twin.extra, kernel->parameters,
-                                        table, status);
+                                        ticketing_parameter(table, &attempt->event), status);
     if (launched) {
         twin.function = kernel->twin_function;
         twin.arguments = extended.arguments;
@@ -108,10 +109,15 @@ static bool run_twin(Attempt *attempt, Status *status) {
         kernel->stamps ? STAMP_WORDS : formula_counter_count(&kernel->formula), status);
     if (!outbox)
         return false;
-    bool launched = launch_twin(
-        attempt, outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox)), status);
-    if (launched) {
-        outbox_expect(outbox, parcel_announce(kernel, attempt->event));
+    CUdeviceptr table = outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox));
+    Ticket *ticket;
+    const char *refusal = ticketing_begin(kernel, &attempt->event, table, attempt->stream, &ticket);
+    bool launched =
+        refusal ? status_fail(status, "%s", refusal) : launch_twin(attempt, table, status);
+    if (!launched) {
+        ticketing_cancel(ticket, table, attempt->stream);
+    } else {
+        outbox_expect(outbox, parcel_announce(kernel, attempt->event, ticket));
         if (!kernel->stamps || outbox_unfetched(outbox) == STAMP_BATCH || outbox_is_full(outbox) ||
             attempt->event.host_time_ns > outbox_fetched_at_ns(outbox) + STAMP_BATCH_NS)
             outbox_fetch(outbox, outbox_table(outbox));

@@ -3,6 +3,7 @@
 #include "agent/clock.h"
 #include "agent/collector.h"
 #include "agent/graphs.h"
+#include "agent/rings.h"
 #include "agent/session.h"
 #include "agent/streams.h"
 #include "cuda/driver.h"
@@ -56,7 +57,7 @@ static bool has_arrived(const Outbox *outbox, const Parcel *parcel) {
         if (outbox->words[outbox->words_delivered + i] == NOT_ARRIVED)
             return false;
     atomic_thread_fence(memory_order_acquire);
-    return true;
+    return parcel_is_complete(parcel, (const uint64_t *)outbox->words + outbox->words_delivered);
 }
 
 /* Returns whether it got through a full round, so that there may be more. */
@@ -112,6 +113,8 @@ static bool harvest_one(Outbox *outbox, const char *loss) {
  */
 static bool harvest(CUcontext context, const char *loss) {
     bool due = false;
+    if (loss)
+        rings_await_quiet();
     pthread_mutex_lock(&harvesting);
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next)
         if (!context || outbox->handle == context)
@@ -397,6 +400,7 @@ void outboxes_close(CUcontext context) {
     if (context) {
         remove_all(context);
         clock_close(context);
+        rings_close(context);
         graphs_close(context);
     }
 }

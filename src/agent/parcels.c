@@ -3,10 +3,6 @@
 #include "agent/clock.h"
 #include "agent/session.h"
 
-static uint64_t volume(const uint32_t sizes[3]) {
-    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
-}
-
 Parcel parcel_unwanted(Kernel *kernel) {
     Parcel parcel = {.launch = session_launch_count() - 1,
                      .counted = kernel && !kernel->stamps ? kernel : NULL};
@@ -15,26 +11,89 @@ Parcel parcel_unwanted(Kernel *kernel) {
     return parcel;
 }
 
-Parcel parcel_announce(Kernel *kernel, WireLaunch event) {
+Parcel parcel_announce(Kernel *kernel, WireLaunch event, Ticket *ticket) {
     Parcel parcel = parcel_unwanted(kernel);
-    event.outcome = kernel->stamps ? WIRE_TIMED : WIRE_COUNTED;
+    event.outcome = kernel->stamps ? WIRE_TIMED : kernel->traces ? WIRE_TRACED : WIRE_COUNTED;
     parcel.launch = session_announce_launch(event, "");
+    if (kernel->traces) {
+        WireTicket named = {parcel.launch, ticket->timer_offset_ns, ticket->number, 0};
+        session_send(WIRE_TICKET, SESSION_SPAN(named), NULL);
+    }
     parcel.wanted = true;
+    parcel.ticket = ticket;
     parcel.blocks = volume(event.grid);
     parcel.threads_per_block = volume(event.block);
     return parcel;
 }
 
-static bool send_counts(const Parcel *parcel, const uint64_t *words, Status *status) {
-    static Buffer event;
+static uint64_t ring_word(const Parcel *parcel, const uint64_t *words, unsigned counter) {
+    return words[parcel->counted->ring_counter + counter];
+}
+
+bool parcel_is_complete(const Parcel *parcel, const uint64_t *words) {
+    return !parcel->ticket || tickets_why_stopped() ||
+           parcel->ticket->settled >= ring_word(parcel, words, RING_COUNTER_RECORDS);
+}
+
+/* Fails unless all its records were read, or the size limit cut them short. */
+static bool check_records(const Parcel *parcel, const uint64_t *words, bool *cut_short,
+                          Status *status) {
+    const Ticket *ticket = parcel->ticket;
+    uint64_t settled = ticket->settled, records = ring_word(parcel, words, RING_COUNTER_RECORDS);
+    *cut_short = settled < records;
+    if (settled > records || ring_word(parcel, words, RING_COUNTER_TICKET) >> 32 != ticket->number)
+        return status_fail(status, "its counters contradict its records");
+    return !*cut_short || tickets_why_stopped() == size_limit_reason ||
+           status_fail(status, "%s", tickets_why_stopped());
+}
+
+/* Leaves a WIRE_COUNTS in `event`, and returns its values. */
+static uint64_t *evaluate(const Parcel *parcel, const uint64_t *words, Buffer *event,
+                          Status *status) {
     const Formula *formula = &parcel->counted->formula;
-    event.size = 0;
-    BUFFER_PUSH(&event, WireCounts, parcel->launch);
-    uint64_t *values = buffer_extend(&event, formula->slot_count * sizeof *values);
+    event->size = 0;
+    BUFFER_PUSH(event, WireCounts, parcel->launch);
+    uint64_t *values = buffer_extend(event, formula->slot_count * sizeof *values);
     if (!values)
-        return status_no_memory(status);
-    if (!formula_evaluate(formula, words, parcel->blocks, parcel->threads_per_block, values,
-                          status))
+        status_set(status, "out of memory");
+    return values && formula_evaluate(formula, words, parcel->blocks, parcel->threads_per_block,
+                                      values, status)
+               ? values
+               : NULL;
+}
+
+static bool add_model(const Ticket *ticket, uint64_t *values, Status *status) {
+    return (!ticket->out_of_memory && (!ticket->caches || caches_finish(ticket->caches, values))) ||
+           status_fail(status, "there was no memory for its model of the caches");
+}
+
+static void send_trace_end(const Parcel *parcel, const uint64_t *words, bool cut_short) {
+    uint64_t start = ~ring_word(parcel, words, RING_COUNTER_START);
+    uint64_t end = ring_word(parcel, words, RING_COUNTER_END);
+    WireTraceEnd event = {.launch = parcel->launch,
+                          .start_ns = start + (uint64_t)parcel->ticket->timer_offset_ns,
+                          .duration_ns = end > start ? end - start : 0,
+                          .requests = ring_word(parcel, words, RING_COUNTER_RECORDS),
+                          .thread_cycles = ring_word(parcel, words, RING_COUNTER_THREAD_CYCLES),
+                          .probe_cycles = ring_word(parcel, words, RING_COUNTER_PROBE_CYCLES),
+                          .cut_short = cut_short};
+    session_send(WIRE_TRACE_END, SESSION_SPAN(event), NULL);
+}
+
+/* A trace has no counts to send, but they prove that every warp ran its probes. */
+static bool send_counted(const Parcel *parcel, const uint64_t *words, Status *status) {
+    static Buffer event;
+    bool cut_short = false;
+    uint64_t *values = evaluate(parcel, words, &event, status);
+    if (!values || (parcel->ticket && !check_records(parcel, words, &cut_short, status)))
+        return false;
+    if (parcel->ticket && parcel->counted->traces) {
+        if (!ring_word(parcel, words, RING_COUNTER_START))
+            return status_fail(status, "its twin did not stamp its start");
+        send_trace_end(parcel, words, cut_short);
+        return true;
+    }
+    if (parcel->ticket && !add_model(parcel->ticket, values, status))
         return false;
     session_send(WIRE_COUNTS, buffer_span(&event), NULL);
     return true;
@@ -53,21 +112,25 @@ static bool send_time(const Parcel *parcel, CUcontext context, bool context_live
     return true;
 }
 
-void parcel_lose(const Parcel *parcel, const char *reason) {
+static void finish(const Parcel *parcel, const char *loss) {
     WireLost lost = {parcel->launch};
-    if (parcel->wanted)
-        session_send(WIRE_LOST, SESSION_SPAN(lost), reason);
+    if (parcel->ticket)
+        ticket_close(parcel->ticket);
+    if (parcel->wanted && loss)
+        session_send(WIRE_LOST, SESSION_SPAN(lost), loss);
     if (parcel->counted)
         kernel_release(parcel->counted);
+}
+
+void parcel_lose(const Parcel *parcel, const char *reason) {
+    finish(parcel, reason);
 }
 
 void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,
                     const uint64_t *words) {
     Status status;
-    if (parcel->wanted &&
-        !(parcel->counted ? send_counts(parcel, words, &status)
-                          : send_time(parcel, context, context_lives, words, &status)))
-        parcel_lose(parcel, status.message);
-    else if (parcel->counted)
-        kernel_release(parcel->counted);
+    bool sent = !parcel->wanted ||
+                (parcel->counted ? send_counted(parcel, words, &status)
+                                 : send_time(parcel, context, context_lives, words, &status));
+    finish(parcel, sent ? NULL : status.message);
 }

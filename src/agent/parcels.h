@@ -2,7 +2,7 @@
 #ifndef WARPMETER_AGENT_PARCELS_H
 #define WARPMETER_AGENT_PARCELS_H
 
-#include "agent/kernels.h"
+#include "agent/tickets.h"
 
 #define STAMP_WORDS 2 /* start and end */
 
@@ -10,6 +10,7 @@ typedef struct {
     uint64_t launch;
     bool wanted;     /* a graph's twins also run in replays that the filters leave out */
     Kernel *counted; /* retained; NULL for stamps */
+    Ticket *ticket;  /* open; NULL unless its twin writes to the ring */
     uint64_t blocks, threads_per_block;
 } Parcel;
 
@@ -17,10 +18,13 @@ static inline size_t parcel_words(const Parcel *parcel) {
     return parcel->counted ? formula_counter_count(&parcel->counted->formula) : STAMP_WORDS;
 }
 
-/* Announces the launch as counted or timed, and returns its parcel. */
-Parcel parcel_announce(Kernel *kernel, WireLaunch event);
+/* Announces the launch as counted, timed or traced, and returns its parcel. */
+Parcel parcel_announce(Kernel *kernel, WireLaunch event, Ticket *ticket);
 /* For a twin that has run although its launch is not to be measured. */
 Parcel parcel_unwanted(Kernel *kernel);
+
+/* Whether all that its words say it wrote to the ring has been dealt with. */
+bool parcel_is_complete(const Parcel *parcel, const uint64_t *words);
 
 /* One of these ends each parcel. Calls of parcel_deliver must not overlap. */
 void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,

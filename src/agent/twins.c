@@ -4,8 +4,10 @@
 #include "agent/kernels.h"
 #include "agent/origins.h"
 #include "agent/outboxes.h"
+#include "agent/rings.h"
 #include "agent/session.h"
 #include "agent/streams.h"
+#include "agent/tickets.h"
 #include "cuda/driver.h"
 #include "rewrite/anchors.h"
 
@@ -103,6 +105,34 @@ static bool load(Kernel *kernel, const char *name, CUmodule original, Twin *twin
     twin->formula = (Formula){0};
     kernel->description = twin->description;
     twin->description = (Buffer){0};
+    kernel->uses_ring = twin->uses_ring;
+    kernel->ring_counter = twin->ring_counter;
+    kernel->model_sites = twin->model_sites;
+    twin->model_sites = (Buffer){0};
+    if (twin->gap && !kernel->gap)
+        kernel->gap = strdup(twin->gap);
+    return true;
+}
+
+static bool check_target(const Arch *arch, unsigned code_sm, Status *status) {
+    return arch_runs_twins_for(arch, code_sm) ||
+           status_fail(status,
+                       "its code is for sm_%u, and the driver may adapt that to this sm_%u GPU; "
+                       "compile it for sm_%u",
+                       code_sm, arch->sm, arch->sm);
+}
+
+/* Without a ring there is no model, but all else can still be counted. */
+static bool ask_for_ring(Kernel *kernel, const Settings *settings, TwinRequest *request,
+                         Status *status) {
+    if (!kernel->traces && !(request->tallies & TALLY_MODELLED))
+        return true;
+    if (rings_find(kernel->context, settings, &request->ring, status))
+        return true;
+    if (kernel->traces)
+        return false;
+    request->tallies &= ~TALLY_MODELLED;
+    kernel->gap = strdup(status->message);
     return true;
 }
 
@@ -116,17 +146,22 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
         !origin_of(kernel->function, &handle, &module, status))
         return false;
     kernel->stamps = settings->mode == MODE_TIME;
+    kernel->traces = settings->mode == MODE_TRACE;
+    kernel->arch = arch_find(context->sm);
     Cubin cubin;
-    if (!collector_load(context, kernel->stamps, status) ||
+    if (!collector_load(context, settings->mode, status) ||
         !image_open_kernel(handle.image, context->sm, handle.name, kernel->registers, &cubin,
                            status))
         return false;
     TwinRequest request = {.tallies = settings->tallies,
                            .style = placement_style_from_environment(),
                            .original = {find_variable, find_function, module},
-                           .stamps = kernel->stamps};
-    Twin twin;
+                           .stamps = kernel->stamps,
+                           .trace = kernel->traces ? &settings->trace : NULL};
+    Twin twin = {0};
     bool ready =
+        check_target(kernel->arch, cubin.sm, status) &&
+        ask_for_ring(kernel, settings, &request, status) &&
         twin_build(&cubin, cubin_find_kernel(&cubin, handle.name), &request, &twin, status) &&
         load(kernel, handle.name, module, &twin, status);
     kernel->approximated = cubin.bytes.data == handle.image->compiled.data && handle.image->linked;
@@ -137,6 +172,8 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
 
 bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (tickets_why_stopped())
+        return status_fail(status, "%s", tickets_why_stopped());
     if (kernel->state == TWIN_UNTRIED) {
         RELAXED_CAPTURE;
         if (!outboxes_await_other_streams(context->handle, stream_id))
@@ -159,7 +196,10 @@ void kernel_announce_twin(Kernel *kernel) {
     if (kernel->stamps && !kernel->approximated)
         return;
     pthread_mutex_lock(&kernel->lock);
-    if (kernel->description.data && !kernel->stamps) {
+    if (kernel->description.data && kernel->traces) {
+        BUFFER_ITEMS(&kernel->description, WireSites)->kernel = kernel->id;
+        session_send(WIRE_SITES, buffer_span(&kernel->description), NULL);
+    } else if (kernel->description.data && !kernel->stamps) {
         BUFFER_ITEMS(&kernel->description, WireCode)->kernel = kernel->id;
         session_send(WIRE_CODE, buffer_span(&kernel->description), NULL);
     }
@@ -170,6 +210,12 @@ void kernel_announce_twin(Kernel *kernel) {
             "%.300s was measured as the driver's linker compiles its PTX, which can differ a "
             "little from the code that runs unprofiled. Build it for this GPU to avoid that.",
             kernel->name);
+        session_send(WIRE_NOTICE, (Span){0}, notice.message);
+    }
+    if (kernel->description.data && kernel->gap) {
+        Status notice;
+        status_set(&notice, "Some metrics of %.200s are unknown: %.250s.", kernel->name,
+                   kernel->gap);
         session_send(WIRE_NOTICE, (Span){0}, notice.message);
     }
     buffer_clear(&kernel->description);
@@ -219,5 +265,7 @@ CUresult kernel_copy_constants(const Kernel *kernel, CUstream stream) {
 void kernel_clear_twin(Kernel *kernel) {
     formula_clear(&kernel->formula);
     buffer_clear(&kernel->constant_copies);
+    buffer_clear(&kernel->model_sites);
     buffer_clear(&kernel->description);
+    free(kernel->gap);
 }

@@ -7,10 +7,16 @@ enum {
     ROWS_PER_THREAD = 4
 };
 
+CUdeviceptr counters_table(const Launch *launch) {
+    CUfunction twin = launch->function;
+    CUdeviceptr table;
+    memcpy(&table, launch->parameters + twin->parameters[twin->parameter_count - 1].offset,
+           sizeof table);
+    return table;
+}
+
 void counters_add(const Launch *launch) {
-    CUdeviceptr table = 0;
-    launch_parameter(launch, launch->function->parameter_count - 1, &table, sizeof table);
-    uint64_t *started = memory_at(table, sizeof *started);
+    uint64_t *started = memory_at(counters_table(launch), sizeof *started);
     if (started)
         *started += launch->blocks * (round_up(launch->threads, WARP_SIZE) / WARP_SIZE);
 }

@@ -209,6 +209,9 @@ typedef struct {
     size_t parameter_bytes;
 } Launch;
 
+/* With FAKE_CUDA_BLOCKING, kernels run inside their launch, and keep all others out of the driver.
+ */
+bool launches_block(void);
 CUresult launch_prepare(Launch *launch, const CUlaunchConfig *config, CUfunction function,
                         void **arguments, void **extra);
 void launch_journal(const char *event, const char *call, const Launch *launch, CUstream stream);
@@ -216,11 +219,14 @@ void launch_journal(const char *event, const char *call, const Launch *launch, C
 bool function_is_twin(CUfunction function);
 void launch_parameter(const Launch *launch, unsigned index, void *value, size_t size);
 void kernel_run(const void *argument); /* a Launch */
+/* A twin's added parameter starts with this. */
+CUdeviceptr counters_table(const Launch *launch);
 void counters_add(const Launch *launch);
 void counters_collect(const Launch *launch);
 
 /* ring.c */
 
+/* False if the context has no ring. FAKE_CUDA_RECORDS is how many records each warp writes. */
 bool ring_write(const Launch *launch, uint64_t start_ns);
 
 /* self_test.c */

@@ -110,9 +110,10 @@ void kernel_run(const void *argument) {
         if (call.out)
             imitation->run(&call);
     }
-    if (function_is_twin(launch->function) && function_reads_timer(launch->function))
+    bool twin = function_is_twin(launch->function);
+    if (twin && !ring_write(launch, start_ns) && function_reads_timer(launch->function))
         stamps_write(launch, start_ns);
-    else if (function_is_twin(launch->function))
+    else if (twin)
         counters_add(launch);
     if (told_to_fail("kernel"))
         fault = ERROR_ILLEGAL_ADDRESS;

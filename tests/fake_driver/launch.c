@@ -2,6 +2,7 @@
 #include "fake.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool pack_parameters(Launch *launch, void **arguments, void **extra, size_t *size) {
     CUfunction function = launch->function;
@@ -71,6 +72,10 @@ CUresult launch_prepare(Launch *launch, const CUlaunchConfig *config, CUfunction
     return CUDA_SUCCESS;
 }
 
+bool launches_block(void) {
+    return getenv("FAKE_CUDA_BLOCKING") != NULL;
+}
+
 static CUresult launch(const char *call, CUlaunchConfig config, CUfunction function,
                        void **arguments, void **extra) {
     if (!config.stream && strstr(call, "_ptsz"))
@@ -82,6 +87,11 @@ static CUresult launch(const char *call, CUlaunchConfig config, CUfunction funct
     launch_journal("launch", call, &job, config.stream);
     /* A thread could not answer within the microseconds that a GPU does. */
     if (strcmp(job.function->name, "warpmeter_read_clock") == 0 && stream_is_idle(config.stream)) {
+        kernel_run(&job);
+        return CUDA_SUCCESS;
+    }
+    if (launches_block() && !stream_is_capturing(config.stream)) {
+        stream_wait(config.stream);
         kernel_run(&job);
         return CUDA_SUCCESS;
     }

@@ -1,0 +1,56 @@
+#include "agent/ring_samples.h"
+
+#include "agent/tickets.h"
+
+#define MAX_LINES 63
+_Static_assert(1 + MAX_LINES <= RING_SLACK_UNITS, "whatever its count says, a record is in bounds");
+
+static Caches *caches_of(Ticket *ticket) {
+    if (!ticket->caches && !ticket->out_of_memory) {
+        const Buffer *sites = &ticket->kernel->model_sites;
+        ticket->caches = caches_new(ticket->shape, BUFFER_ITEMS(sites, ModelSite),
+                                    BUFFER_COUNT(sites, ModelSite));
+        ticket->out_of_memory = !ticket->caches;
+    }
+    return ticket->caches;
+}
+
+static void add_lines(Ticket *ticket, uint32_t what, const RingLine *lines, unsigned count) {
+    Caches *caches = caches_of(ticket);
+    for (unsigned i = 0; caches && i < count; i++)
+        caches_add(caches, (LineSample){.line = lines[i].line,
+                                        .site = lines[i].what >> 10,
+                                        .sm = (uint16_t)(what >> 16),
+                                        .level = (uint8_t)(what >> 8),
+                                        .sectors = lines[i].what & 0xf,
+                                        .lanes = lines[i].what >> 4 & 0x3f});
+    ticket->settled++;
+}
+
+unsigned ring_samples_read(RingReader *reader) {
+    Ticket *ticket = NULL;
+    uint32_t number = 0;
+    unsigned records = 0;
+    for (RingSamples samples; records < RING_PASS_RECORDS && ring_peek(reader, 0, 1, &samples);
+         records++) {
+        RingLine lines[MAX_LINES];
+        unsigned count = samples.what >> 2 & MAX_LINES;
+        if (ring_form(samples.what) != RING_SAMPLES) {
+            tickets_stop(RING_DAMAGED);
+            break;
+        }
+        if (!ring_peek(reader, 1, count, lines))
+            break;
+        ring_skip(reader, 1 + count);
+        if (samples.ticket != number) {
+            if (ticket)
+                ticket_release(ticket);
+            ticket = ticket_find(number = samples.ticket);
+        }
+        if (ticket)
+            add_lines(ticket, samples.what, lines, count);
+    }
+    if (ticket)
+        ticket_release(ticket);
+    return records;
+}
