@@ -100,12 +100,19 @@ uint64_t self_test_limit_ms(void) {
     return COUNT_OF(passes) * pass_limit_ms() + STOPPING_MS;
 }
 
+/* The originals' launches come first. */
+static bool next_profiled_launch(Trial *trial) {
+    while (recording_next_launch(trial->recording, &trial->launch))
+        if (!text_equal(trial->launch.outcome->status, "filtered"))
+            return true;
+    return false;
+}
+
 static bool check_launches(const Pass *pass, Trial *trial, Status *status) {
     for (unsigned i = 0; i < LAUNCHES; i++) {
         trial->kernel = i % TEST_KERNELS;
         const char *name = test_kernel_names[trial->kernel];
-        if (!recording_next_launch(trial->recording, &trial->launch) ||
-            !text_equal(trial->launch.setup->kernel->name, name))
+        if (!next_profiled_launch(trial) || !text_equal(trial->launch.setup->kernel->name, name))
             return status_fail(status, "the launch of %s was not recorded", name);
         Status problem;
         const char *reason = trial->launch.outcome->reason;

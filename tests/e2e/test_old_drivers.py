@@ -1,4 +1,4 @@
-"""The drivers of JetPack 4 and 5: builds of the fake with only CUDA 10.2's or 11.4's entry points."""
+"""The drivers of JetPack 4 and 5: fakes with only CUDA 10.2's or 11.4's entry points."""
 
 import re
 

@@ -48,7 +48,7 @@ def test_a_failure_is_remembered_in_private_and_leaves_timing_by_events(machine)
     assert ANNOUNCEMENT in counted.stderr
     assert counted.twins == [False, False]
     for launch in counted.launches:
-        assert re.search("self-test.* failed .*counting: warpmeter_test_share", launch["skipped"])
+        assert re.search("self-test.* failed .*counting: .* did not see every", launch["skipped"])
     (verdict,) = verdicts(machine)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (verdict, verdict.parent)] == [
         0o600,

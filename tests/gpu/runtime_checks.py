@@ -87,8 +87,9 @@ def check_launches(case: Case, mode: str, run: Profiled, reference: Profiled) ->
             yield f"{name}: {reason}"
         elif mode == "count":
             for metric in COMPARED:
-                if launch["metrics"][metric] != same["metrics"][metric]:
-                    yield f"{name}: {metric} {launch['metrics'][metric]}, not {same['metrics'][metric]}"
+                found, wanted = launch["metrics"][metric], same["metrics"][metric]
+                if found != wanted:
+                    yield f"{name}: {metric} {found}, not {wanted}"
 
 
 def check_self_test(case: Case, results: Results) -> Iterator[str]:

@@ -110,9 +110,10 @@ int main(int count, char **words) {
     fprintf(stderr, "runtime %d.%d\n", version / 1000, version % 1000 / 10);
     float *values = allocate();
     run_units(values);
-    run_graph(values);
     for (int i = 1; i < count; i++)
         run_plugin(words[i], values);
     CHECK(cudaDeviceReset());
-    run_units(allocate());
+    values = allocate();
+    run_units(values);
+    run_graph(values);
 }
