@@ -48,7 +48,7 @@ static void print_system(const System *system, const Page *page, Buffer *text) {
         add_part(text, "L4T ", system->l4t);
         print_row(page, "Jetson", text);
     }
-    add_part(text, "a container of ", system->container);
+    add_part(text, "a container: ", system->container);
     add_part(text, "WSL", system->wsl == 1 ? "1" : system->wsl ? "2" : "");
     text_add(text, text->size ? "" : "no container, and not WSL");
     print_row(page, "Runs in", text);

@@ -16,6 +16,8 @@
 #define MAX_SAID_SIZE 16384
 /* For ssh to end by itself once its link has. */
 #define EXIT_WAIT_MS 2000
+/* Nothing wakes a job when it is brought to the foreground, where it may read its terminal. */
+#define MAX_WAIT_MS 500
 
 /* In a process group of its own, so that Ctrl-C stops the program and leaves the link. */
 static int spawn(int *pid, char **command, const int streams[3]) {
@@ -80,9 +82,9 @@ static void lend_terminal(Connection *connection) {
     int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
     if (terminal < 0)
         return;
-    tcgetattr(terminal, &connection->terminal_mode);
     /* If we are in the background too, this stops us until we are not. */
     if (tcsetpgrp(terminal, connection->pid) == 0) {
+        tcgetattr(terminal, &connection->terminal_mode);
         connection->terminal = terminal;
         return;
     }
@@ -172,7 +174,7 @@ void connection_wait(Connection *connection, struct pollfd *other) {
     /* A master that ssh left in the background may keep its pipes open. */
     bool gone = !connection->pid;
     size_t waiting = connection->link.received.size - connection->link.taken;
-    wait_at_most(connection, other, gone || connection->link.ended ? 0 : -1);
+    wait_at_most(connection, other, gone || connection->link.ended ? 0 : MAX_WAIT_MS);
     if (gone && connection->link.received.size - connection->link.taken == waiting)
         connection->link.ended = true;
 }

@@ -29,7 +29,8 @@ void connection_close(Connection *connection);
 /* For the first sign of life from the target. */
 void connection_note_login(Connection *connection);
 
-/* Waits until the link has moved, a signal has come or `other`, unless NULL, is ready. */
+/* Waits a while, or until the link has moved, a signal has come or `other`, unless NULL, is ready.
+ */
 void connection_wait(Connection *connection, struct pollfd *other);
 
 /* The same for steps that a signal cancels. Fails with the cause once the link has ended. */
