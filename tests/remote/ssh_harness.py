@@ -186,8 +186,10 @@ class Account:
             "Ciphers aes128-gcm@openssh.com",
             f"SetEnv TMPDIR={self.temporary}",
         ]
-        config = write(self.folder / "config", "\n".join(settings) + "\n")
-        command = shlex.join([shutil.which("ssh"), "-F", str(config)])
+        # A new file each time: an earlier ssh may be reading its own.
+        config = write(self.folder / f"config{len(self.processes)}", "\n".join(settings) + "\n")
+        pinned = ["-o", "HostName=127.0.0.1", "-p", str(self.server.port)]
+        command = shlex.join([shutil.which("ssh"), "-F", str(config), *pinned])
         return {"PATH": "/usr/bin:/bin", "HOME": str(self.work), "WARPMETER_SSH": command}
 
     def start(self, *words, env=None, **options):

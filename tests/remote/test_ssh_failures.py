@@ -117,7 +117,7 @@ def test_a_cache_that_root_left_does_not_block_a_run(account):
     make_folder(account.cache.parent)
     account.cache.mkdir(0o555)
     assert account.count("echo", "ran").stdout == "ran\n"
-    assert list(account.cache.iterdir()) == []
+    assert len(list(account.temporary.glob("*/build-*"))) == 1
 
 
 def test_a_noexec_home(account):

@@ -175,8 +175,8 @@ def test_a_jump_host_and_a_remote_command_in_the_users_config(account):
 
 def test_runs_side_by_side_share_one_cache(account):
     runs = [account.start("count", "--ssh", HOST, "echo", str(n)) for n in range(3)]
-    outputs = [run.communicate(timeout=HANG_LIMIT_S)[0] for run in runs]
-    assert outputs == ["0\n", "1\n", "2\n"]
+    outputs, errors = zip(*(run.communicate(timeout=HANG_LIMIT_S) for run in runs))
+    assert outputs == ("0\n", "1\n", "2\n"), errors
     assert len([path for path in account.cache.rglob("*") if path.is_file()]) == 2
 
 
