@@ -2,10 +2,13 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "os/host.h"
 
+/* By how much the times of one release's files may differ. */
+#define INSTALL_SECONDS 600
 #define FNV_BASIS 0xcbf29ce484222325u
 #define FNV_PRIME 0x100000001b3u
 
@@ -42,6 +45,12 @@ static bool load(Build *build, const char *program, const char *root, Status *st
     return true;
 }
 
+static bool is_stale(const char *program) {
+    struct stat own, other;
+    return stat("/proc/self/exe", &own) == 0 && stat(program, &other) == 0 &&
+           other.st_mtime + INSTALL_SECONDS < own.st_mtime;
+}
+
 bool builds_find(const char *cpu, Build builds[MAX_BUILDS], size_t *count, Status *status) {
     *count = 0;
     bool known = false;
@@ -61,8 +70,12 @@ bool builds_find(const char *cpu, Build builds[MAX_BUILDS], size_t *count, Statu
         builds_clear(&builds[--*count], 1);
     path_format(portable, "%s/lib/warpmeter/%s", root, cpu);
     path_format(program, "%s/" BUILD_PROGRAM, portable);
-    if (path_kind(program) == PATH_FILE)
-        return load(&builds[(*count)++], program, portable, status);
+    if (path_kind(program) == PATH_FILE) {
+        Build *build = &builds[(*count)++];
+        bool loaded = load(build, program, portable, status);
+        build->stale = is_stale(program);
+        return loaded;
+    }
     return *count ||
            status_fail(status,
                        "its CPU is %s, and this warpmeter has no build for that in "

@@ -11,6 +11,7 @@
 typedef struct {
     Span program, agent;
     char name[64]; /* from the version and the contents */
+    bool stale;    /* this warpmeter was built again after it */
 } Build;
 
 /* For a CPU as `uname -m` names it: this very build if it suits, then the portable one that

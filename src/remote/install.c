@@ -140,8 +140,13 @@ static Step check_build(Installer *installer, const Build *build, Status *status
         return STEP_FAILED;
     char *said = installer->answer.output;
     const char *last_line = strrchr(said, '\n') ? strrchr(said, '\n') + 1 : said;
-    if (installer->answer.succeeded && text_equal(last_line, VERSION_LINE))
+    if (installer->answer.succeeded && text_equal(last_line, VERSION_LINE)) {
+        if (build->stale)
+            installer->install->tell("the build for %s is older than this one; if the source has "
+                                     "changed since, run 'make dist'",
+                                     installer->host);
         return STEP_DONE;
+    }
     const char *libc = installer->facts[FACT_LIBC];
     if (installer->answer.succeeded)
         status_set(status,

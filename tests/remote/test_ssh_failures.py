@@ -196,8 +196,11 @@ def test_another_cpu_gets_the_build_that_a_release_carries(account):
         assert cause in account.count("true", code=125).stderr
         assert list(account.cache.iterdir()) == []
     script(program, f'touch carried; exec {account.server.warpmeter} "$@"')
-    assert account.count("echo", "ran").stdout == "ran\n"
+    run = account.count("echo", "ran")
+    assert (run.stdout, "older than" in run.stderr) == ("ran\n", False)
     assert (account.home / "carried").exists()
+    os.utime(program, (0, 0))
+    assert "older than this one" in account.count("true").stderr
 
 
 def start_waiting_run(account):
