@@ -1,10 +1,13 @@
 #include "cli/arguments.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "report/access_filter.h"
 #include "wire/filter.h"
 
 static const Option help_option = {OPTION_HELP, 'h', "help", NULL, NULL};
@@ -152,6 +155,87 @@ bool arguments_seconds(const Arguments *arguments, OptionId id, uint64_t *millis
     return true;
 }
 
+bool arguments_size(const Arguments *arguments, OptionId id, uint64_t *bytes, Status *status) {
+    static const char prefixes[] = "KMGT";
+    const GivenOption *given = last_use(arguments, id);
+    if (!given)
+        return true;
+    char *unit;
+    double size = strtod(given->value, &unit);
+    bool plain = (size_t)(unit - given->value) == strspn(given->value, "0123456789.");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bool binary = *++unit == 'i';
+        size *= pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+        unit += binary;
+    }
+    if (!plain || (*unit && strcasecmp(unit, "B") != 0) || !(size >= 1 && size < 0x1p63))
+        return status_fail(status, "--%s needs a size, such as 500M or 2G, not '%s'",
+                           given->option->name, given->value);
+    *bytes = (uint64_t)llround(size);
+    return true;
+}
+
+static bool take_digits(const char **text, uint64_t *number) {
+    char *end;
+    errno = 0;
+    *number = strtoull(*text, &end, 10);
+    bool valid = isdigit((unsigned char)**text) && !errno;
+    *text = end;
+    return valid;
+}
+
+static bool take_ranges(const char *text, Buffer *ranges) {
+    for (;; text++) {
+        NumberRange range;
+        if (!take_digits(&text, &range.first))
+            return false;
+        range.last = range.first;
+        if (*text == '-') {
+            text++;
+            if (!take_digits(&text, &range.last) || range.last < range.first)
+                return false;
+        }
+        buffer_append(ranges, &range, sizeof range);
+        if (*text != ',')
+            return !*text;
+    }
+}
+
+bool arguments_ranges(const Arguments *arguments, OptionId id, Buffer *ranges, Status *status) {
+    size_t position = 0;
+    for (const GivenOption *given; (given = next_use(arguments, id, &position));)
+        if (!take_ranges(given->value, ranges))
+            return status_fail(status, "--%s needs numbers from 0, such as 3 or 0,5-9, not '%s'",
+                               given->option->name, given->value);
+    return !ranges->failed || status_no_memory(status);
+}
+
+static bool spells(const char *text, size_t length, const char *name) {
+    return strlen(name) == length && memcmp(text, name, length) == 0;
+}
+
+bool arguments_spaces(const Arguments *arguments, uint32_t *spaces, Status *status) {
+    size_t position = 0;
+    uint32_t chosen = 0;
+    for (const GivenOption *given; (given = next_use(arguments, OPTION_SPACE, &position));) {
+        const char *name = given->value;
+        do {
+            size_t length = strcspn(name, ",");
+            int space = 0;
+            while (space < ACCESS_SPACES && !spells(name, length, access_space_names[space]))
+                space++;
+            if (space == ACCESS_SPACES)
+                return status_fail(status,
+                                   "--space takes global, local, shared or unseen, not '%.*s'",
+                                   (int)length, name);
+            *spaces = chosen |= 1U << space;
+            name += length;
+        } while (*name++);
+    }
+    return true;
+}
+
 bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Status *status) {
     const GivenOption *given = last_use(arguments, id);
     if (!given)
@@ -159,7 +243,7 @@ bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Stat
     const char *name = given->option->value;
     for (*choice = 0; *name; ++*choice) {
         size_t length = strcspn(name, "|");
-        if (strlen(given->value) == length && memcmp(given->value, name, length) == 0)
+        if (spells(name, length, given->value))
             return true;
         name += length + (name[length] == '|');
     }

@@ -20,6 +20,12 @@ const char *arguments_value(const Arguments *arguments, OptionId id);
 bool arguments_number(const Arguments *arguments, OptionId id, uint64_t *number, Status *status);
 bool arguments_seconds(const Arguments *arguments, OptionId id, uint64_t *milliseconds,
                        Status *status);
+/* As 500M or 2GiB. */
+bool arguments_size(const Arguments *arguments, OptionId id, uint64_t *bytes, Status *status);
+/* Appends a NumberRange for each part of each use, as in 3,10-19. */
+bool arguments_ranges(const Arguments *arguments, OptionId id, Buffer *ranges, Status *status);
+/* Takes every --space: a bit for each AccessSpace. */
+bool arguments_spaces(const Arguments *arguments, uint32_t *spaces, Status *status);
 /* The index of the value among those, separated by |, that the option's help shows. */
 bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Status *status);
 /* Takes every --metrics, and adds their text to `list` unless that is NULL. */

@@ -33,6 +33,15 @@ typedef enum {
     OPTION_SM,
     OPTION_REWRITE,
     OPTION_OUT,
+    OPTION_SPACE,
+    OPTION_ALLOCATION,
+    OPTION_SAMPLE,
+    OPTION_MAX_SIZE,
+    OPTION_BUFFER_SIZE,
+    OPTION_LATENCY,
+    OPTION_BASELINE,
+    OPTION_ACCESSES,
+    OPTION_LAUNCH,
     OPTION_SSH,
     OPTION_UPLOAD,
     OPTION_CWD,
@@ -76,6 +85,7 @@ typedef struct {
     int (*run)(const Arguments *arguments, Status *status);
 } Command;
 
-extern const Command count_command, time_command, report_command, metrics_command, inspect_command;
+extern const Command count_command, time_command, trace_command, report_command, metrics_command,
+    inspect_command;
 
 #endif

@@ -14,9 +14,9 @@
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {&count_command,   &time_command,    &report_command,
-                                          &metrics_command, &inspect_command, &doctor_command,
-                                          &fetch_command,   &nvprof_command};
+static const Command *const commands[] = {&count_command,  &time_command,    &trace_command,
+                                          &report_command, &metrics_command, &inspect_command,
+                                          &doctor_command, &fetch_command,   &nvprof_command};
 
 static const Example examples[] = {
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},

@@ -6,6 +6,9 @@
 #include "base/demangle.h"
 #include "cli/arguments.h"
 #include "os/host.h"
+#include "report/access_list.h"
+#include "report/trace_notes.h"
+#include "report/trace_records.h"
 #include "wire/filter.h"
 
 #define MIN_WIDTH 40
@@ -15,7 +18,7 @@
 static const char *const row_names[] = {
     [ROWS_KERNEL] = "kernel",           [ROWS_LAUNCH] = "launch", [ROWS_OPCODE] = "opcode",
     [ROWS_INSTRUCTION] = "instruction", [ROWS_CALL] = "call",     [ROWS_RANGE] = "range",
-    [ROWS_ALLOCATION] = "allocation"};
+    [ROWS_ALLOCATION] = "allocation",   [ROWS_LINE] = "line"};
 
 bool output_parse_width(const Arguments *arguments, uint64_t *width, Status *status) {
     *width = WIDTH_AUTOMATIC;
@@ -39,16 +42,36 @@ bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *
            output_parse_width(arguments, &style->width, status);
 }
 
-bool output_check_style(const ReportStyle *style, bool timed, Status *status) {
-    if (!timed && style->format == FORMAT_PERFETTO)
-        return status_fail(status, "--format perfetto needs times, which 'warpmeter time' records");
-    if (!timed && style->rows >= ROWS_CALL)
-        return status_fail(status, "--by %s needs times, which 'warpmeter time' records",
-                           row_names[style->rows]);
-    if (timed && (style->rows == ROWS_OPCODE || style->rows == ROWS_INSTRUCTION))
-        return status_fail(status, "--by %s needs counts, which 'warpmeter count' records",
-                           row_names[style->rows]);
-    return true;
+bool output_check_style(const ReportStyle *style, Mode mode, Status *status) {
+    static const char *const sources[] = {[MODE_COUNT] = "counts, which 'warpmeter count' records",
+                                          [MODE_TIME] = "times, which 'warpmeter time' records",
+                                          [MODE_TRACE] =
+                                              "a trace, which 'warpmeter trace' records"};
+    /* The mode to advise, and another that has these rows. */
+    static const Mode modes[][2] = {
+        [ROWS_OPCODE] = {MODE_COUNT, MODE_COUNT},    [ROWS_INSTRUCTION] = {MODE_COUNT, MODE_TRACE},
+        [ROWS_CALL] = {MODE_TIME, MODE_TIME},        [ROWS_RANGE] = {MODE_TIME, MODE_TIME},
+        [ROWS_ALLOCATION] = {MODE_TIME, MODE_TRACE}, [ROWS_LINE] = {MODE_TRACE, MODE_TRACE}};
+    if (mode == MODE_COUNT && style->format == FORMAT_PERFETTO)
+        return status_fail(status, "--format perfetto needs %s", sources[MODE_TIME]);
+    if (mode == MODE_TRACE && style->format == FORMAT_NCU_CSV)
+        return status_fail(status,
+                           "--format ncu-csv needs counts or times; for a trace, use --format csv");
+    const Mode *having = modes[style->rows];
+    return style->rows <= ROWS_LAUNCH || mode == having[0] || mode == having[1] ||
+           status_fail(status, "--by %s needs %s", row_names[style->rows], sources[having[0]]);
+}
+
+bool output_shows_launches(const ReportStyle *style) {
+    return style->rows == ROWS_LAUNCH || style->format == FORMAT_JSON ||
+           style->format == FORMAT_PERFETTO;
+}
+
+bool output_open_baseline(Recording *baseline, const char *path, Status *status) {
+    return recording_open(baseline, path, status) &&
+           (recording_is_timed(baseline) ||
+            status_fail(status, "the baseline '%s' holds no times; record it with 'warpmeter time'",
+                        path));
 }
 
 static const char *variable(const char *name) {
@@ -71,14 +94,8 @@ Page output_page(FILE *out, uint64_t width) {
                       terminal && !*variable("NO_COLOR") && !text_equal(variable("TERM"), "dumb")};
 }
 
-bool output_report(const Report *report, const ReportStyle *style, FILE *out, Status *status) {
-    if (style->format == FORMAT_JSON)
-        return report_write_json(report, out, status);
-    if (style->format == FORMAT_TABLE) {
-        Page page = output_page(out, style->width);
-        return report_write_table(report, &page, status);
-    }
-    /* The others have no place for these. */
+/* For the formats that have no place for them. */
+static void print_caveats(const Report *report, const ReportStyle *style) {
     for (size_t i = 0; i < report->request.recording_count; i++) {
         const Recording *recording = &report->request.recordings[i];
         if (*recording->run.partial)
@@ -87,16 +104,40 @@ bool output_report(const Report *report, const ReportStyle *style, FILE *out, St
         for (size_t n = 0; n < BUFFER_COUNT(&recording->notices, const char *); n++)
             output_message("%s", BUFFER_ITEMS(&recording->notices, const char *)[n]);
     }
-    bool lists_all = style->format == FORMAT_CSV && style->rows == ROWS_LAUNCH;
+    bool lists_all = style->format == FORMAT_CSV && style->rows == ROWS_LAUNCH &&
+                     !report->request.lists_accesses;
     if (!lists_all && (report->reasons.size || report->timing.lost_transfers))
         output_message("%s; %s--by launch lists them with the reasons",
-                       report->timed ? "some launches or copies were not timed"
-                                     : "some launches were not counted",
+                       report->timed    ? "some launches or copies were not timed"
+                       : report->traced ? "some launches were not traced"
+                                        : "some launches were not counted",
                        style->format == FORMAT_CSV ? "" : "--format csv ");
+    Buffer caveats = {0};
+    if (report->traced)
+        trace_add_caveats(report, &caveats);
+    const char *caveat;
+    for (size_t at = 0; (caveat = span_string(buffer_span(&caveats), at)); at += strlen(caveat) + 1)
+        output_message("%s", caveat);
+    buffer_clear(&caveats);
+}
+
+bool output_report(const Report *report, const ReportStyle *style, FILE *out, Status *status) {
+    bool lists = report->request.lists_accesses;
+    if (style->format == FORMAT_JSON)
+        return report_write_json(report, out, status);
+    if (style->format == FORMAT_TABLE && !lists) {
+        Page page = output_page(out, style->width);
+        return report_write_table(report, &page, status);
+    }
+    print_caveats(report, style);
+    if (lists)
+        return (style->format == FORMAT_NPY   ? report_write_accesses_npy
+                : style->format == FORMAT_CSV ? report_write_accesses_csv
+                                              : report_write_accesses_text)(report, out, status);
     if (style->format == FORMAT_PERFETTO)
         return report_write_perfetto(report, out, status);
     if (style->format == FORMAT_CSV)
-        return report_write_csv(report, out, status);
+        return (report->traced ? report_write_trace_csv : report_write_csv)(report, out, status);
     if (report->by_events)
         output_message("some launches were timed by events, which overstate by some microseconds");
     return report_write_ncu_csv(report, out, status);

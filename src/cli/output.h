@@ -13,6 +13,7 @@ typedef enum {
     FORMAT_JSON,
     FORMAT_PERFETTO,
     FORMAT_NCU_CSV,
+    FORMAT_NPY,
 } ReportFormat;
 
 // clang-format off
@@ -21,14 +22,27 @@ typedef enum {
      "several. NAME is a whole name: bare, demangled or mangled"}
 #define WIDTH_OPTION \
     {OPTION_WIDTH, 0, "width", "N", "Fit tables to N columns; with 0, names are never shortened"}
+#define SPACE_OPTION(verb) \
+    {OPTION_SPACE, 0, "space", "A,B", verb " only these spaces: global, local, shared, or " \
+     "unseen for textures, surfaces and bulk copies"}
+#define ALLOCATION_OPTION(verb) \
+    {OPTION_ALLOCATION, 0, "allocation", "N,A-B", verb " only requests that touch these " \
+     "allocations, which count from 0 in each process"}
+#define BASELINE_OPTION \
+    {OPTION_BASELINE, 0, "baseline", "FILE", "A recording of 'warpmeter time' on the same " \
+     "program, to measure how far tracing stretched each kernel"}
+#define FORMATS "table|csv|json|perfetto|ncu-csv"
+#define FORMATS_HELP \
+    "The report's format (default: table). perfetto is a timeline for ui.perfetto.dev"
+#define NCU_CSV_HELP ", and ncu-csv has the layout of Nsight Compute's --csv --page raw"
 #define STYLE_OPTIONS(rows, top_default) \
-    {OPTION_FORMAT, 0, "format", "table|csv|json|perfetto|ncu-csv", "The report's format " \
-     "(default: table). perfetto is a timeline for ui.perfetto.dev, and ncu-csv has the layout " \
-     "of Nsight Compute's --csv --page raw"}, \
+    {OPTION_FORMAT, 0, "format", FORMATS, FORMATS_HELP NCU_CSV_HELP}, \
+    ROW_OPTIONS(rows, top_default)
+#define ROW_OPTIONS(rows, top_default) \
     {OPTION_BY, 0, "by", rows, "What a row of the report is (default: kernel, and for CSV, " \
      "launch)"}, \
-    {OPTION_TOP, 0, "top", "N", "Show in a table only the N rows with the most instructions or " \
-     "time; 0 for all (default: " top_default ")"}, \
+    {OPTION_TOP, 0, "top", "N", "Show in a table only the N rows with the most instructions, " \
+     "time or requests; 0 for all (default: " top_default ")"}, \
     WIDTH_OPTION
 // clang-format on
 
@@ -44,8 +58,12 @@ typedef struct {
 bool output_parse_width(const Arguments *arguments, uint64_t *width, Status *status);
 /* Reads STYLE_OPTIONS. Keeps `top` unless it is given. */
 bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *status);
-/* Refuses a format or rows that only the other kind of recording has. */
-bool output_check_style(const ReportStyle *style, bool timed, Status *status);
+/* Refuses a format or rows that only other kinds of recording have. */
+bool output_check_style(const ReportStyle *style, Mode mode, Status *status);
+/* Whether it shows each launch of a trace. */
+bool output_shows_launches(const ReportStyle *style);
+/* Refuses a recording that is not timed. Close it in either case. */
+bool output_open_baseline(Recording *baseline, const char *path, Status *status);
 
 Page output_page(FILE *out, uint64_t width);
 bool output_report(const Report *report, const ReportStyle *style, FILE *out, Status *status);

@@ -14,7 +14,8 @@ typedef struct {
     const Arguments *arguments;
     const char *verb;
     ReportStyle style;
-    Buffer metrics; /* as text */
+    Buffer metrics;     /* as text */
+    Recording baseline; /* its path is NULL if there is none */
     Run run;
 } Job;
 
@@ -30,14 +31,16 @@ static bool plan(Job *job, Status *status) {
     job->style.top = arguments_value(arguments, OPTION_METRICS) ? 0 : DEFAULT_TOP;
     MetricSelection selection = {0};
     int start = 0;
-    bool valid = arguments_metrics(arguments, &selection, &job->metrics, status) &&
-                 arguments_filters(arguments, settings, status) &&
-                 arguments_number(arguments, OPTION_SKIP, &settings->skip_launches, status) &&
-                 arguments_number(arguments, OPTION_COUNT, &settings->max_launches, status) &&
-                 arguments_choice(arguments, OPTION_FROM_START, &start, status) &&
-                 arguments_seconds(arguments, OPTION_TIMEOUT, &plan->timeout_ms, status) &&
-                 output_parse_style(arguments, &job->style, status) &&
-                 output_check_style(&job->style, settings->mode == MODE_TIME, status);
+    bool valid =
+        arguments_metrics(arguments, &selection, &job->metrics, status) &&
+        arguments_filters(arguments, settings, status) &&
+        arguments_number(arguments, OPTION_SKIP, &settings->skip_launches, status) &&
+        arguments_number(arguments, OPTION_COUNT, &settings->max_launches, status) &&
+        arguments_choice(arguments, OPTION_FROM_START, &start, status) &&
+        arguments_seconds(arguments, OPTION_TIMEOUT, &plan->timeout_ms, status) &&
+        output_parse_style(arguments, &job->style, status) &&
+        output_check_style(&job->style, settings->mode, status) &&
+        (settings->mode != MODE_TRACE || trace_parse_settings(arguments, &settings->trace, status));
     if (settings->mode == MODE_COUNT)
         settings->tallies =
             selection_count(&selection) ? selection_tallies(&selection) : TALLY_DEFAULT;
@@ -46,12 +49,16 @@ static bool plan(Job *job, Status *status) {
         return false;
     settings->await_profiler_start = start != 0;
     plan->metrics = text_string(&job->metrics);
-    if (job->style.rows == ROWS_OPCODE || job->style.rows == ROWS_INSTRUCTION)
+    if (settings->mode == MODE_COUNT &&
+        (job->style.rows == ROWS_OPCODE || job->style.rows == ROWS_INSTRUCTION))
         settings->tallies |= TALLY_BIT(TALLY_WARP_INSTRUCTIONS);
     if (!settings->max_launches)
         return status_fail(status, "-c 0 would %s nothing; leave -c out for no limit", job->verb);
     if (!plan->program[0])
         return status_fail(status, "no program given; try 'warpmeter %s ./app'", job->verb);
+    const char *baseline = arguments_value(arguments, OPTION_BASELINE);
+    if (baseline && !output_open_baseline(&job->baseline, baseline, status))
+        return false;
     run_command(&job->run);
     return !(job->run.command.failed || job->metrics.failed) || status_no_memory(status);
 }
@@ -81,6 +88,8 @@ static bool describe(Job *job, Status *status) {
     print_fact("Recording to:", run->destination.path);
     if (settings->mode == MODE_COUNT)
         print_fact("Metrics:", *plan->metrics ? plan->metrics : "all that need no addresses");
+    if (settings->mode == MODE_TRACE)
+        trace_describe(job->arguments, &settings->trace, print_fact);
     for (uint32_t i = 0; i < settings->kernel_count; i++)
         print_fact("Kernel:", settings->kernels[i]);
     for (uint32_t i = 0; i < settings->skipped_library_count; i++)
@@ -94,7 +103,9 @@ static bool describe(Job *job, Status *status) {
     if (settings->skip_launches)
         print_fact("Skip launches:", arguments_value(job->arguments, OPTION_SKIP));
     if (settings->max_launches != UINT64_MAX)
-        print_fact(settings->mode == MODE_TIME ? "Time at most:" : "Count at most:",
+        print_fact((const char *const[]){[MODE_COUNT] = "Count at most:",
+                                         [MODE_TIME] = "Time at most:",
+                                         [MODE_TRACE] = "Trace at most:"}[settings->mode],
                    arguments_value(job->arguments, OPTION_COUNT));
     return true;
 }
@@ -176,11 +187,13 @@ static bool keeps_empty_recording(const Run *run, Status *status, bool *keep, bo
 }
 
 static void print_footer(const Job *job) {
+    static const char *const more[] = {[MODE_COUNT] = "--metrics all",
+                                       [MODE_TIME] = "--by launch, or --format perfetto",
+                                       [MODE_TRACE] = "--accesses, or --by launch"};
     Buffer path = {0}, text = {0};
     text_add_shell_word(&path, job->run.destination.path);
     text_format(&text, "Recorded. For more: warpmeter report %s %s", text_string(&path),
-                job->run.plan.settings.mode == MODE_TIME ? "--by launch, or --format perfetto"
-                                                         : "--metrics all");
+                more[job->run.plan.settings.mode]);
     Page page = output_page(stderr, job->style.width);
     fputc('\n', stderr);
     page_paragraph(&page, TONE_FAINT, 0, text_string(&text));
@@ -203,13 +216,16 @@ static void explain_filters(const Recording *recording, const Settings *settings
                        "call cudaProfilerStart");
 }
 
-static bool print_report(const Job *job, Status *status) {
+static bool print_report(Job *job, Status *status) {
     Recording recording;
     Report report = {0};
     ReportRequest request = {.recordings = &recording,
                              .recording_count = 1,
                              .rows = job->style.rows,
-                             .top = job->style.top};
+                             .top = job->style.top,
+                             .baselines = &job->baseline,
+                             .baseline_count = job->baseline.path != NULL,
+                             .keeps_launches = output_shows_launches(&job->style)};
     bool table = job->style.format == FORMAT_TABLE;
     fputs(table ? "\n" : "", stderr);
     bool printed = recording_open(&recording, job->run.destination.path, status) &&
@@ -240,9 +256,7 @@ static bool conclude(Job *job, Status *status) {
 }
 
 int profile_program(Mode mode, const Arguments *arguments, Status *status) {
-    Job job = {.arguments = arguments,
-               .verb = mode == MODE_TIME ? "time" : "count",
-               .run.plan.settings.mode = mode};
+    Job job = {.arguments = arguments, .verb = mode_name(mode), .run.plan.settings.mode = mode};
     int code = EXIT_OWN_FAILURE;
     if (plan(&job, status)) {
         bool dry = arguments_value(arguments, OPTION_DRY_RUN) != NULL;
@@ -251,6 +265,7 @@ int profile_program(Mode mode, const Arguments *arguments, Status *status) {
             code = EXIT_OWN_FAILURE;
     }
     run_clear(&job.run);
+    recording_close(&job.baseline);
     buffer_clear(&job.metrics);
     if (code || !job.run.child.ended)
         return code;

@@ -1,4 +1,4 @@
-/* What count and time share: their options, the run and its report. */
+/* What count, time and trace share: their options, the run and its report. */
 #ifndef WARPMETER_CLI_PROFILE_H
 #define WARPMETER_CLI_PROFILE_H
 
@@ -26,5 +26,10 @@
 
 /* Once the program has run, it exits as that did, unless we failed. */
 int profile_program(Mode mode, const Arguments *arguments, Status *status);
+
+/* The options of trace alone. */
+bool trace_parse_settings(const Arguments *arguments, TraceSettings *trace, Status *status);
+void trace_describe(const Arguments *arguments, const TraceSettings *trace,
+                    void (*print)(const char *label, const char *value));
 
 #endif

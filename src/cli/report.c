@@ -4,7 +4,8 @@
 
 #include "cli/arguments.h"
 #include "cli/output.h"
-#include "os/file.h"
+#include "os/host.h"
+#include "store/traces.h"
 #include "wire/filter.h"
 
 static bool selects(const void *filter, const char *mangled) {
@@ -25,9 +26,13 @@ static bool check_output(const char *path, const Report *report, Status *status)
            status_fail(status, "'%s' is a recording; give -o another name for the report", path);
 }
 
+static bool is_stdout(const char *path) {
+    return !path || text_equal(path, "-");
+}
+
 static bool write_report(const Report *report, const ReportStyle *style, const char *path,
                          Status *status) {
-    if (!path || text_equal(path, "-"))
+    if (is_stdout(path))
         return output_report(report, style, stdout, status);
     if (!check_output(path, report, status))
         return false;
@@ -40,29 +45,108 @@ static bool write_report(const Report *report, const ReportStyle *style, const c
     return whole;
 }
 
-static bool report_files(const Arguments *arguments, ReportRequest request,
-                         const ReportStyle *style, Status *status) {
-    request.recording_count = arguments_operand_count(arguments);
-    if (!request.recording_count)
+/* The files of one report. */
+typedef struct {
+    Recording *recordings;
+    size_t count;
+} Files;
+
+/* Beside a trace, timed recordings are its baselines, and go last. */
+static void set_baselines_apart(const Files *files, ReportRequest *request) {
+    Recording *recordings = request->recordings = files->recordings;
+    size_t traces = 0, timed = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        traces += recording_is_traced(&recordings[i]);
+        timed += recording_is_timed(&recordings[i]);
+    }
+    request->baseline_count = traces && traces + timed == files->count ? timed : 0;
+    request->recording_count = files->count - request->baseline_count;
+    request->baselines = recordings + request->recording_count;
+    for (size_t i = 0, placed = 0; request->baseline_count && i < files->count; i++)
+        if (recording_is_traced(&recordings[i])) {
+            Recording trace = recordings[i];
+            memmove(recordings + placed + 1, recordings + placed, (i - placed) * sizeof trace);
+            recordings[placed++] = trace;
+        }
+}
+
+static bool open_files(const Arguments *arguments, Files *files, Status *status) {
+    size_t count = arguments_operand_count(arguments);
+    const char *baseline = arguments_value(arguments, OPTION_BASELINE);
+    if (!count)
         return status_fail(status, "no recording given; try 'warpmeter report app.wm', after "
                                    "'warpmeter count ./app'");
-    request.recordings = calloc(request.recording_count, sizeof *request.recordings);
-    if (!request.recordings)
+    if (!(files->recordings = calloc(count + 1, sizeof *files->recordings)))
         return status_no_memory(status);
-    bool done = true;
-    for (size_t i = 0; done && i < request.recording_count; i++)
-        done = recording_open(&request.recordings[i], arguments_operands(arguments)[i], status);
+    for (size_t i = 0; i < count; i++)
+        if (!recording_open(&files->recordings[files->count++], arguments_operands(arguments)[i],
+                            status))
+            return false;
+    return !baseline || output_open_baseline(&files->recordings[files->count++], baseline, status);
+}
+
+static Mode mode_of(const Recording *recording) {
+    return recording_is_timed(recording)    ? MODE_TIME
+           : recording_is_traced(recording) ? MODE_TRACE
+                                            : MODE_COUNT;
+}
+
+static bool check_trace_options(const Arguments *arguments, const ReportRequest *request,
+                                Status *status) {
+    for (size_t i = 0; i < BUFFER_COUNT(&arguments->options, GivenOption); i++) {
+        const Option *option = BUFFER_ITEMS(&arguments->options, GivenOption)[i].option;
+        bool needs_trace = option->id == OPTION_ACCESSES || option->id == OPTION_LAUNCH ||
+                           option->id == OPTION_SPACE || option->id == OPTION_ALLOCATION ||
+                           option->id == OPTION_BASELINE;
+        if (needs_trace && !recording_is_traced(request->recordings))
+            return status_fail(
+                status, "--%s needs a trace, and '%.300s' is none; 'warpmeter trace' records one",
+                option->name, request->recordings->path);
+        if (request->lists_accesses && (option->id == OPTION_BY || option->id == OPTION_TOP))
+            return status_fail(status, "--accesses lists every access, so it takes no --%s",
+                               option->name);
+    }
+    return !request->lists_accesses || request->recording_count == 1 ||
+           status_fail(status, "--accesses takes one recording at a time");
+}
+
+static bool check_list_format(const ReportRequest *request, ReportFormat format, const char *path,
+                              Status *status) {
+    if (format != FORMAT_NPY)
+        return !request->lists_accesses || format == FORMAT_TABLE || format == FORMAT_CSV ||
+               status_fail(status, "--accesses takes --format table, csv or npy");
+    if (!request->lists_accesses)
+        return status_fail(status, "--format npy is for the accesses of a trace; add --accesses");
+    return !is_stdout(path) || !stream_is_terminal(stdout) ||
+           status_fail(status, "--format npy is binary; give -o FILE, or redirect it");
+}
+
+static void explain_empty_selection(const Report *report) {
+    const ReportRequest *request = &report->request;
+    output_unmatched_kernels(request->recordings, request->recording_count, request->filter);
+    if (request->accesses.launches.size && !report->counted)
+        output_message("--launch selected no traced launch; --by launch lists them");
+}
+
+static bool report_files(const Arguments *arguments, ReportRequest request,
+                         const ReportStyle *style, Status *status) {
+    const char *path = arguments_value(arguments, OPTION_OUTPUT);
+    Files files = {0};
     Report report = {0};
-    done = done && report_open(&report, &request, status) &&
-           output_check_style(style, recording_is_timed(request.recordings), status) &&
-           write_report(&report, style, arguments_value(arguments, OPTION_OUTPUT), status);
+    bool done = check_list_format(&request, style->format, path, status) &&
+                open_files(arguments, &files, status);
+    if (done)
+        set_baselines_apart(&files, &request);
+    done = done && check_trace_options(arguments, &request, status) &&
+           output_check_style(style, mode_of(request.recordings), status) &&
+           report_open(&report, &request, status) && write_report(&report, style, path, status);
     fflush(stdout);
     if (done)
-        output_unmatched_kernels(request.recordings, request.recording_count, request.filter);
+        explain_empty_selection(&report);
     report_close(&report);
-    for (size_t i = 0; i < request.recording_count; i++)
-        recording_close(&request.recordings[i]);
-    free(request.recordings);
+    for (size_t i = 0; i < files.count; i++)
+        recording_close(&files.recordings[i]);
+    free(files.recordings);
     return done;
 }
 
@@ -70,16 +154,24 @@ static int run_report(const Arguments *arguments, Status *status) {
     MetricSelection metrics = {0};
     Settings filter = {0};
     ReportStyle style = {0};
+    AccessFilter accesses = {0};
     bool done = output_parse_style(arguments, &style, status) &&
                 arguments_metrics(arguments, &metrics, NULL, status) &&
-                arguments_filters(arguments, &filter, status);
+                arguments_filters(arguments, &filter, status) &&
+                arguments_ranges(arguments, OPTION_LAUNCH, &accesses.launches, status) &&
+                arguments_ranges(arguments, OPTION_ALLOCATION, &accesses.allocations, status) &&
+                arguments_spaces(arguments, &accesses.spaces, status);
     ReportRequest request = {.metrics = &metrics,
                              .selects = selects,
                              .filter = &filter,
                              .rows = style.rows,
-                             .top = style.top};
+                             .top = style.top,
+                             .accesses = accesses,
+                             .lists_accesses = arguments_value(arguments, OPTION_ACCESSES) != NULL,
+                             .keeps_launches = output_shows_launches(&style)};
     done = done && report_files(arguments, request, &style, status);
     selection_clear(&metrics);
+    access_filter_clear(&accesses);
     return done ? 0 : EXIT_BAD_INPUT;
 }
 
@@ -87,16 +179,24 @@ const Command report_command = {
     .name = "report",
     .summary = "Show recordings as a table, CSV, JSON or a Perfetto trace",
     .usage = "[OPTIONS] FILE...",
-    .description = "Reports on recordings that 'warpmeter count' or 'warpmeter time' made. It "
-                   "needs no GPU. Kernels "
-                   "are summed over all the files, and the ranks of a parallel job are compared.",
+    .description =
+        "Reports on recordings that 'warpmeter count', 'time' or 'trace' made. It needs no GPU. "
+        "Kernels are summed over all the files, and the ranks of a parallel job are compared.",
     .options =
         (const Option[]){
-            {OPTION_METRICS, 'm', "metrics", "A,B|all",
+            {OPTION_METRICS, 'm', "metrics", "A,B|memory|all",
              "The metrics to show (default: those that the run asked for)"},
             KERNEL_OPTION("Show"),
             {OPTION_OUTPUT, 'o', "output", "FILE", "Write the report there, and not to stdout"},
-            STYLE_OPTIONS("kernel|launch|opcode|instruction|call|range|allocation", "0"),
+            {OPTION_FORMAT, 0, "format", FORMATS "|npy",
+             FORMATS_HELP NCU_CSV_HELP ". npy is NumPy's, for --accesses"},
+            ROW_OPTIONS("kernel|launch|opcode|instruction|call|range|allocation|line", "0"),
+            {OPTION_ACCESSES, 0, "accesses", NULL,
+             "List every access of a trace, in place of its summary"},
+            {OPTION_LAUNCH, 0, "launch", "N,A-B", "Of a trace, take only these launches"},
+            SPACE_OPTION("Of a trace, take"),
+            ALLOCATION_OPTION("Of a trace, take"),
+            BASELINE_OPTION,
             {0},
         },
     .examples =
@@ -108,6 +208,8 @@ const Command report_command = {
             {"warpmeter report app.wm --format perfetto -o app.json",
              "A timeline for ui.perfetto.dev"},
             {"warpmeter report app-rank*.wm", "The imbalance between ranks"},
+            {"warpmeter report app.wm --accesses --format npy -o app.npy",
+             "A trace's accesses, for NumPy"},
             {0},
         },
     .run = run_report,

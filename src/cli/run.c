@@ -43,13 +43,15 @@ bool run_create_draft(Run *run, Status *status) {
 static Recorder *open_recorder(Run *run, Status *status) {
     if (!run_create_draft(run, status))
         return NULL;
+    const Settings *settings = &run->plan.settings;
     Buffer views = {0};
     catalogue_add_sql_views(&views);
-    RunStart start = {.mode = run->plan.settings.mode == MODE_TIME ? "time" : "count",
+    RunStart start = {.mode = mode_name(settings->mode),
                       .command = run_command(run),
                       .host = host_name(),
                       .metrics = run->plan.metrics,
-                      .views = text_string(&views)};
+                      .views = text_string(&views),
+                      .trace = settings->mode == MODE_TRACE ? &settings->trace : NULL};
     Recorder *recorder = recorder_open(run->destination.draft, &start, stored_occupancy, status);
     buffer_clear(&views);
     if (!recorder)

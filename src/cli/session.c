@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "cli/progress.h"
 #include "cli/self_test.h"
 #include "os/host.h"
 #include "store/stream.h"
@@ -172,8 +173,12 @@ bool session_record(Session *session, Child *child, Recorder *recorder, Status *
     if (*session->notice.message)
         recorder_add_notice(recorder, session->notice.message);
     uint64_t deadline = session->timeout_ms ? host_clock_ms() + session->timeout_ms : UINT64_MAX;
-    while (listening && !child->ended)
-        listening = serve(session, child, enforce_timeout(session, child, &deadline), &active);
+    ProgressLine progress = progress_begin(recorder);
+    while (listening && !child->ended) {
+        int wait_ms = enforce_timeout(session, child, &deadline);
+        listening = serve(session, child, progress_update(&progress, wait_ms), &active);
+    }
+    progress_end(&progress);
     child_wait(child);
     if (child->exit_signal) {
         Status reason;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "report/profile.h"
-#include "report/records.h"
+#include "report/trace_records.h"
 #include "report/values.h"
 
 #define JSON_VERSION 1
@@ -195,7 +195,9 @@ static void write_kernels(Writer *writer) {
             histogram_add_kernel(&histogram, report, kernel);
             add_histogram(json, &histogram);
         }
-        if (report->request.rows == ROWS_INSTRUCTION)
+        if (report->traced)
+            json_add_kernel_trace(json, kernel_trace_sum(report, kernel));
+        else if (report->request.rows == ROWS_INSTRUCTION)
             write_instructions(writer, kernel);
         text_add(json, "}");
         text_flush(json, writer->out);
@@ -278,6 +280,7 @@ static void write_launches(Writer *writer) {
     Buffer *json = &writer->text;
     text_add(json, "\"launches\": [");
     const char *separator = "\n{";
+    size_t next_trace = 0;
     for (LaunchCursor cursor = {.report = writer->report};
          !json->failed && !ferror(writer->out) && report_next_launch(&cursor); separator = ",\n{") {
         const StoredLaunch *launch = &cursor.launch;
@@ -289,6 +292,8 @@ static void write_launches(Writer *writer) {
         record_launch_time(&(Fields){json, FIELDS_JSON}, launch);
         Span details = launch_details(writer, &cursor);
         buffer_append(json, details.data, details.size);
+        if (writer->report->traced)
+            json_add_launch_trace(json, launch_trace_sum(&cursor, &next_trace));
         text_add(json, "}");
         text_flush(json, writer->out);
     }
@@ -306,7 +311,12 @@ bool report_write_json(const Report *report, FILE *out, Status *status) {
     }
     add_heading(&writer);
     write_kernels(&writer);
-    json_write_ranks(&writer.text, report, out);
+    if (report->traced) {
+        text_add(&writer.text, "\"ranks\": [], \"imbalance\": null,\n");
+        json_write_trace(&writer.text, report, out);
+    } else {
+        json_write_ranks(&writer.text, report, out);
+    }
     if (report->timed)
         json_write_timeline(&writer.text, report, out);
     write_launches(&writer);

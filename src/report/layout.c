@@ -125,6 +125,12 @@ void table_kernel_cell(Table *table, const char *mangled) {
     BUFFER_PUSH(&table->cells, size_t, number);
 }
 
+void table_fill_row(Table *table, const char *text) {
+    while (!table->cells.failed && !table->columns.failed &&
+           BUFFER_COUNT(&table->cells, size_t) % BUFFER_COUNT(&table->columns, Column))
+        text_add(table_cell(table), text);
+}
+
 /* One printing of a table. */
 typedef struct {
     Table *table;

@@ -50,6 +50,8 @@ void table_add_column(Table *table, const char *title, ColumnKind kind);
 /* Starts the next cell, row by row, and returns where its printable text goes. */
 Buffer *table_cell(Table *table);
 void table_kernel_cell(Table *table, const char *mangled);
+/* Gives the text to each cell that the row in hand still lacks. */
+void table_fill_row(Table *table, const char *text);
 /* Writes the rows and forgets them. Fails only for lack of memory. */
 bool table_flush(Table *table, const Page *page);
 void table_clear(Table *table);

@@ -1,9 +1,10 @@
-/* A timed report as a Chrome JSON trace, which Perfetto opens. */
+/* A timed or traced report as a Chrome JSON trace, which Perfetto opens. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/demangle.h"
 #include "report/records.h"
+#include "report/trace_summary.h"
 #include "report/values.h"
 
 /* Room for a call's number in a flow's id; the process takes the rest. */
@@ -175,14 +176,18 @@ static void add_kernel_arguments(Trace *trace, const StoredLaunch *launch) {
         field_count(&trace->fields, "graph_launch", launch->graph_launch);
 }
 
+static void name_stream(Trace *trace, const StoredDevice *device, uint64_t stream) {
+    text_add(&trace->name, "GPU");
+    if (device)
+        text_format(&trace->name, " %u", device->ordinal);
+    text_add(&trace->name, " stream ");
+    text_add_count(&trace->name, stream);
+}
+
 static void write_activity(Trace *trace, const StoredActivity *activity) {
     static const char *const categories[] = {"kernel", "copy", "memset"};
     bool kernel = activity->kind == ACTIVITY_KERNEL;
-    text_add(&trace->name, "GPU");
-    if (activity->device)
-        text_format(&trace->name, " %u", activity->device->ordinal);
-    text_add(&trace->name, " stream ");
-    text_add_count(&trace->name, activity->stream);
+    name_stream(trace, activity->device, activity->stream);
     begin_slice(trace, &(Slice){.process = activity->process,
                                 .name = kernel ? kernel_label(trace, activity->launch.setup->kernel)
                                                : activity->direction,
@@ -293,6 +298,58 @@ static void write_memory(Trace *trace, Recording *recording) {
     groups_clear(&sums);
 }
 
+static void write_traced_launch(Trace *trace, const LaunchSum *launch) {
+    const StoredSetup *setup = launch->setup;
+    name_stream(trace, setup->kernel->device, setup->stream);
+    text_add(&trace->name, ", stretched by tracing");
+    begin_slice(trace, &(Slice){.process = setup->process,
+                                .name = kernel_label(trace, setup->kernel),
+                                .category = "traced",
+                                .start_ns = launch->start_ns,
+                                .duration_ns = (int64_t)launch->sum.traced_ns});
+    begin_arguments(trace);
+    add_kernel_arguments(trace, &(StoredLaunch){.id = launch->id, .setup = setup});
+    field_count(&trace->fields, "requests", launch->sum.traffic.requests);
+    double stretch;
+    if (trace_sum_estimated_stretch(&launch->sum, &stretch))
+        field_real(&trace->fields, "estimated_stretch", true, stretch);
+    if (*launch->cut_short)
+        field_string(&trace->fields, "cut_short", launch->cut_short);
+    end_event(trace);
+}
+
+/* It is of all processes, but a counter needs one. A last step of 0 ends it. */
+static void write_bandwidth(Trace *trace, const StoredProcess *process) {
+    const Bandwidth *bandwidth = &trace->report->summary->bandwidth;
+    uint32_t sample = report_tracing(trace->report, 0)->sample;
+    double scale = (double)sample / (double)bandwidth_step_ns(bandwidth);
+    for (unsigned i = 0; bandwidth->count && i <= bandwidth->count; i++) {
+        Flow flow = i < bandwidth->count ? bandwidth->steps[i] : (Flow){0};
+        begin_event(trace, "C",
+                    sample > 1 ? "GB/s in the whole traced run, estimated from a sample:"
+                               : "GB/s in the whole traced run:",
+                    process);
+        add_microseconds(trace, "ts", bandwidth_time_ns(bandwidth, i));
+        begin_arguments(trace);
+        field_real(&trace->fields, "read", true, scale * (double)flow.read);
+        field_real(&trace->fields, "written", true, scale * (double)flow.written);
+        end_event(trace);
+    }
+}
+
+static void write_traces(Trace *trace) {
+    const Buffer *launches = &trace->report->summary->launches;
+    for (size_t i = 0, count = BUFFER_COUNT(launches, LaunchSum); i < count; i++) {
+        const LaunchSum *launch = &BUFFER_ITEMS(launches, LaunchSum)[i];
+        if (launch->recording != trace->recording)
+            turn_to(trace, launch->recording);
+        if (launch->sum.timed)
+            write_traced_launch(trace, launch);
+        if (i + 1 == count)
+            write_bandwidth(trace, launch->setup->process);
+    }
+}
+
 static void trace_clear(Trace *trace) {
     for (size_t i = 0; i < GROUPS_COUNT(&trace->tracks, Track); i++) {
         Buffer *lanes = &GROUPS_AT(&trace->tracks, Track, i)->lanes;
@@ -327,7 +384,7 @@ bool report_write_perfetto(const Report *report, FILE *out, Status *status) {
         turn_to(&trace, i);
         name_processes(&trace, &request->recordings[i]);
     }
-    write_activities(&trace);
+    (report->traced ? write_traces : write_activities)(&trace);
     for (size_t i = 0; i < request->recording_count; i++) {
         turn_to(&trace, i);
         write_ranges(&trace, &request->recordings[i]);

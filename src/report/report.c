@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "arch/arch.h"
+#include "report/trace_summary.h"
 
 /* What summing needs and the report does not. */
 typedef struct {
@@ -53,7 +54,8 @@ bool report_next_launch(LaunchCursor *cursor) {
             recording_rewind(recording);
         cursor->started = true;
         while (recording_next_launch(recording, &cursor->launch))
-            if (report->selected.data[cursor->first_kernel + cursor->launch.setup->kernel->id])
+            if (report->selected.data[cursor->first_kernel + cursor->launch.setup->kernel->id] &&
+                ranges_hold(&report->request.accesses.launches, cursor->launch.id))
                 return true;
         cursor->first_kernel += BUFFER_COUNT(&recording->kernels, StoredKernel);
         cursor->started = false;
@@ -64,6 +66,9 @@ bool report_next_launch(LaunchCursor *cursor) {
 bool report_check(const Report *report, bool enough_memory, Status *status) {
     for (size_t i = 0; i < report->request.recording_count; i++)
         if (!recording_check(&report->request.recordings[i], status))
+            return false;
+    for (size_t i = 0; i < report->request.baseline_count; i++)
+        if (!recording_check(&report->request.baselines[i], status))
             return false;
     return enough_memory || status_no_memory(status);
 }
@@ -153,11 +158,33 @@ static void add_timed(Summing *summing, const LaunchCursor *cursor) {
         add_reason(summing, &summing->fallbacks, launch->outcome->fallback, launch);
 }
 
+/* False if it was not traced. */
+static bool add_traced(Summing *summing, const LaunchCursor *cursor) {
+    Report *report = summing->report;
+    TraceReader *reader = &BUFFER_ITEMS(&report->traces, TraceReader)[cursor->recording];
+    StoredTrace trace;
+    KernelSum *sum =
+        trace_reader_find(reader, &cursor->launch, &trace) ? kernel_sum_for(summing, cursor) : NULL;
+    if (!sum)
+        return false;
+    sum->launches++;
+    report->counted++;
+    CutSum *cut = *trace.cut_short
+                      ? groups_item(&report->cuts, key_of_string(trace.cut_short), sizeof *cut)
+                      : NULL;
+    if (cut && !cut->launches++)
+        cut->reason = recording_keep_text(reader->recording, trace.cut_short);
+    summing->failed |= report->cuts.failed;
+    return true;
+}
+
 static void add_launch(Summing *summing, const LaunchCursor *cursor) {
     Report *report = summing->report;
     const StoredLaunch *launch = &cursor->launch;
     report->launches++;
-    if (report->timed ? launch->duration_ns >= 0 : launch->counts != NULL)
+    if (report->traced && add_traced(summing, cursor))
+        return;
+    if (report->timed ? launch->duration_ns >= 0 : launch->counts && !report->traced)
         (report->timed ? add_timed : add_counted)(summing, cursor);
     else if (text_equal(launch->outcome->status, "filtered"))
         report->filtered++;
@@ -198,6 +225,8 @@ static void rank(Report *report) {
         quantities_add(&report->totals, &sum->totals);
         sum->weight =
             report->timed ? sum->time.total_ns : sum->totals.values[TALLY_WARP_INSTRUCTIONS];
+        if (report->summary)
+            sum->weight = kernel_trace_sum(report, sum)->traffic.requests;
         if (sum->totals.missing[TALLY_WARP_INSTRUCTIONS] && selection_count(&report->metrics))
             sum->weight =
                 metric_evaluate(selection_at(&report->metrics, 0)->metric, &sum->totals).count;
@@ -246,26 +275,57 @@ static bool check_recorded(const Report *report, TallySet recorded, Status *stat
     return true;
 }
 
+static const char *holdings(const Recording *recording) {
+    return recording_is_timed(recording)    ? "times"
+           : recording_is_traced(recording) ? "a trace"
+                                            : "counts";
+}
+
 /* Probes slow kernels down, so no run both counts and times. */
 static bool check_modes(Report *report, Status *status) {
     const ReportRequest *request = &report->request;
     const Recording *first = request->recordings;
     report->timed = recording_is_timed(first);
-    for (size_t i = 1; i < request->recording_count; i++)
-        if (recording_is_timed(&first[i]) != report->timed)
-            return status_fail(
-                status, "'%.200s' holds times and '%.200s' counts; report them apart",
-                first[report->timed ? 0 : i].path, first[report->timed ? i : 0].path);
-    if (report->timed && request->metrics && selection_count(request->metrics))
-        return status_fail(
-            status, "'%.200s' holds times and no metrics; record those with 'warpmeter count'",
-            first->path);
+    report->traced = recording_is_traced(first);
+    for (size_t i = 1; i < request->recording_count; i++) {
+        bool swapped = recording_is_timed(&first[i]);
+        const Recording *one = &first[swapped ? i : 0], *other = &first[swapped ? 0 : i];
+        if (!text_equal(holdings(one), holdings(other)))
+            return status_fail(status, "'%.200s' holds %s and '%.200s' %s; report them apart",
+                               one->path, holdings(one), other->path, holdings(other));
+    }
+    if ((report->timed || report->traced) && request->metrics && selection_count(request->metrics))
+        return status_fail(status,
+                           "'%.200s' holds %s and no metrics; record those with 'warpmeter count'",
+                           first->path, holdings(first));
+    return true;
+}
+
+static bool open_traces(Report *report, Status *status) {
+    const ReportRequest *request = &report->request;
+    TraceReader *readers =
+        buffer_extend(&report->traces, request->recording_count * sizeof *readers);
+    for (size_t i = 0; readers && i < request->recording_count; i++)
+        trace_reader_init(&readers[i], &request->recordings[i]);
+    if (!report_check(report, readers != NULL, status))
+        return false;
+    for (size_t i = 1; i < request->recording_count; i++) {
+        const StoredTracing *one = report_tracing(report, 0), *other = report_tracing(report, i);
+        if (one->sample != other->sample || one->spaces != other->spaces ||
+            !text_equal(one->allocations, other->allocations))
+            return status_fail(status,
+                               "'%.200s' and '%.200s' differ in --sample, --space or --allocation; "
+                               "report them apart",
+                               request->recordings[0].path, request->recordings[i].path);
+    }
     return true;
 }
 
 bool report_open(Report *report, const ReportRequest *request, Status *status) {
     *report = (Report){.request = *request};
-    if (!check_modes(report, status) || (!report->timed && !select_metrics(report, status)))
+    if (!check_modes(report, status) ||
+        (report->traced ? !open_traces(report, status)
+                        : !report->timed && !select_metrics(report, status)))
         return false;
     for (size_t i = 0; i < request->recording_count; i++) {
         const Buffer *kernels = &request->recordings[i].kernels;
@@ -289,6 +349,8 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
     if (report->timed && !summing.failed)
         summing.failed =
             !timing_init(&report->timing, request->recordings, request->recording_count);
+    if (report->traced && !request->lists_accesses && report_check(report, !summing.failed, status))
+        summing.failed = !(report->summary = trace_summary_new(report));
     if (!report_check(report, !summing.failed, status))
         return false;
     drop_idle_metrics(report, summing.recorded);
@@ -305,4 +367,10 @@ void report_close(Report *report) {
     timing_clear(&report->timing);
     buffer_clear(&report->uses);
     buffer_clear(&report->selected);
+    for (size_t i = 0; i < BUFFER_COUNT(&report->traces, TraceReader); i++)
+        trace_reader_clear(&BUFFER_ITEMS(&report->traces, TraceReader)[i]);
+    buffer_clear(&report->traces);
+    groups_clear(&report->cuts);
+    trace_summary_free(report->summary);
+    report->summary = NULL;
 }

@@ -3,6 +3,7 @@
 #define WARPMETER_REPORT_REPORT_H
 
 #include "metrics/selection.h"
+#include "report/access_filter.h"
 #include "report/layout.h"
 #include "report/timing.h"
 
@@ -14,6 +15,7 @@ typedef enum {
     ROWS_CALL,
     ROWS_RANGE,
     ROWS_ALLOCATION,
+    ROWS_LINE,
 } ReportRows;
 
 /* All is borrowed. */
@@ -25,10 +27,16 @@ typedef struct {
     const void *filter;
     ReportRows rows;
     size_t top; /* the number of kernels in a table; 0 for all */
+    /* For traces only. */
+    AccessFilter accesses;
+    Recording *baselines; /* timed runs of the same program */
+    size_t baseline_count;
+    bool lists_accesses; /* so that they need not be summed */
+    bool keeps_launches; /* each one's sums, for the formats and rows that show them */
 } ReportRequest;
 
-/* The counted or timed launches of kernels with one name, library, register count and model of
- * GPU. */
+/* The counted, timed or traced launches of kernels with one name, library, register count and model
+ * of GPU. */
 typedef struct {
     const StoredSetup *setup; /* of the first launch */
     uint32_t id;              /* in order of first launch */
@@ -55,12 +63,20 @@ typedef struct {
     uint64_t times;
 } CountsUse;
 
+/* The launches that were cut short for one reason. */
+typedef struct {
+    const char *reason;
+    uint64_t launches;
+} CutSum;
+
+typedef struct TraceSummary TraceSummary;
+
 typedef struct {
     ReportRequest request;
     MetricSelection metrics;
     bool metrics_chosen; /* by the user, now or for the run; if not, they are all that exist */
     bool timed;          /* all the recordings are, and then no metric is shown */
-    uint64_t launches, counted, filtered; /* in a timed report, `counted` are the timed ones */
+    uint64_t launches, counted, filtered; /* `counted` stands for timed and traced too */
     uint64_t by_events;
     Timing timing;
     Quantities totals;
@@ -70,6 +86,10 @@ typedef struct {
     Buffer kernel_ids; /* parallel to `selected`: a KernelSum's id plus one, or 0 */
     Buffer uses;     /* CountsUse, by kernel, recording and code; only if instructions are shown */
     Buffer selected; /* a bool for each kernel of each recording in turn */
+    bool traced;     /* all the recordings are; only then are the next three set */
+    Buffer traces;   /* a TraceReader for each recording */
+    Groups cuts;     /* CutSum */
+    TraceSummary *summary; /* NULL where accesses are listed */
 } Report;
 
 /* Close it in either case. */
@@ -81,7 +101,7 @@ bool report_write_csv(const Report *report, FILE *out, Status *status);
 bool report_write_json(const Report *report, FILE *out, Status *status);
 /* In the layout of Nsight Compute's --csv --page raw. */
 bool report_write_ncu_csv(const Report *report, FILE *out, Status *status);
-/* Of a timed report, as a Chrome JSON trace. */
+/* Of a timed or traced report, as a Chrome JSON trace. */
 bool report_write_perfetto(const Report *report, FILE *out, Status *status);
 
 /* Walks the launches that the filter selects. Start with {.report = report}. */

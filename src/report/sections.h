@@ -3,6 +3,7 @@
 #define WARPMETER_REPORT_SECTIONS_H
 
 #include "report/report.h"
+#include "store/traces.h"
 
 /* Bounds the memory that a table of launches takes. */
 #define ROWS_AT_ONCE 10000
@@ -20,6 +21,9 @@ void section_add_transfer(Buffer *cell, const char *kind, WireMemory from, WireM
 /* The text, after its domain if it has one. */
 void section_add_range(Buffer *cell, const char *domain, const char *text, size_t width);
 
+/* As saxpy.cu:12. */
+void section_add_line(Buffer *cell, const StoredSite *site);
+
 /* How many of the report's kernels are shown. */
 size_t section_kernel_count(const Report *report);
 /* A blank line, then the kernel's rank and name. */
@@ -35,6 +39,13 @@ bool section_activity_trace(const Report *report, const Page *page);
 bool section_call_trace(const Report *report, const Page *page);
 bool section_range_trace(const Report *report, const Page *page);
 bool section_allocation_trace(const Report *report, const Page *page);
+
+bool section_trace_summary(const Report *report, const Page *page);
+bool section_traffic_by_launch(const Report *report, const Page *page);
+bool section_traffic_by_allocation(const Report *report, const Page *page);
+bool section_traffic_by_line(const Report *report, const Page *page);
+bool section_trace_charts(const Report *report, const Page *page);
+
 /* Nothing, unless there are several ranks. */
 bool section_ranks(const Report *report, const Page *page);
 

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "report/sections.h"
+#include "report/trace_notes.h"
+#include "report/trace_summary.h"
 #include "report/values.h"
 
 #define MAX_COMMAND_LINES 3
@@ -134,9 +136,9 @@ static void add_methods(Buffer *text, const Report *report) {
                        : ".");
 }
 
-static void write_timed_overview(const Report *report, const Page *page, Buffer *text) {
+static void add_coverage(Buffer *text, const Report *report, const char *verb) {
     size_t kernels = BUFFER_COUNT(&report->kernels, KernelSum);
-    text_add(text, "Timed ");
+    text_format(text, "%s ", verb);
     if (report->counted != report->launches) {
         text_add_grouped_count(text, report->counted);
         text_add(text, " of ");
@@ -144,9 +146,60 @@ static void write_timed_overview(const Report *report, const Page *page, Buffer 
     add_launches(text, report->launches);
     if (report->counted)
         text_format(text, ", of %zu %s", kernels, plural(kernels, "kernel", "kernels"));
+}
+
+static void write_timed_overview(const Report *report, const Page *page, Buffer *text) {
+    add_coverage(text, report, "Timed");
     text_add(text, ".");
     add_methods(text, report);
     say(page, TONE_PLAIN, 0, text);
+}
+
+static void add_trace_size(Buffer *text, const Report *report) {
+    const TraceSum *total = &report->summary->total;
+    text_add(text, ": ");
+    text_add_grouped_count(text, total->accesses);
+    text_add(text, plural(total->accesses, " request, in ", " requests, in "));
+    value_add_bytes(text, total->packed_bytes);
+    if (access_filter_splits_launches(&report->request.accesses)) {
+        text_add(text, "; the filters take ");
+        text_add_grouped_count(text, total->traffic.requests);
+    }
+    text_add(text,
+             ". Counts are exact. Times are those of the traced run, which the probes stretch. ");
+    text_add(text, "The estimated stretch comes from the cycles spent in them; ");
+    text_add(text, report->request.baseline_count
+                       ? "the measured one compares with the timed run"
+                       : "to measure it, give --baseline a recording of 'warpmeter time'");
+}
+
+static void write_traced_overview(const Report *report, const Page *page, Buffer *text) {
+    const TraceSum *total = &report->summary->total;
+    add_coverage(text, report, "Traced");
+    if (report->counted)
+        add_trace_size(text, report);
+    text_add(text, ".");
+    say(page, TONE_PLAIN, 0, text);
+    Buffer caveats = {0};
+    trace_add_caveats(report, &caveats);
+    const char *caveat;
+    for (size_t at = 0; (caveat = span_string(buffer_span(&caveats), at)); at += strlen(caveat) + 1)
+        page_paragraph(page, TONE_WARNING, 0, caveat);
+    text->failed |= caveats.failed;
+    buffer_clear(&caveats);
+    if (report->request.baseline_count && total->compared < total->timed) {
+        text_add(text, "The baseline has no time for ");
+        add_launches(text, total->timed - total->compared);
+        text_add(text, ": no kernel there has the same name, grid and block.");
+        say(page, TONE_WARNING, 0, text);
+    }
+    if (total->traffic.patterns[PATTERN_UNSEEN]) {
+        text_add(text, "Unseen requests, of textures, surfaces and bulk copies, have no addresses, "
+                       "and so no sectors or bytes: ");
+        text_add_grouped_count(text, total->traffic.patterns[PATTERN_UNSEEN]);
+        text_add(text, ".");
+        say(page, TONE_WARNING, 0, text);
+    }
 }
 
 static void write_overview(const Report *report, const Page *page, Buffer *text) {
@@ -155,15 +208,9 @@ static void write_overview(const Report *report, const Page *page, Buffer *text)
         page_paragraph(page, TONE_PLAIN, 0, "No launch to report.");
         return;
     }
-    text_add(text, "Counted ");
-    if (report->counted != report->launches) {
-        text_add_grouped_count(text, report->counted);
-        text_add(text, " of ");
-    }
-    add_launches(text, report->launches);
+    add_coverage(text, report, "Counted");
     if (report->counted)
-        text_format(text, ", of %zu %s. Figures are exact%s%s", kernels,
-                    plural(kernels, "kernel", "kernels"),
+        text_format(text, ". Figures are exact%s%s",
                     selection_tallies(&report->metrics) & TALLY_MODELLED
                         ? " unless marked " MODELLED_MARK " as modelled"
                         : "",
@@ -191,7 +238,7 @@ static void write_reason(const ReasonSum *reason, const Page *page, Buffer *text
 
 static void write_omissions(const Report *report, const Page *page, Buffer *text) {
     size_t hidden = BUFFER_COUNT(&report->kernels, KernelSum) - section_kernel_count(report);
-    if (hidden && !report->timed && report->request.rows != ROWS_LAUNCH) {
+    if (hidden && !report->timed && !report->traced && report->request.rows != ROWS_LAUNCH) {
         text_format(text, "%zu more %s not shown; --top 0 shows all.", hidden,
                     plural(hidden, "kernel is", "kernels are"));
         fputc('\n', page->out);
@@ -204,8 +251,9 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
     uint64_t lost = report->timing.lost_transfers;
     if (report->reasons.size || lost)
         section_paragraph(page, TONE_WARNING,
-                          report->timed ? "Not timed, and so in none of the figures:"
-                                        : "Not counted, and so in none of the figures:");
+                          report->timed    ? "Not timed, and so in none of the figures:"
+                          : report->traced ? "Not traced, and so in none of the figures:"
+                                           : "Not counted, and so in none of the figures:");
     if (lost) {
         text_add_grouped_count(text, lost);
         text_add(text, plural(lost, " copy or memset: its time was lost",
@@ -224,25 +272,30 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
 }
 
 bool report_write_table(const Report *report, const Page *page, Status *status) {
-    /* By rows, for counts and for times. */
-    static bool (*const sections[][2])(const Report *, const Page *) = {
-        [ROWS_KERNEL] = {section_metrics_by_kernel, section_times},
-        [ROWS_LAUNCH] = {section_metrics_by_launch, section_activity_trace},
+    /* By rows, for counts, times and traces. */
+    static bool (*const sections[][3])(const Report *, const Page *) = {
+        [ROWS_KERNEL] = {section_metrics_by_kernel, section_times, section_trace_summary},
+        [ROWS_LAUNCH] = {section_metrics_by_launch, section_activity_trace,
+                         section_traffic_by_launch},
         [ROWS_OPCODE] = {section_opcodes},
-        [ROWS_INSTRUCTION] = {section_instructions},
+        [ROWS_INSTRUCTION] = {section_instructions, NULL, section_traffic_by_line},
         [ROWS_CALL] = {NULL, section_call_trace},
         [ROWS_RANGE] = {NULL, section_range_trace},
-        [ROWS_ALLOCATION] = {NULL, section_allocation_trace},
+        [ROWS_ALLOCATION] = {NULL, section_allocation_trace, section_traffic_by_allocation},
+        [ROWS_LINE] = {NULL, NULL, section_traffic_by_line},
     };
-    bool (*section)(const Report *, const Page *) = sections[report->request.rows][report->timed];
+    bool (*section)(const Report *, const Page *) =
+        sections[report->request.rows][report->traced ? 2 : report->timed];
     if (!section)
         return status_fail(status, "these recordings hold no such rows");
     Buffer text = {0};
     for (size_t i = 0; i < report->request.recording_count; i++)
         write_run(report, &report->request.recordings[i], page, &text);
-    (report->timed ? write_timed_overview : write_overview)(report, page, &text);
-    bool enough_memory = section(report, page) &&
-                         (report->request.rows != ROWS_KERNEL || section_ranks(report, page));
+    (report->timed    ? write_timed_overview
+     : report->traced ? write_traced_overview
+                      : write_overview)(report, page, &text);
+    bool enough_memory = section(report, page) && (report->request.rows != ROWS_KERNEL ||
+                                                   report->traced || section_ranks(report, page));
     write_omissions(report, page, &text);
     enough_memory = enough_memory && !text.failed;
     buffer_clear(&text);

@@ -78,6 +78,9 @@ void database_write(Database *database, sqlite3_stmt *statement, const SqlValue 
         int parameter = (int)i + 1;
         if (!values[i].known)
             check(database, sqlite3_bind_null(statement, parameter));
+        else if (values[i].blob)
+            check(database, sqlite3_bind_blob(statement, parameter, values[i].blob,
+                                              (int)values[i].number, SQLITE_STATIC));
         else if (values[i].text)
             check(database,
                   sqlite3_bind_text(statement, parameter, values[i].text, -1, SQLITE_STATIC));

@@ -18,6 +18,7 @@ typedef struct {
     bool known;
     int64_t number;
     const char *text;
+    const void *blob; /* of `number` bytes */
 } SqlValue;
 
 void database_open(Database *database, const char *path, bool writable);
@@ -73,7 +74,11 @@ static inline SqlValue sql_text(const char *text) {
     return (SqlValue){.known = text && *text, .text = text};
 }
 
-/* The inverses of those two. */
+static inline SqlValue sql_blob(Span bytes) {
+    return (SqlValue){.known = true, .number = (int64_t)bytes.size, .blob = bytes.data};
+}
+
+/* The inverses of sql_optional and sql_text. */
 uint32_t column_optional(sqlite3_stmt *row, int column);
 const char *column_text(sqlite3_stmt *row, int column);
 

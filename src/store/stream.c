@@ -3,40 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/intern.h"
 #include "store/schema.h"
+#include "store/stream_state.h"
 
-typedef struct {
-    uint32_t id, code; /* in the recording; the code is WIRE_NONE until it is announced */
-    TallyRule rule;
-} Kernel;
-
-typedef struct {
-    uint64_t launch;
-    LaunchRow row;
-    uint32_t kernel;   /* index among the stream's */
-    uint32_t fallback; /* of one that is timed, a number among the stream's; else WIRE_NONE */
-    bool ended;
-} Waiting;
-
-struct EventStream {
-    Recorder *recorder;
-    Greeter greeter;
-    Buffer unread;
-    bool greeted, finished, broken;
-    uint32_t pid, process;
-    uint64_t latest_time_ns;
-    Interner device_ids, kernel_ids; /* from the agent's ids to indexes in the next two */
-    Buffer devices, kernels;         /* uint32_t ids in the recording; Kernel */
-    Buffer waiting;                  /* Waiting, sorted by launch */
-    size_t ended_count;
-    Interner fallbacks, api_ids;
-    Buffer apis; /* ApiRow */
-};
-
-/* Reads an event's struct, and points `strings` at the `count` that follow it. */
-static bool unpack(Span payload, void *event, size_t size, const char **strings, size_t count,
-                   Status *status) {
+bool event_unpack(Span payload, void *event, size_t size, const char **strings, size_t count,
+                  Status *status) {
     if (!span_read(payload, 0, event, size))
         return status_fail(status, "an event is cut short");
     for (size_t i = 0; i < count; i++) {
@@ -62,8 +33,8 @@ static bool look_up(const Interner *ids, uint32_t id, const char *what, uint32_t
            status_fail(status, "%s %u was never announced", what, id);
 }
 
-static Kernel *kernel_at(EventStream *stream, uint32_t index) {
-    return &BUFFER_ITEMS(&stream->kernels, Kernel)[index];
+bool stream_find_kernel(const EventStream *stream, uint32_t id, uint32_t *index, Status *status) {
+    return look_up(&stream->kernel_ids, id, "kernel", index, status);
 }
 
 /* Turns the agent's id into the recording's. */
@@ -77,7 +48,7 @@ static bool translate_device(const EventStream *stream, uint32_t *device, Status
     return true;
 }
 
-static bool check_time(const EventStream *stream, uint64_t start_ns, uint64_t duration_ns,
+bool stream_check_time(const EventStream *stream, uint64_t start_ns, uint64_t duration_ns,
                        Status *status) {
     return recorder_takes_time(stream->recorder, start_ns, duration_ns) ||
            status_fail(status, "a time is out of range");
@@ -97,7 +68,7 @@ static bool on_hello(EventStream *stream, Span payload, Status *status) {
     if (span_read(payload, 0, &hello.version, sizeof hello.version) &&
         hello.version != WIRE_VERSION)
         return status_fail(status, "the agent and the command come from different builds");
-    if (!unpack(payload, &hello, sizeof hello, &program, 1, status))
+    if (!event_unpack(payload, &hello, sizeof hello, &program, 1, status))
         return false;
     stream->greeted = true;
     stream->pid = hello.pid;
@@ -110,7 +81,7 @@ static bool on_hello(EventStream *stream, Span payload, Status *status) {
 static bool on_device(EventStream *stream, Span payload, Status *status) {
     WireDevice device;
     const char *name;
-    if (!unpack(payload, &device, sizeof device, &name, 1, status) ||
+    if (!event_unpack(payload, &device, sizeof device, &name, 1, status) ||
         !announce(&stream->device_ids, device.ordinal, "device", status))
         return false;
     BUFFER_PUSH(&stream->devices, uint32_t, recorder_add_device(stream->recorder, &device, name));
@@ -120,12 +91,12 @@ static bool on_device(EventStream *stream, Span payload, Status *status) {
 static bool on_kernel(EventStream *stream, Span payload, Status *status) {
     WireKernel kernel;
     const char *strings[2];
-    if (!unpack(payload, &kernel, sizeof kernel, strings, 2, status) ||
+    if (!event_unpack(payload, &kernel, sizeof kernel, strings, 2, status) ||
         !announce(&stream->kernel_ids, kernel.kernel, "kernel", status) ||
         !translate_device(stream, &kernel.device, status))
         return false;
     uint32_t id = recorder_add_kernel(stream->recorder, &kernel, strings[0], strings[1]);
-    BUFFER_PUSH(&stream->kernels, Kernel, .id = id, .code = WIRE_NONE);
+    BUFFER_PUSH(&stream->kernels, Kernel, .id = id, .code = WIRE_NONE, .sites = WIRE_NONE);
     return !stream->kernels.failed || status_no_memory(status);
 }
 
@@ -133,7 +104,7 @@ static bool on_code(EventStream *stream, Span payload, Status *status) {
     CodeEvent code;
     uint32_t index;
     if (!code_event_parse(payload, &code, status) ||
-        !look_up(&stream->kernel_ids, code.header.kernel, "kernel", &index, status))
+        !stream_find_kernel(stream, code.header.kernel, &index, status))
         return false;
     Kernel *kernel = kernel_at(stream, index);
     if (kernel->code != WIRE_NONE)
@@ -173,11 +144,11 @@ static bool on_launch(EventStream *stream, Span payload, Status *status) {
     WireLaunch launch;
     const char *reason;
     uint32_t kernel;
-    if (!unpack(payload, &launch, sizeof launch, &reason, 1, status) ||
-        !look_up(&stream->kernel_ids, launch.kernel, "kernel", &kernel, status) ||
+    if (!event_unpack(payload, &launch, sizeof launch, &reason, 1, status) ||
+        !stream_find_kernel(stream, launch.kernel, &kernel, status) ||
         !check_call(launch.call, status))
         return false;
-    if (launch.outcome > WIRE_TIMED)
+    if (launch.outcome > (recorder_traces(stream->recorder) ? WIRE_TRACED : WIRE_TIMED))
         return status_fail(status, "a launch has the unknown outcome %u", launch.outcome);
     if (stream->ended_count > BUFFER_COUNT(&stream->waiting, Waiting) / 2)
         drop_ended(stream);
@@ -192,7 +163,8 @@ static bool on_launch(EventStream *stream, Span payload, Status *status) {
     stream->latest_time_ns = launch.host_time_ns;
     launch.kernel = kernel_at(stream, kernel)->id;
     LaunchRow row = recorder_begin_launch(stream->recorder, stream->process, &launch);
-    if (launch.outcome != WIRE_COUNTED && launch.outcome != WIRE_TIMED) {
+    if (launch.outcome != WIRE_COUNTED && launch.outcome != WIRE_TIMED &&
+        launch.outcome != WIRE_TRACED) {
         recorder_end_uncounted(stream->recorder, row, statuses[launch.outcome], reason);
         return true;
     }
@@ -206,12 +178,16 @@ static bool on_launch(EventStream *stream, Span payload, Status *status) {
         return status_no_memory(status);
     Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[place];
     memmove(waiting + 1, waiting, later * sizeof *waiting);
-    *waiting =
-        (Waiting){.launch = launch.launch, .row = row, .kernel = kernel, .fallback = fallback};
+    *waiting = (Waiting){.launch = launch.launch,
+                         .row = row,
+                         .kernel = kernel,
+                         .outcome = launch.outcome,
+                         .fallback = fallback,
+                         .ticket = WIRE_NONE};
     return true;
 }
 
-static Waiting *find_waiting(EventStream *stream, uint64_t launch, Status *status) {
+Waiting *stream_find_waiting(EventStream *stream, uint64_t launch, Status *status) {
     bool found;
     size_t place = waiting_place(stream, launch, &found);
     if (found && !BUFFER_ITEMS(&stream->waiting, Waiting)[place].ended)
@@ -224,41 +200,45 @@ static bool on_counts(EventStream *stream, Span payload, Status *status) {
     WireCounts counts;
     if (!span_read(payload, 0, &counts, sizeof counts))
         return status_fail(status, "an event is cut short");
-    Waiting *waiting = find_waiting(stream, counts.launch, status);
+    Waiting *waiting = stream_find_waiting(stream, counts.launch, status);
     if (!waiting)
         return false;
     const Kernel *kernel = kernel_at(stream, waiting->kernel);
     Span slots = {payload.data + sizeof counts, payload.size - sizeof counts};
-    if (waiting->fallback != WIRE_NONE)
-        return status_fail(status, "counts came for a launch that is timed");
+    if (waiting->outcome != WIRE_COUNTED)
+        return status_fail(status, "counts came for a launch that is %s",
+                           waiting->outcome == WIRE_TIMED ? "timed" : "traced");
     if (kernel->code == WIRE_NONE)
         return status_fail(status, "counts came before their kernel's code");
     if (slots.size != kernel->rule.slot_count * sizeof(uint64_t))
         return status_fail(status, "%zu bytes of counts came for %u slots", slots.size,
                            kernel->rule.slot_count);
     recorder_end_counted(stream->recorder, waiting->row, kernel->code, &kernel->rule, slots);
-    waiting->ended = true;
-    stream->ended_count++;
+    stream_end_waiting(stream, waiting);
     return true;
+}
+
+static void end_lost(EventStream *stream, const Waiting *waiting, const char *reason) {
+    if (!stream_salvage_trace(stream, waiting, reason))
+        recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason);
 }
 
 static bool on_lost(EventStream *stream, Span payload, Status *status) {
     WireLost lost;
     const char *reason;
-    if (!unpack(payload, &lost, sizeof lost, &reason, 1, status))
+    if (!event_unpack(payload, &lost, sizeof lost, &reason, 1, status))
         return false;
-    Waiting *waiting = find_waiting(stream, lost.launch, status);
+    Waiting *waiting = stream_find_waiting(stream, lost.launch, status);
     if (!waiting)
         return false;
-    recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason);
-    waiting->ended = true;
-    stream->ended_count++;
+    end_lost(stream, waiting, reason);
+    stream_end_waiting(stream, waiting);
     return true;
 }
 
 static bool on_notice(EventStream *stream, Span payload, Status *status) {
     const char *text;
-    if (!unpack(payload, &text, 0, &text, 1, status))
+    if (!event_unpack(payload, &text, 0, &text, 1, status))
         return false;
     recorder_add_notice(stream->recorder, text);
     return true;
@@ -266,26 +246,26 @@ static bool on_notice(EventStream *stream, Span payload, Status *status) {
 
 static bool on_time(EventStream *stream, Span payload, Status *status) {
     WireTime time;
-    if (!unpack(payload, &time, sizeof time, NULL, 0, status) ||
-        !check_time(stream, time.start_ns, time.duration_ns, status) ||
+    if (!event_unpack(payload, &time, sizeof time, NULL, 0, status) ||
+        !stream_check_time(stream, time.start_ns, time.duration_ns, status) ||
         !check_at_most(time.method, WIRE_BY_EVENTS, "method", status))
         return false;
-    Waiting *waiting = find_waiting(stream, time.launch, status);
+    Waiting *waiting = stream_find_waiting(stream, time.launch, status);
     if (!waiting)
         return false;
-    if (waiting->fallback == WIRE_NONE)
-        return status_fail(status, "a time came for a launch that is counted");
+    if (waiting->outcome != WIRE_TIMED)
+        return status_fail(status, "a time came for a launch that is %s",
+                           waiting->outcome == WIRE_COUNTED ? "counted" : "traced");
     recorder_end_timed(stream->recorder, waiting->row, &time,
                        (const char *)interner_key(&stream->fallbacks, waiting->fallback).data);
-    waiting->ended = true;
-    stream->ended_count++;
+    stream_end_waiting(stream, waiting);
     return true;
 }
 
 static bool on_rank(EventStream *stream, Span payload, Status *status) {
     WireRank rank;
     const char *launcher;
-    if (!unpack(payload, &rank, sizeof rank, &launcher, 1, status))
+    if (!event_unpack(payload, &rank, sizeof rank, &launcher, 1, status))
         return false;
     recorder_set_rank(stream->recorder, stream->process, &rank, launcher);
     return true;
@@ -293,7 +273,7 @@ static bool on_rank(EventStream *stream, Span payload, Status *status) {
 
 static bool on_clock(EventStream *stream, Span payload, Status *status) {
     WireClock clock;
-    if (!unpack(payload, &clock, sizeof clock, NULL, 0, status) ||
+    if (!event_unpack(payload, &clock, sizeof clock, NULL, 0, status) ||
         !translate_device(stream, &clock.device, status))
         return false;
     recorder_set_clock(stream->recorder, &clock);
@@ -302,10 +282,11 @@ static bool on_clock(EventStream *stream, Span payload, Status *status) {
 
 static bool on_transfer(EventStream *stream, Span payload, Status *status) {
     WireTransfer transfer;
-    if (!unpack(payload, &transfer, sizeof transfer, NULL, 0, status) ||
+    if (!event_unpack(payload, &transfer, sizeof transfer, NULL, 0, status) ||
         !translate_device(stream, &transfer.device, status) || !check_call(transfer.call, status) ||
-        !check_time(stream, transfer.start_ns,
-                    transfer.duration_ns == WIRE_NO_TIME ? 0 : transfer.duration_ns, status) ||
+        !stream_check_time(stream, transfer.start_ns,
+                           transfer.duration_ns == WIRE_NO_TIME ? 0 : transfer.duration_ns,
+                           status) ||
         !check_at_most(transfer.bytes, MAX_BYTES, "size", status) ||
         !check_at_most(transfer.from, WIRE_MEMORY_MANAGED, "memory", status) ||
         !check_at_most(transfer.to, WIRE_MEMORY_MANAGED, "memory", status))
@@ -317,7 +298,7 @@ static bool on_transfer(EventStream *stream, Span payload, Status *status) {
 static bool on_call_name(EventStream *stream, Span payload, Status *status) {
     WireCallName name;
     const char *strings[2];
-    if (!unpack(payload, &name, sizeof name, strings, 2, status) ||
+    if (!event_unpack(payload, &name, sizeof name, strings, 2, status) ||
         !announce(&stream->api_ids, name.name, "call name", status))
         return false;
     ApiRow api = recorder_begin_api(stream->recorder, stream->process, strings[0], strings[1]);
@@ -328,10 +309,10 @@ static bool on_call_name(EventStream *stream, Span payload, Status *status) {
 static bool on_call(EventStream *stream, Span payload, Status *status) {
     WireCall call;
     uint32_t index;
-    if (!unpack(payload, &call, sizeof call, NULL, 0, status) ||
+    if (!event_unpack(payload, &call, sizeof call, NULL, 0, status) ||
         !look_up(&stream->api_ids, call.name, "call name", &index, status) ||
         !check_call(call.call, status) ||
-        !check_time(stream, call.start_ns, call.duration_ns, status))
+        !stream_check_time(stream, call.start_ns, call.duration_ns, status))
         return false;
     recorder_add_call(stream->recorder, &BUFFER_ITEMS(&stream->apis, ApiRow)[index], &call);
     return true;
@@ -339,10 +320,10 @@ static bool on_call(EventStream *stream, Span payload, Status *status) {
 
 static bool on_allocation(EventStream *stream, Span payload, Status *status) {
     WireAllocation allocation;
-    if (!unpack(payload, &allocation, sizeof allocation, NULL, 0, status) ||
+    if (!event_unpack(payload, &allocation, sizeof allocation, NULL, 0, status) ||
         !translate_device(stream, &allocation.device, status) ||
         !check_call(allocation.call, status) ||
-        !check_time(stream, allocation.time_ns, 0, status) ||
+        !stream_check_time(stream, allocation.time_ns, 0, status) ||
         !check_at_most(allocation.bytes < 0 ? -(uint64_t)allocation.bytes
                                             : (uint64_t)allocation.bytes,
                        MAX_BYTES, "size", status) ||
@@ -355,8 +336,8 @@ static bool on_allocation(EventStream *stream, Span payload, Status *status) {
 static bool on_range(EventStream *stream, Span payload, Status *status) {
     WireRange range;
     const char *strings[2];
-    if (!unpack(payload, &range, sizeof range, strings, 2, status) ||
-        !check_time(stream, range.start_ns, range.duration_ns, status) ||
+    if (!event_unpack(payload, &range, sizeof range, strings, 2, status) ||
+        !stream_check_time(stream, range.start_ns, range.duration_ns, status) ||
         !check_at_most(range.kind, WIRE_STARTED_RANGE, "range kind", status))
         return false;
     recorder_add_range(stream->recorder, stream->process, &range, strings[0], strings[1]);
@@ -391,9 +372,15 @@ static bool on_event(EventStream *stream, uint32_t event, Span payload, Status *
         [WIRE_ALLOCATION] = on_allocation,
         [WIRE_RANGE] = on_range,
         [WIRE_GOODBYE] = on_goodbye,
+        [WIRE_SITES] = stream_on_sites,
+        [WIRE_TICKET] = stream_on_ticket,
+        [WIRE_ACCESSES] = stream_on_accesses,
+        [WIRE_TRACE_END] = stream_on_trace_end,
     };
     if (event >= COUNT_OF(handlers) || !handlers[event])
         return status_fail(status, "event %u is unknown", event);
+    if (event >= WIRE_SITES && event <= WIRE_TRACE_END && !recorder_traces(stream->recorder))
+        return status_fail(status, "event %u belongs to a trace", event);
     return handlers[event](stream, payload, status);
 }
 
@@ -441,15 +428,17 @@ bool event_stream_finished(const EventStream *stream) {
 }
 
 void event_stream_close(EventStream *stream, const char *fate) {
+    static const char *const awaited[] = {
+        [WIRE_COUNTED] = "counts", [WIRE_TIMED] = "time", [WIRE_TRACED] = "last accesses"};
     drop_ended(stream);
     Status reason;
     for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++) {
         const Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[i];
-        status_set(&reason, "its %s had not arrived when the process %s",
-                   waiting->fallback == WIRE_NONE ? "counts" : "time",
+        status_set(&reason, "its %s had not arrived when the process %s", awaited[waiting->outcome],
                    stream->broken ? "sent an invalid event" : fate);
-        recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason.message);
+        end_lost(stream, waiting, reason.message);
     }
+    stream_close_tickets(stream);
     for (size_t i = 0; i < BUFFER_COUNT(&stream->apis, ApiRow); i++)
         recorder_end_api(stream->recorder, &BUFFER_ITEMS(&stream->apis, ApiRow)[i]);
     if (stream->greeted && (!stream->finished || stream->waiting.size || stream->unread.size)) {

@@ -8,7 +8,7 @@
  * After the last row, or an error, ask recording_check. Closing the recording ends them all. */
 typedef struct {
     Recording *recording;
-    bool unordered; /* set it where any order will do, which is faster */
+    bool unordered; /* as they were written, which is faster */
     /* Private to the store. */
     bool started;
     sqlite3_stmt *rows;

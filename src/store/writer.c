@@ -78,12 +78,18 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
 
     Database *database = &recorder->database;
     database_open(database, path, true);
+    /* Blocks of accesses are written much faster in large pages. */
+    if (run->trace)
+        database_run(database, "PRAGMA page_size = 16384");
     /* No journal: the file gets its real name only once it is whole. */
     database_run(database, "PRAGMA journal_mode = OFF; BEGIN");
     schema_create(database);
     database_run(database, run->views ? run->views : "");
+    if (run->trace)
+        recorder_begin_tracing(recorder, run->trace);
     for (int i = 0; i < TABLE_COUNT; i++)
-        recorder->tables[i].insert = database_prepare(database, insertions[i]);
+        if (insertions[i])
+            recorder->tables[i].insert = database_prepare(database, insertions[i]);
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_open(&recorder->batches[i], database, batched[i].table, batched[i].columns);
     DATABASE_WRITE(database,
@@ -99,7 +105,14 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
 }
 
 /* Launches of several processes arrive in batches, but their ids must follow the clock. */
-static void sort_launches(Database *database) {
+static void sort_launches(Recorder *recorder) {
+    Database *database = &recorder->database;
+    if (recorder->traces)
+        database_run(
+            database,
+            "CREATE TEMP TABLE moved(old INTEGER UNIQUE);"
+            "INSERT INTO moved SELECT id FROM wm_launch ORDER BY host_time_ns, id;"
+            "UPDATE wm_trace SET launch = (SELECT rowid - 1 FROM moved WHERE old = launch)");
     database_run(database,
                  "CREATE TEMP TABLE sorted AS SELECT host_time_ns, setup, outcome, counts,"
                  " start_ns, duration_ns, call, graph_launch"
@@ -115,7 +128,9 @@ bool recorder_close(Recorder *recorder, RunEnd end, Status *status) {
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_close(&recorder->batches[i], database);
     if (recorder->out_of_order)
-        sort_launches(database);
+        sort_launches(recorder);
+    if (recorder->traces)
+        recorder_end_tracing(recorder);
     DATABASE_WRITE(
         database,
         database_prepare(database, "UPDATE wm_run SET exit_code = ?, exit_signal = ?, partial = ?"),
@@ -317,6 +332,10 @@ void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *ti
                         const char *fallback) {
     end_launch(recorder, launch, "timed", time->method == WIRE_BY_EVENTS ? fallback : "", WIRE_NONE,
                time);
+}
+
+void recorder_end_traced_launch(Recorder *recorder, LaunchRow launch) {
+    end_launch(recorder, launch, "traced", "", WIRE_NONE, NULL);
 }
 
 void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,

@@ -4,13 +4,15 @@
 #define WARPMETER_STORE_WRITER_H
 
 #include "store/code.h"
+#include "wire/settings.h"
 
 typedef struct Recorder Recorder;
 
 typedef struct {
     const char *mode, *command, *host;
-    const char *metrics; /* as the user listed them, or NULL */
-    const char *views;   /* SQL that adds the views which need the metric table */
+    const char *metrics;        /* as the user listed them, or NULL */
+    const char *views;          /* SQL that adds the views which need the metric table */
+    const TraceSettings *trace; /* or NULL */
 } RunStart;
 
 typedef struct {
@@ -54,7 +56,7 @@ uint32_t recorder_add_kernel(Recorder *recorder, const WireKernel *kernel, const
 uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code);
 
 LaunchRow recorder_begin_launch(Recorder *recorder, uint32_t process, const WireLaunch *launch);
-/* One of these three ends each launch. */
+/* One of these three, or recorder_end_traced, ends each launch. */
 void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,
                             const char *reason);
 void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,

@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "store/database.h"
-#include "store/writer.h"
+#include "store/writer_trace.h"
 
 typedef enum {
     TABLE_NOTICE,
@@ -21,6 +21,11 @@ typedef enum {
     TABLE_ROUTE,
     TABLE_API,
     TABLE_LABEL,
+    /* Only in a trace. */
+    TABLE_SITE_NAME,
+    TABLE_SITE,
+    TABLE_TRACE,
+    TABLE_BLOCK,
     TABLE_COUNT
 } TableId;
 
@@ -52,6 +57,10 @@ struct Recorder {
     uint64_t start_time_ns;
     bool out_of_order;
     Status partial;
+    bool traces;
+    TraceProgress progress;
+    uint64_t max_trace_bytes, bytes_at_disk_check;
+    int64_t trace_count;
 };
 
 #define INSERT(recorder, table, ...)                                                               \
@@ -66,6 +75,12 @@ static inline void key_add(Recorder *recorder, Span part) {
 
 /* Takes the key built so far, gives its id, and says whether its row is yet to be written. */
 bool recorder_is_new_row(Recorder *recorder, TableId table_id, uint32_t *id);
+
+/* Adds the tables of a trace, and closes them. */
+void recorder_begin_tracing(Recorder *recorder, const TraceSettings *settings);
+void recorder_end_tracing(Recorder *recorder);
+/* Writes the launch's own row. */
+void recorder_end_traced_launch(Recorder *recorder, LaunchRow launch);
 
 static inline int64_t since_start(const Recorder *recorder, uint64_t time_ns) {
     return (int64_t)(time_ns - recorder->start_time_ns);

@@ -15,6 +15,9 @@
 #define FITTED_ACCESSES 3072
 #define FIT_SLOTS 4096
 
+const char *const access_space_names[ACCESS_SPACES] = {"global", "local", "shared", "unseen"};
+const char *const access_kind_names[ACCESS_KINDS] = {"load", "store", "atomic", "reduction"};
+
 enum {
     COLUMN_TIME,
     COLUMN_BLOCK,
@@ -74,6 +77,7 @@ struct AccessCodec {
     Buffer head;
     uint64_t values[COLUMN_LANES][RUN_ACCESSES], gaps[RUN_LANES]; /* of one run */
     uint64_t batch_tag;
+    uint32_t last_site;
     Stream streams[STREAM_SLOTS];
     uint16_t sm_of_block[BLOCK_SLOTS];
     Fit fits[STREAM_SLOTS];
@@ -123,6 +127,7 @@ static void begin_batch(AccessCodec *codec) {
         memset(codec->streams, 0, sizeof codec->streams);
         codec->batch_tag = UINT64_C(1) << STREAM_BITS;
     }
+    codec->last_site = 0;
     memset(codec->sm_of_block, 0, sizeof codec->sm_of_block);
     for (int i = 0; i < COLUMNS; i++)
         column_reset(&codec->columns[i]);
@@ -359,6 +364,7 @@ static bool unpack_run(AccessCodec *codec, Position *position, const Run *run, s
                            sizeof opening))
                 return false;
             position->opening_at += sizeof opening;
+            codec->last_site = access->site > codec->last_site ? access->site : codec->last_site;
             *stream = open_stream(number | batch_tag, &opening, access);
         }
         access->mask = stream->mask ^= (uint32_t)PLAIN(COLUMN_MASK);
@@ -437,4 +443,8 @@ bool accesses_unpack(AccessCodec *codec, Span packed, AccessBatch *batch, Status
                            "a block of accesses has version %u, which needs a newer warpmeter",
                            packed.data[0]);
     return status_fail(status, "a block of accesses is damaged");
+}
+
+uint32_t access_codec_last_site(const AccessCodec *codec) {
+    return codec->last_site;
 }

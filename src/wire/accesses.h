@@ -22,6 +22,9 @@ typedef enum {
     ACCESS_KINDS
 } AccessKind;
 
+extern const char *const access_space_names[ACCESS_SPACES], *const access_kind_names[ACCESS_KINDS];
+
+#define ACCESS_ALL_SPACES ((1U << ACCESS_SPACES) - 1)
 #define ACCESS_NO_LATENCY 0
 #define ACCESS_BATCH_CAPACITY 65536
 #define ACCESS_LANES 32
@@ -61,5 +64,7 @@ void access_codec_free(AccessCodec *codec);
 bool accesses_pack(AccessCodec *codec, const AccessBatch *batch, Buffer *packed);
 /* Replaces what the batch holds. A listed access comes back with a base and stride of 0. */
 bool accesses_unpack(AccessCodec *codec, Span packed, AccessBatch *batch, Status *status);
+/* The highest site in the batch that was unpacked last. */
+uint32_t access_codec_last_site(const AccessCodec *codec);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/status.h"
+#include "wire/accesses.h"
 #include "wire/tally.h"
 
 #define WIRE_SESSION_VARIABLE "WARPMETER_SESSION"
@@ -18,6 +19,11 @@ typedef enum {
     MODE_TRACE
 } Mode;
 
+/* Of its command, and in recordings. */
+static inline const char *mode_name(Mode mode) {
+    return mode == MODE_COUNT ? "count" : mode == MODE_TIME ? "time" : "trace";
+}
+
 /* Plain data, encoded as it is. */
 typedef struct {
     uint64_t max_bytes;    /* of packed accesses, in each process */
@@ -28,6 +34,13 @@ typedef struct {
     uint32_t allocation_count;               /* none keeps all */
     uint32_t allocations[WIRE_MAX_PATTERNS]; /* counted from 0 in each process, as they are made */
 } TraceSettings;
+
+static inline TraceSettings trace_settings_default(void) {
+    return (TraceSettings){.max_bytes = UINT64_C(10000000000),
+                           .buffer_bytes = 256000000,
+                           .spaces = ACCESS_ALL_SPACES,
+                           .sample = 1};
+}
 
 typedef struct {
     Mode mode;

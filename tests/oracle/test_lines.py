@@ -47,7 +47,9 @@ def build(folder, options):
     for name, text in sources.items():
         (folder / name).write_text(text)
     cubin = folder / "lines.cubin"
-    output_of("nvcc", *(folder / word if word in sources else word for word in options), "-o", cubin)
+    output_of(
+        "nvcc", *(folder / word if word in sources else word for word in options), "-o", cubin
+    )
     return cubin
 
 

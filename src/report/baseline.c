@@ -1,0 +1,68 @@
+#include "report/baseline.h"
+
+typedef struct {
+    Buffer durations; /* int64_t, of the baseline's launches; negative if one was not timed */
+    WideCount total_ns;
+    uint64_t timed, in_trace, paired; /* launches */
+} Kind;
+
+typedef struct {
+    Groups kinds;
+    Buffer key;
+    StoredLaunch launch;
+} Matching;
+
+/* NULL after the last. */
+static Kind *next_kind(Matching *matching, Recording *recording) {
+    if (!recording_next_launch(recording, &matching->launch))
+        return NULL;
+    const StoredSetup *setup = matching->launch.setup;
+    buffer_append(&matching->key, setup->grid, sizeof setup->grid);
+    buffer_append(&matching->key, setup->block, sizeof setup->block);
+    buffer_append_string(&matching->key, setup->kernel->name);
+    return groups_take_key(&matching->kinds, &matching->key, sizeof(Kind));
+}
+
+static void add_timed(Matching *matching, Recording *recording) {
+    recording_rewind(recording);
+    for (Kind *kind; (kind = next_kind(matching, recording));) {
+        int64_t duration_ns = matching->launch.duration_ns;
+        BUFFER_PUSH(&kind->durations, int64_t, duration_ns);
+        kind->total_ns += duration_ns < 0 ? 0 : (uint64_t)duration_ns;
+        kind->timed += duration_ns >= 0;
+        matching->kinds.failed |= kind->durations.failed;
+    }
+}
+
+static void pair_off(Matching *matching, Recording *recording, Buffer *durations) {
+    recording_rewind(recording);
+    for (Kind *kind; (kind = next_kind(matching, recording));) {
+        bool pairs = kind->in_trace == BUFFER_COUNT(&kind->durations, int64_t) &&
+                     kind->paired < kind->in_trace;
+        int64_t duration_ns = pairs ? BUFFER_ITEMS(&kind->durations, int64_t)[kind->paired++] : -1;
+        if (duration_ns < 0 && kind->timed)
+            duration_ns = (int64_t)(kind->total_ns / kind->timed);
+        BUFFER_PUSH(durations, int64_t, duration_ns);
+    }
+    matching->kinds.failed |= durations->failed;
+}
+
+bool baseline_match(const ReportRequest *request, Buffer *durations) {
+    Matching matching = {0};
+    for (size_t i = 0; i < request->baseline_count; i++)
+        add_timed(&matching, &request->baselines[i]);
+    for (size_t i = 0; i < request->recording_count; i++) {
+        recording_rewind(&request->recordings[i]);
+        for (Kind *kind; (kind = next_kind(&matching, &request->recordings[i]));)
+            kind->in_trace++;
+    }
+    Buffer *own = buffer_extend(durations, request->recording_count * sizeof *own);
+    for (size_t i = 0; own && i < request->recording_count; i++)
+        pair_off(&matching, &request->recordings[i], &own[i]);
+    bool matched = own && !matching.kinds.failed;
+    for (size_t i = 0; i < GROUPS_COUNT(&matching.kinds, Kind); i++)
+        buffer_clear(&GROUPS_AT(&matching.kinds, Kind, i)->durations);
+    groups_clear(&matching.kinds);
+    buffer_clear(&matching.key);
+    return matched;
+}
