@@ -7,7 +7,7 @@ import shlex
 import pytest
 from cli_harness import ROOT
 
-COMMANDS = ["count", "time", "report", "metrics", "inspect", "doctor", "fetch"]
+COMMANDS = ["count", "time", "trace", "report", "metrics", "inspect", "doctor", "fetch"]
 
 
 def test_version(shell):

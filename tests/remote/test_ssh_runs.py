@@ -208,7 +208,7 @@ def test_doctor_examines_the_target(account):
 def test_every_command_that_runs_a_program_takes_ssh(account):
     overview = account.run("--help").stdout
     commands = re.findall(r"^  (?!nvprof)(\w+) +Run a program", overview, re.MULTILINE)
-    assert {"count", "time"} <= set(commands)
+    assert {"count", "time", "trace"} <= set(commands)
     for command in commands:
         words = ("--ssh", HOST, "-o", f"{command}.wm", *account.gpu)
         account.run(command, *words, *account.cuda_program("launch"), stdout=subprocess.DEVNULL)
