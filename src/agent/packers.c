@@ -1,5 +1,6 @@
 #include "agent/packers.h"
 
+#include "agent/ring_decoding.h"
 #include "agent/session.h"
 #include "os/background.h"
 
@@ -35,8 +36,9 @@ static void keep_first(AccessBatch *batch, size_t count) {
             batch->addresses.size += access_lane_count(&accesses[i]) * sizeof(uint64_t);
 }
 
-/* The batch that crosses the size limit is cut to fit, so that even a small limit keeps some. */
-static void send_in_turn(AccessCodec *codec, TicketBatch *work, Buffer *payload, bool packed) {
+/* The batch that crosses the size limit is cut to fit, so that even a small limit keeps some.
+ * Returns whether it was sent whole; if not, nothing more is. */
+static bool send_in_turn(AccessCodec *codec, TicketBatch *work, Buffer *payload, bool packed) {
     bool whole = payload->size <= bytes_left;
     while (packed && payload->size > bytes_left) {
         size_t count = BUFFER_COUNT(&work->batch.accesses, Access);
@@ -48,10 +50,9 @@ static void send_in_turn(AccessCodec *codec, TicketBatch *work, Buffer *payload,
         session_flush();
         bytes_left -= payload->size;
     }
-    if (packed && whole)
-        work->ticket->settled += work->records;
-    else
+    if (!packed || !whole)
         tickets_stop(packed ? size_limit_reason : "there was no memory to pack its accesses");
+    return packed && whole;
 }
 
 static void *keep_packing(void *unused) {
@@ -64,14 +65,16 @@ static void *keep_packing(void *unused) {
         uint64_t turn = begun++;
         TicketBatch *work = &queue[turn % queue_length];
         pthread_mutex_unlock(&lock);
+        size_t records = BUFFER_COUNT(&work->batch.accesses, RingAccess);
+        ring_decode(&work->batch, work->ticket);
         bool packed = codec && !tickets_why_stopped() && pack(codec, work, &payload);
 
         pthread_mutex_lock(&lock);
         while (sent != turn)
             pthread_cond_wait(&one_sent, &lock);
         pthread_mutex_unlock(&lock);
-        if (!tickets_why_stopped())
-            send_in_turn(codec, work, &payload, packed);
+        if (!tickets_why_stopped() && send_in_turn(codec, work, &payload, packed))
+            work->ticket->settled += records;
         ticket_release(work->ticket);
 
         pthread_mutex_lock(&lock);

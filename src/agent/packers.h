@@ -1,4 +1,5 @@
-/* The threads that pack batches of accesses, and send them in the order in which they came. */
+/* The threads that decode and pack batches of accesses, and send them in the order in which they
+ * came. */
 #ifndef WARPMETER_AGENT_PACKERS_H
 #define WARPMETER_AGENT_PACKERS_H
 
@@ -8,9 +9,8 @@
 #define PACKERS_MAX_BATCHES 12 /* that they hold */
 
 typedef struct {
-    Ticket *ticket;   /* retained */
-    uint64_t records; /* that it stands for, with those that were filtered out */
-    AccessBatch batch;
+    Ticket *ticket;    /* retained */
+    AccessBatch batch; /* as ring_decode takes it */
 } TicketBatch;
 
 /* Once. They send `max_bytes` at most, and then stop the tickets. */

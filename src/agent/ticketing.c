@@ -61,8 +61,8 @@ const char *ticketing_begin(Kernel *kernel, const WireLaunch *launch, CUdevicept
     if (tickets_why_stopped())
         return tickets_why_stopped();
     Ticket draft = {.kernel = kernel};
-    memcpy(draft.sizes.grid, launch->grid, sizeof draft.sizes.grid);
-    memcpy(draft.sizes.block, launch->block, sizeof draft.sizes.block);
+    memcpy(draft.grid, launch->grid, sizeof draft.grid);
+    memcpy(draft.block, launch->block, sizeof draft.block);
     if (!kernel->traces)
         draft.shape = cache_shape(kernel, launch);
     else if (clock_offset(kernel->context, &draft.timer_offset_ns))

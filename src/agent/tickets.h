@@ -6,15 +6,11 @@
 #include "agent/kernels.h"
 #include "model/caches.h"
 
-typedef struct {
-    uint32_t grid[3], block[3];
-} LaunchSizes;
-
 typedef struct Ticket {
     uint32_t number;
     atomic_uint references;
     Kernel *kernel; /* retained */
-    LaunchSizes sizes;
+    uint32_t grid[3], block[3];
     _Atomic uint64_t settled; /* records that are sent, filtered out, or in the model */
 
     /* For a trace. */
