@@ -14,9 +14,7 @@ enum {
     MODEL_RING_BYTES = 8 << 20,
     SMALLEST_RING_BYTES = 4 << 10,
     DEFAULT_BUFFER_BYTES = 256 << 20,
-    BUSY_POLL_MICROSECONDS = 50,
-    /* Twins in a graph also write in replays that are not measured. */
-    IDLE_POLL_MICROSECONDS = 1000,
+    POLL_MICROSECONDS = 50,
     QUIET_PATIENCE_NS = 2000000000,
 };
 
@@ -79,7 +77,11 @@ static void *keep_reading(void *unused) {
         if (busy)
             continue;
         quiet_rounds += all_sent;
-        background_sleep(tickets_are_open() ? BUSY_POLL_MICROSECONDS : IDLE_POLL_MICROSECONDS);
+        /* Not for ever: a launch that was given up on may still need room. */
+        if (all_sent && !tickets_are_open())
+            tickets_await_open();
+        else
+            background_sleep(POLL_MICROSECONDS);
     }
     return unused;
 }
@@ -189,7 +191,7 @@ bool rings_find(CUcontext context, const Settings *settings, RingPlace *place, S
 void rings_await_quiet(void) {
     uint64_t enough = quiet_rounds + 2, deadline = background_now_ns() + QUIET_PATIENCE_NS;
     while (tickets_are_open() && quiet_rounds < enough && background_now_ns() < deadline)
-        background_sleep(BUSY_POLL_MICROSECONDS);
+        background_sleep(POLL_MICROSECONDS);
 }
 
 void rings_close(CUcontext context) {

@@ -3,6 +3,7 @@
 #include "agent/session.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #define BUCKET_COUNT 4096
 
@@ -10,6 +11,7 @@ const char size_limit_reason[] = "the trace had reached its size limit; see --ma
 
 /* The rings' reader takes these, so neither is ever held across a call to the driver. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, sending = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t opened = PTHREAD_COND_INITIALIZER;
 static Ticket *buckets[BUCKET_COUNT];
 static uint32_t last_number;
 static atomic_size_t open_count;
@@ -35,6 +37,7 @@ Ticket *ticket_open(Ticket *draft) {
     ticket->number = last_number = last_number % INT32_MAX + 1;
     *link_to(ticket->number) = ticket;
     open_count++;
+    pthread_cond_signal(&opened);
     pthread_mutex_unlock(&lock);
     return ticket;
 }
@@ -52,6 +55,16 @@ void ticket_close(Ticket *ticket) {
 
 bool tickets_are_open(void) {
     return open_count != 0;
+}
+
+void tickets_await_open(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    pthread_mutex_lock(&lock);
+    if (!open_count)
+        pthread_cond_timedwait(&opened, &lock, &deadline);
+    pthread_mutex_unlock(&lock);
 }
 
 Ticket *ticket_find(uint32_t number) {

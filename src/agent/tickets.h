@@ -32,6 +32,8 @@ Ticket *ticket_open(Ticket *draft);
 /* Releases it too. From now on its records are dropped. */
 void ticket_close(Ticket *ticket);
 bool tickets_are_open(void);
+/* Returns when one is, or after a second at most. */
+void tickets_await_open(void);
 
 /* Retained; NULL unless it is open. */
 Ticket *ticket_find(uint32_t number);

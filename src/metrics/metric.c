@@ -31,6 +31,11 @@ bool metric_is_of_memory(const Metric *metric) {
     return (metric_tallies(metric) & TALLY_MEMORY) != 0;
 }
 
+/* Nsight Compute's counts of instructions by space would only repeat the requests. */
+bool metric_is_in_memory_set(const Metric *metric) {
+    return metric_is_of_memory(metric) && !strstr(metric->name, "inst_executed");
+}
+
 /* False if a quantity is missing, or the sum is negative. */
 static bool add_up(const MetricTerm *terms, const Quantities *quantities, WideCount *sum) {
     WideCount added = 0, taken = 0;

@@ -60,6 +60,8 @@ const char *metric_kind(const Metric *metric);
 bool metric_is_modelled(const Metric *metric);
 /* Whether each memory instruction has a figure of its own. */
 bool metric_is_of_memory(const Metric *metric);
+/* That of --metrics memory. */
+bool metric_is_in_memory_set(const Metric *metric);
 const char *metric_unit_name(MetricUnit unit);
 TallySet metric_tallies(const Metric *metric);
 /* Whether its tallies are known, even if it has no value for lack of anything to divide by. */

@@ -71,11 +71,9 @@ void selection_add(MetricSelection *selection, MetricChoice choice) {
     buffer_append(&selection->choices, &choice, sizeof choice);
 }
 
-/* Nsight Compute's counts of instructions by space would only repeat the requests. */
 static void add_set(MetricSelection *selection, bool only_memory) {
     for (const Metric *metric = metric_table; metric < metric_table + metric_table_size; metric++)
-        if (only_memory ? metric_is_of_memory(metric) && !strstr(metric->name, "inst_executed")
-                        : !metric->unavailable)
+        if (only_memory ? metric_is_in_memory_set(metric) : !metric->unavailable)
             selection_add(selection, metric_choice(metric));
 }
 

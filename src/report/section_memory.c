@@ -191,6 +191,6 @@ bool section_worst_memory(const Report *report, const Page *page) {
         return true;
     section_paragraph(page, TONE_HEADING, "The memory instructions that waste most (exact):");
     bool written = write_rows(report, worst, count, (1U << FIGURE_BYTES) - 1, page);
-    section_paragraph(page, TONE_FAINT, MEMORY_LEGEND " --by instruction lists them all.");
+    section_paragraph(page, TONE_FAINT, MEMORY_LEGEND " --by instruction lists all.");
     return written;
 }

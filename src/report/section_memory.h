@@ -6,7 +6,8 @@
 
 #define MEMORY_LEGEND                                                                              \
     "Excess: 32-byte sectors beyond the fewest that could hold the bytes. Conflicts: passes "      \
-    "over the banks of shared memory (wavefronts) beyond the ideal."
+    "over the banks of shared memory (wavefronts) beyond the ideal. A - here can also mark a "     \
+    "figure that does not apply."
 
 /* Ranked by excess sectors plus bank conflicts; nothing if there are none. */
 bool section_worst_memory(const Report *report, const Page *page);

@@ -58,7 +58,8 @@ static bool finish_columns(const Report *report, Columns *columns, const Page *p
     if (columns->has_gap)
         text_add(&text, "A - marks a figure that was not counted. ");
     if (columns->hides_zeros)
-        text_add(&text, "A kernel's list leaves out the memory metrics that are 0 for it. ");
+        text_add(&text,
+                 "A kernel's list leaves out the ways to reach memory that it did not use. ");
     if (columns->has_idle_ratio)
         text_add(&text, "n/a marks a ratio of nothing, such as sectors for each request where "
                         "there is no request. ");
@@ -183,13 +184,24 @@ static bool write_rows(const Report *report, Columns *columns, const Page *page)
     return section_finish_table(&table, page);
 }
 
+static bool is_nothing(const Metric *metric, const Quantities *quantities) {
+    MetricValue value = metric_evaluate(metric, quantities);
+    return metric_was_counted(metric, quantities) &&
+           (!value.known || (metric->unit == UNIT_COUNT && !value.count));
+}
+
 /* Most kernels use few of the ways to reach memory, and the rest would bury those. */
-static bool is_unused_memory(const MetricChoice *choice, const Quantities *quantities) {
-    MetricValue value = metric_evaluate(choice->metric, quantities);
-    return !choice->named && metric_is_of_memory(choice->metric) &&
-           !strstr(choice->name, "inst_executed") &&
-           metric_was_counted(choice->metric, quantities) &&
-           (!value.known || (choice->unit == UNIT_COUNT && !value.count));
+static bool is_unused_memory(const MetricChoice *choice, const MetricSelection *shown,
+                             const Quantities *quantities) {
+    if (choice->named || !metric_is_in_memory_set(choice->metric) ||
+        !is_nothing(choice->metric, quantities))
+        return false;
+    for (size_t i = 0; choice->unit == UNIT_COUNT && i < selection_count(shown); i++) {
+        const Metric *other = selection_at(shown, i)->metric;
+        if (text_equal(other->group, choice->metric->group) && !is_nothing(other, quantities))
+            return false;
+    }
+    return true;
 }
 
 static bool write_lists(const Report *report, Columns *columns, const Page *page) {
@@ -201,7 +213,7 @@ static bool write_lists(const Report *report, Columns *columns, const Page *page
         table_add_column(&table, "Value", COLUMN_NUMBER);
         for (size_t i = 0; i < selection_count(&columns->shown); i++) {
             const MetricChoice *choice = selection_at(&columns->shown, i);
-            if (is_unused_memory(choice, &kernel_at(report, rank)->totals)) {
+            if (is_unused_memory(choice, &columns->shown, &kernel_at(report, rank)->totals)) {
                 columns->hides_zeros = true;
                 continue;
             }

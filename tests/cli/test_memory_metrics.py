@@ -116,6 +116,7 @@ def test_the_worst_instructions_are_ranked_and_a_broadcast_is_not_among_them(she
         "",
     ]
     assert not any(line.startswith("local_load") for line in lines)
+    assert "dram_write_transactions ~0" in lines
 
 
 def test_a_kernel_without_a_model_has_no_figure_and_spoils_the_total(shell):
