@@ -184,18 +184,20 @@ static CUgraph copy_of(CUgraph graph) {
 static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t count, CUgraph graph,
                               CUgraph copy, CUgraphNode top) {
     GraphExec *exec = editor->exec;
-    Buffer listed = {0};
+    Buffer listed = {0}, copies = {0};
     bool copied = copy != NULL;
-    bool paired = list_nodes(copied ? copy : graph, NULL, 0, &listed, &exec->has_transfers) &&
-                  BUFFER_COUNT(&listed, GraphNode) == count;
+    bool paired = list_nodes(graph, NULL, 0, &listed, &exec->has_transfers) &&
+                  list_nodes(copied ? copy : graph, NULL, 0, &copies, &exec->has_transfers) &&
+                  BUFFER_COUNT(&listed, GraphNode) == count && copies.size == listed.size;
     const char *refusal = exec->refusal;
     if (!copied)
         exec->refusal = "its graph was updated from one that cannot be copied";
     for (size_t i = 0; i < count; i++) {
         graph_node_reset(&nodes[i]);
-        CUgraphNode source = paired ? BUFFER_ITEMS(&listed, GraphNode)[i].handle : NULL;
-        if (source)
-            take_from(editor, &nodes[i], source, source, false);
+        /* A node frees its arguments when it is set, so it cannot be set from its own. */
+        if (paired)
+            take_from(editor, &nodes[i], BUFFER_ITEMS(&listed, GraphNode)[i].handle,
+                      BUFFER_ITEMS(&copies, GraphNode)[i].handle, false);
     }
     exec->refusal = copied ? exec->refusal : refusal;
     uint64_t verdict[8] = {0};
@@ -208,6 +210,7 @@ static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t cou
     if (copied)
         driver.cuGraphDestroy(copy);
     buffer_clear(&listed);
+    buffer_clear(&copies);
 }
 
 /* The run of nodes that a node of the instantiated graph stands for. */
