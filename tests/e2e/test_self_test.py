@@ -8,7 +8,7 @@ import shutil
 import stat
 
 import pytest
-from harness import FAKE_DRIVER, KERNEL_NS
+from harness import FAKE_DRIVER, KERNEL_NS, WARPMETER
 
 FORCED = {"WARPMETER_SELF_TEST": "always"}
 ANNOUNCEMENT = "testing warpmeter's probes"
@@ -129,3 +129,20 @@ def test_no_cache_is_no_error(machine):
     run = run_fill(machine)
     assert run.stderr.count(ANNOUNCEMENT) == 1
     assert " failed " in run.launches[0]["skipped"]
+
+
+def test_ranks_that_start_together_share_one_test(machine):
+    program = machine.program(machine.load(), "function=fill", "launch")
+    script = 'for rank in 1 2 3; do "$@" & done; wait'
+    run = machine.run(["sh", "-c", script, "sh", WARPMETER, "count", *program], env=FORCED)
+    assert run.stderr.count(ANNOUNCEMENT) == 1
+    assert run.twins == [False] * 3
+
+
+def test_an_interrupted_test_leaves_nothing_behind(machine, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("t")
+    env = {**FORCED, "FAKE_CUDA_TWINS": "hang", "TMPDIR": str(temporary)}
+    run = machine.run(machine.program(), ["--timeout", "1"], env)
+    assert ANNOUNCEMENT in run.stderr
+    assert [verdict.read_text() for verdict in verdicts(machine)] == [""]
+    assert list(temporary.iterdir()) == []
