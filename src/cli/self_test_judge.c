@@ -1,92 +1,34 @@
-/* Profiling the self-test's program in each mode, and checking the recordings. */
+/* Profiling the self-test's program in each mode, and coming to a verdict. */
 #include "cli/self_test_parts.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "arch/arch.h"
 #include "base/text.h"
 #include "cli/run.h"
+#include "cli/self_test_checks.h"
 #include "os/host.h"
-#include "store/reader.h"
 
 enum {
     DEFAULT_SECONDS = 30, /* for each pass */
     MAX_SECONDS = 3600,
-    STOPPING_MS = 10000, /* that run_record may take to end a program */
-    WARPS = TEST_THREADS / WARP_SIZE,
+    STOPPING_MS = 10000,           /* that run_record may take to end a program */
+    TRACE_BUFFER_BYTES = 16 << 20, /* a Jetson's memory is the program's too */
     LAUNCHES = TEST_STYLES * TEST_KERNELS,
-    MAX_KERNEL_NS = 1000000000,
 };
-
-typedef struct {
-    TestKernel kernel;
-    Tally tally;
-    uint64_t count;
-} Expected;
-
-/* Requests are counted only where no warp can have split. */
-static const Expected expected_counts[] = {
-    {TEST_SHARE, TALLY_FFMA, TEST_THREADS},
-    {TEST_SHARE, TALLY_GLOBAL_LOADS, WARPS},
-    {TEST_SHARE, TALLY_GLOBAL_STORES, WARPS},
-    {TEST_SHARE, TALLY_SHARED_LOADS, WARPS},
-    {TEST_SHARE, TALLY_SHARED_STORES, WARPS},
-    {TEST_SHARE, TALLY_DIVERGENT_BRANCHES, 0},
-    {TEST_DIVERGE, TALLY_FFMA, TEST_THREADS / 4 * (1 + 2 + 3 + 4)},
-    {TEST_DIVERGE, TALLY_GLOBAL_LOADS, WARPS},
-    {TEST_CALL, TALLY_DFMA, TEST_THREADS / 4 * (0 + 1 + 2 + 3)},
-    {TEST_CALL, TALLY_GLOBAL_LOADS, WARPS},
-};
-
-/* One launch of a pass's recording. */
-typedef struct {
-    Recording *recording;
-    const Settings *settings;
-    const TestProgress *progress;
-    TestKernel kernel;
-    StoredLaunch launch;
-} Trial;
 
 typedef struct {
     const char *doing;
-    Settings settings;
+    Mode mode;
+    TallySet tallies;
     bool (*check)(const Trial *trial, Status *status);
 } Pass;
 
-static bool check_counts(const Trial *trial, Status *status) {
-    const StoredCounts *counts = trial->launch.counts;
-    if (!counts)
-        return status_fail(status, "it has no counts");
-    for (const Expected *row = expected_counts; row < expected_counts + COUNT_OF(expected_counts);
-         row++) {
-        if (row->kernel != trial->kernel || !(trial->settings->tallies & TALLY_BIT(row->tally)))
-            continue;
-        if (!(counts->known & TALLY_BIT(row->tally)))
-            return status_fail(status, "%s is missing", tally_name(row->tally));
-        if (counts->tallies[row->tally] != row->count)
-            return status_fail(status, "%s is %" PRIu64 ", not %" PRIu64, tally_name(row->tally),
-                               counts->tallies[row->tally], row->count);
-    }
-    uint64_t lanes = counts->tallies[TALLY_THREAD_INSTRUCTIONS];
-    uint64_t slots = WARP_SIZE * counts->tallies[TALLY_WARP_INSTRUCTIONS];
-    return (lanes && (trial->kernel == TEST_SHARE ? lanes == slots : lanes < slots)) ||
-           status_fail(status, "%" PRIu64 " active lanes in %" PRIu64 " cannot be right", lanes,
-                       slots);
-}
-
-static bool check_time(const Trial *trial, Status *status) {
-    const StoredLaunch *launch = &trial->launch;
-    if (!text_equal(launch->outcome->timed_by, "stamps"))
-        return status_fail(status, "%s", launch->outcome->fallback);
-    return (launch->duration_ns >= 0 && launch->duration_ns < MAX_KERNEL_NS) ||
-           status_fail(status, "its stamps are %" PRId64 " ns apart", launch->duration_ns);
-}
-
 static const Pass passes[] = {
-    {"counting", {.mode = MODE_COUNT, .tallies = TALLY_DEFAULT}, check_counts},
-    {"timing", {.mode = MODE_TIME}, check_time},
+    {"counting", MODE_COUNT, TALLY_DEFAULT, trial_check_counts},
+    {"timing", MODE_TIME, 0, trial_check_time},
+    {"counting memory traffic", MODE_COUNT, TALLY_ALL, trial_check_counts},
+    {"tracing", MODE_TRACE, 0, trial_check_trace},
 };
 
 static uint64_t pass_limit_ms(void) {
@@ -154,7 +96,7 @@ static SelfTestVerdict judge_run(const Pass *pass, const Run *run, const TestPro
         return progress->stage == TEST_ORIGINALS || was_stopped(run) ? SELF_TEST_UNDECIDED
                                                                      : SELF_TEST_FAILED;
     Recording recording;
-    Trial trial = {.recording = &recording, .settings = &pass->settings, .progress = progress};
+    Trial trial = {.recording = &recording, .tallies = pass->tallies, .progress = progress};
     SelfTestVerdict verdict = SELF_TEST_UNDECIDED;
     if (recording_open(&recording, run_recording_path(run), status))
         verdict = check_launches(pass, &trial, status) ? SELF_TEST_PASSED : SELF_TEST_FAILED;
@@ -165,11 +107,14 @@ static SelfTestVerdict judge_run(const Pass *pass, const Run *run, const TestPro
 static SelfTestResult run_pass(const Pass *pass, char *const *program, const char *progress_path) {
     SelfTestResult result = {.verdict = SELF_TEST_UNDECIDED};
     Run run = {.plan = {.program = program,
-                        .settings = pass->settings,
+                        .settings = {.mode = pass->mode,
+                                     .tallies = pass->tallies,
+                                     .trace = trace_settings_default(),
+                                     .await_profiler_start = true,
+                                     .max_launches = UINT64_MAX},
                         .temporary = true,
                         .timeout_ms = pass_limit_ms()}};
-    run.plan.settings.await_profiler_start = true;
-    run.plan.settings.max_launches = UINT64_MAX;
+    run.plan.settings.trace.buffer_bytes = TRACE_BUFFER_BYTES;
     Status problem = {""};
     if (run_record(&run, &problem) == 0) {
         TestProgress progress = read_progress(progress_path);

@@ -19,7 +19,7 @@ from sandbox import Outcome
 
 # A variant follows the runtime's version.
 NAMES = ("10.2", "10.2-old-driver", "11.2", "11.8-eager", "11.8-lazy", "12.6", "self-test")
-MODES = ("count", "time")
+MODES = ("count", "time", "trace")
 # The last plugin is the first again.
 PLUGIN_RUNS = (*PLUGINS, PLUGINS[0])
 LAUNCHES = Counter(weigh=6, tabulate=4, add_step=4, local_name=4, visit=2, namesake=4, shift=6)
@@ -93,7 +93,9 @@ def check_launches(case: Case, mode: str, run: Profiled, reference: Profiled) ->
 
 
 def check_self_test(case: Case, results: Results) -> Iterator[str]:
-    if ["testing warpmeter" in run.outcome.stderr for run in case.runs.values()] != [True, False]:
+    if [mode for mode, run in case.runs.items() if "testing warpmeter" in run.outcome.stderr] != [
+        "count"
+    ]:
         yield "the first run, and only that, should have run the self-test"
     sandbox = case.profiler.sandbox
     outcome = sandbox.run([sandbox.warpmeter, "doctor", "--self-test", "--format", "json"], 120)
