@@ -6,7 +6,7 @@ import pytest
 from harness import FAKE_DRIVER, KERNEL_NS, WARPS
 from test_graphs import check_replays
 
-pytestmark = pytest.mark.parametrize("mode", ["count", "time"])
+in_both_modes = pytest.mark.parametrize("mode", ["count", "time"])
 
 
 @pytest.fixture(params=["10020", "11040"])
@@ -16,6 +16,7 @@ def old(request, machine):
     return machine
 
 
+@in_both_modes
 def test_a_runtime_of_its_time(old, mode, length):
     once = [old.load("lib.fatbin-lz4.so", "private-embedded"), "function=add_to_total", "launch"]
     once += ["stream=new", "function=add_factor", "carveout=50", "factor=20", "launch"]
@@ -32,6 +33,7 @@ def test_a_runtime_of_its_time(old, mode, length):
             assert launch["duration_ns"] >= KERNEL_NS
 
 
+@in_both_modes
 def test_ptx_of_its_time(old, mode, tmp_path):
     ptx = tmp_path / "old.ptx"
     text = re.sub(r"\.version .*", ".version 6.5", old.images["ptx"].read_text())
@@ -40,6 +42,7 @@ def test_ptx_of_its_time(old, mode, tmp_path):
     assert old.profile(*steps, way=old.way, mode=mode).twins == [True]
 
 
+@in_both_modes
 def test_a_captured_graph(old, mode):
     steps = [old.load(), "function=add_to_total", "stream=per-thread", "graph=begin", "launch"]
     steps += ["graph=end", "graph=launch", "graph=launch", "show=total"]
@@ -59,8 +62,16 @@ def test_a_captured_graph(old, mode):
     ],
     ids=lambda value: "-".join(value) if isinstance(value[0], str) else "",
 )
+@in_both_modes
 def test_graphs_built_by_hand(old, mode, length, scenario, replays):
     name, *more = scenario
     run = old.client(f"graphs.{name}", old.images["cubin"], *more, mode=mode)
     check_replays(run, mode, length, replays)
     assert run.events("host_node") == run.alone.events("host_node")
+
+
+def test_a_trace_of_a_launch_and_a_graph(old):
+    steps = [old.load("lib.fatbin-lz4.so", "private-embedded"), "function=fill", "stream=new"]
+    steps += ["launch", "graph=begin", "launch", "graph=end", "graph=launch", "show"]
+    run = old.profile(*steps, way=old.way, mode="trace", env={"FAKE_CUDA_RECORDS": "5"})
+    assert [launch["trace"]["accesses"] for launch in run.launches] == [5 * WARPS] * 2
