@@ -18,18 +18,23 @@ set_property(GLOBAL PROPERTY TARGET_MESSAGES OFF)
 include_directories(src)
 add_compile_definitions(_GNU_SOURCE WARPMETER_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${WARPMETER_WERROR}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 8)
+    add_compile_options(-Wno-missing-field-initializers) # wrong about {0} inside an initializer
+endif()
+# The same on every CPU: ARM's char is unsigned.
+add_compile_options(-fsigned-char)
 link_libraries(-pthread)
 
-include(tools/libraries.cmake)
+if(WARPMETER_SOURCES)
+    include(packaging/release.cmake)
+else()
+    include(tools/libraries.cmake)
+endif()
 
 # One library for each folder of src/, made of all its C files but main.c.
 function(add_folder folder)
     file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-    if(NOT sources)
-        add_library(wm_${folder} INTERFACE)
-        return()
-    endif()
     add_library(wm_${folder} STATIC ${sources})
     target_link_libraries(wm_${folder} PUBLIC ${ARGN})
 endfunction()
@@ -63,12 +68,15 @@ file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
 add_library(warpmeter-agent SHARED ${agent_sources})
 target_link_libraries(warpmeter-agent PRIVATE wm_rewrite wm_cuda wm_os)
 target_link_options(warpmeter-agent PRIVATE
-    LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:-z,defs)
+    LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:-z,defs
+    LINKER:--version-script,${CMAKE_SOURCE_DIR}/packaging/hidden.map)
 set_target_properties(warpmeter-agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
 
 add_subdirectory(examples)
 
-if(WARPMETER_TESTS)
+if(WARPMETER_TESTS AND WARPMETER_SOURCES)
+    add_subdirectory(tests/dist)
+elseif(WARPMETER_TESTS)
     enable_testing()
     add_subdirectory(tests)
 endif()

@@ -43,6 +43,11 @@ endfunction()
 import_library(zstd zstd.h ZSTD_decompress)
 import_library(lz4 lz4.h LZ4_decompress_safe)
 import_library(sqlite3 sqlite3.h)
+file(STRINGS ${sqlite3_INCLUDE}/sqlite3.h sqlite_version REGEX "define SQLITE_VERSION ")
+string(REGEX MATCH "[0-9][0-9.]+" sqlite_version "${sqlite_version}")
+if(sqlite_version VERSION_LESS 3.30)
+    message(FATAL_ERROR "SQLite ${sqlite_version} is older than 3.30; on this system, use a release.")
+endif()
 set_target_properties(sqlite3 PROPERTIES INTERFACE_LINK_LIBRARIES "m;${CMAKE_DL_LIBS}")
 
 # For __cxa_demangle.

@@ -19,8 +19,9 @@ static inline void *interpose_real_dlsym(void *handle, const char *name) {
     "call " #choose "; pop %rsi; pop %rsi; pop %rdi; .cfi_adjust_cfa_offset -24; jmp *%rax\n"
 #elif defined(__aarch64__)
 #define INTERPOSE_DLSYM_BODY(choose)                                                               \
-    "hint 34; stp x29, x30, [sp, #-32]!; stp x0, x1, [sp, #16]; bl " #choose "; mov x16, x0;"      \
-    "ldp x0, x1, [sp, #16]; ldp x29, x30, [sp], #32; br x16\n"
+    "hint 34; stp x29, x30, [sp, #-32]!; .cfi_def_cfa_offset 32; .cfi_offset 30, -24;"             \
+    "stp x0, x1, [sp, #16]; bl " #choose "; mov x16, x0; ldp x0, x1, [sp, #16];"                   \
+    "ldp x29, x30, [sp], #32; .cfi_restore 30; .cfi_def_cfa_offset 0; br x16\n"
 #endif
 #define INTERPOSE_DLSYM(choose)                                                                    \
     __asm__(".pushsection .text; .globl dlsym; .type dlsym, %function; .p2align 4\n"               \
