@@ -54,6 +54,11 @@ add_folder(report wm_store wm_metrics)
 add_folder(remote wm_os)
 add_folder(cli wm_report wm_rewrite wm_remote wm_cuda wm_os)
 
+# The page's files are built in with .incbin, which no dependency scanner follows.
+file(GLOB web_files CONFIGURE_DEPENDS web/*)
+set_source_files_properties(src/report/html_assets.c PROPERTIES
+    OBJECT_DEPENDS "${web_files}" COMPILE_DEFINITIONS WARPMETER_WEB="${CMAKE_SOURCE_DIR}/web")
+
 add_executable(warpmeter src/cli/main.c)
 target_link_libraries(warpmeter PRIVATE wm_cli)
 set_target_properties(warpmeter PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)

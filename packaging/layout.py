@@ -41,7 +41,7 @@ def documents(text: Help) -> dict[str, bytes]:
 def left_by_dist(build: Path) -> dict[str, bytes]:
     """Unless the source has changed since: both ends of --ssh must be the same."""
     carried = sorted(path for path in (build / CARRIED).glob("**/*") if path.is_file())
-    changed = max(path.stat().st_mtime for path in ROOT.glob("src/*/*"))
+    changed = max(path.stat().st_mtime for path in [*ROOT.glob("src/*/*"), *ROOT.glob("web/*")])
     if any(path.stat().st_mtime < changed for path in carried):
         print(f"Leaving out {build / CARRIED}, which is out of date; `make dist` renews it")
         return {}

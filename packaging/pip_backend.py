@@ -14,7 +14,7 @@ from help_text import read_help
 from layout import ROOT
 
 SOURCES = """CMakeLists.txt LICENSE Makefile README.md pyproject.toml
-    docs examples packaging src tools"""
+    docs examples packaging src tools web"""
 
 
 def build_wheel(

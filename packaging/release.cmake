@@ -4,6 +4,8 @@
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG -fstack-protector-strong -ffunction-sections -fdata-sections")
 add_link_options(-s LINKER:--gc-sections LINKER:-z,relro LINKER:--as-needed)
 string(APPEND CMAKE_EXE_LINKER_FLAGS " -pie")
+# These guesses differ with each compiler. In a plain build they stay errors.
+add_compile_options(-Wno-maybe-uninitialized -Wno-format-truncation)
 # glibc 2.17's <elf.h> predates it.
 add_compile_definitions(EM_CUDA=190)
 
