@@ -15,7 +15,6 @@ enum {
     WORD_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
     MAX_OUTBOXES = 256,
     POLL_MICROSECONDS = 1000,
-    ROUND_PARCELS = 32,
 };
 /* Far from every count, stamp and small negative sum. */
 #define NOT_ARRIVED (UINT64_C(1) << 63)
@@ -52,25 +51,31 @@ static size_t expected(const Outbox *outbox) {
     return BUFFER_COUNT(&outbox->parcels, Parcel);
 }
 
-static bool has_arrived(const Outbox *outbox, const Parcel *parcel) {
+static bool has_arrived(const Outbox *outbox, const Parcel *parcel, size_t first_word) {
     for (size_t i = parcel_words(parcel); i-- > 0;)
-        if (outbox->words[outbox->words_delivered + i] == NOT_ARRIVED)
+        if (outbox->words[first_word + i] == NOT_ARRIVED)
             return false;
     atomic_thread_fence(memory_order_acquire);
-    return parcel_is_complete(parcel, (const uint64_t *)outbox->words + outbox->words_delivered);
+    return parcel_is_complete(parcel, (const uint64_t *)outbox->words + first_word);
 }
 
 /* Returns whether it got through a full round, so that there may be more. */
 static bool deliver_round(Outbox *outbox, const char *loss) {
-    Parcel parcels[ROUND_PARCELS];
+    Parcel parcels[PARCELS_AT_ONCE];
     size_t count = 0, done = 0, lost = 0;
     pthread_mutex_lock(&lock);
-    for (; count < ROUND_PARCELS && outbox->delivered + count < outbox->fetched; count++)
+    for (; count < PARCELS_AT_ONCE && outbox->delivered + count < outbox->fetched; count++)
         parcels[count] = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->delivered + count];
     pthread_mutex_unlock(&lock);
+    size_t arrived = 0;
+    for (size_t at = outbox->words_delivered;
+         arrived < count && has_arrived(outbox, &parcels[arrived], at);)
+        at += parcel_words(&parcels[arrived++]);
+    parcels_prepare(parcels, arrived);
     for (; done < count; done++) {
         size_t words = parcel_words(&parcels[done]);
-        if (has_arrived(outbox, &parcels[done])) {
+        if (done < arrived ||
+            (loss && has_arrived(outbox, &parcels[done], outbox->words_delivered))) {
             parcel_deliver(&parcels[done], outbox->handle, !loss,
                            (const uint64_t *)outbox->words + outbox->words_delivered);
         } else if (loss) {
@@ -86,7 +91,7 @@ static bool deliver_round(Outbox *outbox, const char *loss) {
     outbox->cleared |= done > lost;
     outbox->spoilt |= lost > 0;
     pthread_mutex_unlock(&lock);
-    return done == ROUND_PARCELS;
+    return done == PARCELS_AT_ONCE;
 }
 
 static bool harvest_one(Outbox *outbox, const char *loss) {

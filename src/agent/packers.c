@@ -4,8 +4,6 @@
 #include "agent/session.h"
 #include "os/background.h"
 
-#include <unistd.h>
-
 enum {
     SPARE_BATCHES = 4,
     MAX_THREADS = PACKERS_MAX_BATCHES - SPARE_BATCHES
@@ -85,8 +83,7 @@ static void *keep_packing(void *unused) {
 }
 
 bool packers_start(uint64_t max_bytes) {
-    long wanted = sysconf(_SC_NPROCESSORS_ONLN) / 2;
-    wanted = wanted < 2 ? 2 : wanted > MAX_THREADS ? MAX_THREADS : wanted;
+    unsigned wanted = background_worker_count(MAX_THREADS);
     bytes_left = max_bytes;
     unsigned threads = 0;
     while (threads < wanted && background_start(keep_packing, "warpmeter-pack"))

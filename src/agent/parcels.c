@@ -62,9 +62,14 @@ static uint64_t *evaluate(const Parcel *parcel, const uint64_t *words, Buffer *e
                : NULL;
 }
 
-static bool add_model(const Ticket *ticket, uint64_t *values, Status *status) {
-    return (!ticket->out_of_memory && (!ticket->caches || caches_finish(ticket->caches, values))) ||
-           status_fail(status, "there was no memory for its model of the caches");
+void parcels_prepare(const Parcel *parcels, size_t count) {
+    Simulation *simulations[PARCELS_AT_ONCE];
+    size_t modelled = 0;
+    for (size_t i = 0; i < count; i++)
+        if (parcels[i].ticket && !parcels[i].counted->traces)
+            simulations[modelled++] = &parcels[i].ticket->simulation;
+    if (modelled)
+        simulations_finish(simulations, modelled);
 }
 
 static void send_trace_end(const Parcel *parcel, const uint64_t *words, bool cut_short) {
@@ -93,8 +98,8 @@ static bool send_counted(const Parcel *parcel, const uint64_t *words, Status *st
         send_trace_end(parcel, words, cut_short);
         return true;
     }
-    if (parcel->ticket && !add_model(parcel->ticket, values, status))
-        return false;
+    if (parcel->ticket && !simulation_write(&parcel->ticket->simulation, values))
+        return status_fail(status, "there was no memory for its model of the caches");
     session_send(WIRE_COUNTS, buffer_span(&event), NULL);
     return true;
 }

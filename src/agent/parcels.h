@@ -26,7 +26,11 @@ Parcel parcel_unwanted(Kernel *kernel);
 /* Whether all that its words say it wrote to the ring has been dealt with. */
 bool parcel_is_complete(const Parcel *parcel, const uint64_t *words);
 
-/* One of these ends each parcel. Calls of parcel_deliver must not overlap. */
+/* Does the slow part of delivering these complete parcels, on several threads. */
+#define PARCELS_AT_ONCE 32
+void parcels_prepare(const Parcel *parcels, size_t count);
+
+/* One of these ends each parcel. Calls of parcel_deliver and parcels_prepare must not overlap. */
 void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,
                     const uint64_t *words);
 void parcel_lose(const Parcel *parcel, const char *reason);

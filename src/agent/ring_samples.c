@@ -5,25 +5,14 @@
 #define MAX_LINES 63
 _Static_assert(1 + MAX_LINES <= RING_SLACK_UNITS, "whatever its count says, a record is in bounds");
 
-static Caches *caches_of(Ticket *ticket) {
-    if (!ticket->caches && !ticket->out_of_memory) {
-        const Buffer *sites = &ticket->kernel->model_sites;
-        ticket->caches = caches_new(ticket->shape, BUFFER_ITEMS(sites, ModelSite),
-                                    BUFFER_COUNT(sites, ModelSite));
-        ticket->out_of_memory = !ticket->caches;
-    }
-    return ticket->caches;
-}
-
 static void add_lines(Ticket *ticket, uint32_t what, const RingLine *lines, unsigned count) {
-    Caches *caches = caches_of(ticket);
-    for (unsigned i = 0; caches && i < count; i++)
-        caches_add(caches, (LineSample){.line = lines[i].line,
-                                        .site = lines[i].what >> 10,
-                                        .sm = (uint16_t)(what >> 16),
-                                        .level = (uint8_t)(what >> 8),
-                                        .sectors = lines[i].what & 0xf,
-                                        .lanes = lines[i].what >> 4 & 0x3f});
+    for (unsigned i = 0; i < count; i++)
+        simulation_add(&ticket->simulation, (LineSample){.line = lines[i].line,
+                                                         .site = lines[i].what >> 10,
+                                                         .sm = (uint16_t)(what >> 16),
+                                                         .level = (uint8_t)(what >> 8),
+                                                         .sectors = lines[i].what & 0xf,
+                                                         .lanes = lines[i].what >> 4 & 0x3f});
     ticket->settled++;
 }
 

@@ -64,7 +64,9 @@ const char *ticketing_begin(Kernel *kernel, const WireLaunch *launch, CUdevicept
     memcpy(draft.grid, launch->grid, sizeof draft.grid);
     memcpy(draft.block, launch->block, sizeof draft.block);
     if (!kernel->traces)
-        draft.shape = cache_shape(kernel, launch);
+        draft.simulation = (Simulation){.shape = cache_shape(kernel, launch),
+                                        .sites = &kernel->model_sites,
+                                        .slot_count = kernel->formula.slot_count};
     else if (clock_offset(kernel->context, &draft.timer_offset_ns))
         draft.filtered = allocations_list_chosen(&draft.kept);
     else

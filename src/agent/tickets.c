@@ -79,7 +79,7 @@ Ticket *ticket_find(uint32_t number) {
 void ticket_release(Ticket *ticket) {
     if (atomic_fetch_sub(&ticket->references, 1) != 1)
         return;
-    caches_free(ticket->caches);
+    simulation_clear(&ticket->simulation);
     buffer_clear(&ticket->kept);
     kernel_release(ticket->kernel);
     free(ticket);

@@ -4,24 +4,21 @@
 #define WARPMETER_AGENT_TICKETS_H
 
 #include "agent/kernels.h"
-#include "model/caches.h"
+#include "agent/simulations.h"
 
 typedef struct Ticket {
     uint32_t number;
     atomic_uint references;
     Kernel *kernel; /* retained */
     uint32_t grid[3], block[3];
-    _Atomic uint64_t settled; /* records that are sent, filtered out, or in the model */
+    _Atomic uint64_t settled; /* records that are sent, filtered out, or with the simulation */
 
     /* For a trace. */
     bool filtered;
     Buffer kept; /* AddressSpan: the chosen allocations, as of the launch */
     int64_t timer_offset_ns;
 
-    /* For the model. */
-    CacheShape shape;
-    Caches *caches; /* made at the first sample */
-    bool out_of_memory;
+    Simulation simulation; /* for the model */
 
     bool closed;
     struct Ticket *next;

@@ -5,6 +5,7 @@
 #include "cli/nvprof_log.h"
 #include "cli/run.h"
 #include "os/host.h"
+#include "store/traces.h"
 
 typedef struct {
     NvprofOptions options;
@@ -262,6 +263,13 @@ static int import(Job *job, Status *status) {
                     : read_recording(job, path, status);
     if (!read)
         return NVPROF_BAD_IMPORT;
+    if (!is_export && recording_is_traced(&job->recording)) {
+        status_set(status,
+                   "'%.300s' holds a trace of accesses, which nvprof has no table for; "
+                   "use 'warpmeter report'",
+                   path);
+        return NVPROF_BAD_IMPORT;
+    }
     bool counted = !is_export && !recording_is_timed(&job->recording);
     if (options->counting && !counted) {
         status_set(status, "'%.300s' holds times, and no counts for --metrics or --events", path);

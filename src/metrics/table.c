@@ -15,7 +15,7 @@
 #define LOCAL "Local memory"
 #define SHARED "Shared memory"
 #define COPIES "cp.async, ldmatrix and TMA"
-#define UNSEEN "Textures and surfaces"
+#define UNSEEN "Requests without addresses"
 #define MODEL "Caches and DRAM"
 
 // clang-format off
@@ -275,6 +275,8 @@ const Metric metric_table[] = {
     UNSEEN_ROW("surface_store", "Surface store", SURFACE_STORES),
     UNSEEN_ROW("surface_atomic", "Surface atomic", SURFACE_ATOMICS),
     UNSEEN_ROW("surface_reduction", "Surface reduction", SURFACE_REDUCTIONS),
+    PLAIN("remote_requests", UNSEEN, "Requests of st.async, red.async and multimem.ld_reduce, which reach another block's or "
+          "GPU's memory; their addresses cannot be seen", "", TALLY_REMOTE_ACCESSES),
 
     PLAIN("dram_read_transactions", MODEL, "Sectors that L2 reads from DRAM", "dram__sectors_read.sum", TALLY_MODEL_DRAM_READ),
     PLAIN("dram_write_transactions", MODEL, "Sectors that L2 writes to DRAM before the launch ends", "dram__sectors_write.sum", TALLY_MODEL_DRAM_WRITTEN),

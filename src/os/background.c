@@ -1,6 +1,7 @@
 #include "os/background.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -17,6 +18,14 @@ bool background_start(void *(*run)(void *), const char *name) {
         pthread_detach(thread);
     }
     return started;
+}
+
+unsigned background_worker_count(unsigned most) {
+    cpu_set_t allowed;
+    unsigned half = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? (unsigned)CPU_COUNT(&allowed) / 2
+                        : most;
+    return half < 2 ? 2 : half > most ? most : half;
 }
 
 void background_sleep(unsigned microseconds) {

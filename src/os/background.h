@@ -8,6 +8,8 @@
 
 /* Starts a detached thread that takes none of the program's signals. */
 bool background_start(void *(*run)(void *), const char *name);
+/* How many threads to give to work that can be shared: half of the CPUs, from 2 to `most`. */
+unsigned background_worker_count(unsigned most);
 void background_sleep(unsigned microseconds);
 uint64_t background_now_ns(void);
 

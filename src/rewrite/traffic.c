@@ -200,11 +200,20 @@ static void add_samples(Planner *planner, AccessProbe access) {
     }
 }
 
+/* Textures and surfaces are opaque too, but have tallies by their opcodes. */
+static void add_if_remote(Planner *planner, const AccessProbe *access) {
+    const Opcode *opcode = planner->instruction->opcode;
+    if (access->operand.move == MOVE_OPAQUE && opcode->effect != DOES_TEXTURE &&
+        opcode->space != SPACE_SURFACE)
+        add_requests(planner, access, &(Family){.requests = TALLY_REMOTE_ACCESSES});
+}
+
 void plan_traffic(Planner *planner) {
     AccessProbe accesses[MAX_ACCESSES];
     unsigned count = accesses_of(planner->plan->graph->program, planner->site, accesses);
     for (unsigned i = 0; i < count; i++) {
         const Family *family = family_of(&accesses[i].operand);
+        add_if_remote(planner, &accesses[i]);
         if (!family)
             continue;
         add_requests(planner, &accesses[i], family);

@@ -70,6 +70,8 @@
     /* One for each 4 bytes of width, as the hardware counts. */                                   \
     X(LOCAL_LOAD_REQUESTS, "local_load_requests")                                                  \
     X(LOCAL_STORE_REQUESTS, "local_store_requests")                                                \
+    /* Warp: to another block's or GPU's memory, at addresses that are not seen. */                \
+    X(REMOTE_ACCESSES, "remote_accesses")                                                          \
     /* From addresses: the distinct sectors of each request, and its distinct bytes. */            \
     X(GLOBAL_LOAD_SECTORS, "global_load_sectors")                                                  \
     X(GLOBAL_STORE_SECTORS, "global_store_sectors")                                                \
