@@ -2,14 +2,16 @@
 
 #include "report/reuse.h"
 
+/* A site's requests in one space since they last moved to another region. */
 typedef struct {
-    Traffic traffic;
-    Extent extent; /* of a site: where it last fell */
-} Cell;
+    uint32_t requests, patterns[PATTERNS], sectors, lanes;
+    Latencies latencies;
+    Extent extent;
+    bool open; /* it is among the worker's */
+} Streak;
 
-static bool make_cells(TrafficCells *cells, size_t count) {
-    size_t size = count * sizeof(Cell);
-    return cells->cells.size >= size || buffer_extend(&cells->cells, size - cells->cells.size);
+static bool make_room(Buffer *cells, size_t size) {
+    return cells->size >= size || buffer_extend(cells, size - cells->size);
 }
 
 bool traffic_cells_take(TrafficCells *cells, uint32_t *index, Traffic *traffic) {
@@ -17,56 +19,75 @@ bool traffic_cells_take(TrafficCells *cells, uint32_t *index, Traffic *traffic) 
         return false;
     cells->used.size -= sizeof *index;
     memcpy(index, cells->used.data + cells->used.size, sizeof *index);
-    Cell *cell = &BUFFER_ITEMS(&cells->cells, Cell)[*index];
-    *traffic = cell->traffic;
-    *cell = (Cell){0};
+    Traffic *cell = &BUFFER_ITEMS(&cells->cells, Traffic)[*index];
+    *traffic = *cell;
+    *cell = (Traffic){0};
     return true;
 }
 
-typedef struct {
-    Pattern pattern;
-    uint32_t sectors, bytes, read_bytes, written_bytes, latency;
-} Request;
-
-static inline Request request_of(const StoredSite *site, const RequestShape *shape, unsigned lanes,
-                                 uint32_t latency) {
-    uint32_t bytes = shape->pattern == PATTERN_UNSEEN ? 0 : lanes * site->width;
-    return (Request){shape->pattern,
-                     shape->sectors,
-                     bytes,
-                     bytes * kind_reads(site->kind),
-                     bytes * kind_writes(site->kind),
-                     latency};
+static void add_to_cell(TrafficCells *cells, uint32_t index, const Traffic *traffic) {
+    Traffic *cell = &BUFFER_ITEMS(&cells->cells, Traffic)[index];
+    if (!cell->requests)
+        BUFFER_PUSH(&cells->used, uint32_t, index);
+    traffic_add(cell, traffic);
 }
 
-static inline Cell *count(TrafficCells *cells, uint32_t index, const Request *request) {
-    Cell *cell = &BUFFER_ITEMS(&cells->cells, Cell)[index];
-    Traffic *traffic = &cell->traffic;
-    if (!traffic->requests++)
-        BUFFER_PUSH(&cells->used, uint32_t, index);
-    traffic->patterns[request->pattern]++;
-    traffic->sectors += request->sectors;
-    traffic->requests_with_sectors += request->sectors != 0;
-    traffic->bytes += request->bytes;
-    traffic->read_bytes += request->read_bytes;
-    traffic->written_bytes += request->written_bytes;
-    if (request->latency != ACCESS_NO_LATENCY)
-        traffic_add_latencies(traffic, 1, request->latency, request->latency, request->latency);
-    return cell;
+static inline void extend_streak(Streak *streak, Pattern pattern, uint32_t sectors, unsigned lanes,
+                                 uint32_t latency) {
+    streak->requests++;
+    streak->patterns[pattern]++;
+    streak->sectors += sectors;
+    streak->lanes += lanes;
+    if (latency != ACCESS_NO_LATENCY)
+        latencies_add(&streak->latencies, (Latencies){1, latency, latency, latency});
+}
+
+static Traffic traffic_of(const Streak *streak, const StoredSite *site, AccessSpace space) {
+    uint64_t bytes = space == ACCESS_UNSEEN ? 0 : (uint64_t)streak->lanes * site->width;
+    Traffic traffic = {.requests = streak->requests,
+                       .sectors = streak->sectors,
+                       .requests_with_sectors = streak->sectors ? streak->requests : 0,
+                       .bytes = bytes,
+                       .read_bytes = kind_reads(site->kind) ? bytes : 0,
+                       .written_bytes = kind_writes(site->kind) ? bytes : 0,
+                       .latencies = streak->latencies};
+    for (int i = 0; i < PATTERNS; i++)
+        traffic.patterns[i] = streak->patterns[i];
+    return traffic;
+}
+
+static Traffic traffic_of_request(const Access *access, const StoredSite *site, Pattern pattern,
+                                  uint32_t sectors, unsigned lanes) {
+    Streak streak = {0};
+    extend_streak(&streak, pattern, sectors, lanes, access->latency);
+    return traffic_of(&streak, site, access->space);
 }
 
 static uint32_t place_of(uint32_t region) {
     return region == NO_REGION ? ACCESS_GLOBAL : ACCESS_SPACES + region;
 }
 
+static void end_streak(BlockSums *block, Streak *streak, uint32_t index) {
+    AccessSpace space = index % ACCESS_SPACES;
+    if (streak->requests) {
+        Traffic traffic = traffic_of(streak, &block->sites[index / ACCESS_SPACES], space);
+        add_to_cell(&block->by_site, index, &traffic);
+        add_to_cell(&block->by_place,
+                    space == ACCESS_GLOBAL ? place_of(streak->extent.index) : space, &traffic);
+    }
+    *streak = (Streak){.open = true};
+}
+
 /* A request counts in each region that it touches, with the lanes that fall there. */
 static void count_by_lane(BlockSums *block, const Access *access, const uint64_t *listed,
-                          Pattern pattern) {
+                          Pattern pattern, uint32_t sectors) {
     uint64_t room[ACCESS_LANES], own[ACCESS_LANES];
     uint32_t regions[ACCESS_LANES], done = 0;
     const uint64_t *addresses = request_addresses(access, listed, room);
     const StoredSite *site = &block->sites[access->site];
     unsigned lanes = access_lane_count(access);
+    Traffic traffic = traffic_of_request(access, site, pattern, sectors, lanes);
+    add_to_cell(&block->by_site, access->site * ACCESS_SPACES + ACCESS_GLOBAL, &traffic);
     Extent extent = {0};
     for (unsigned i = 0; i < lanes; i++)
         regions[i] = regions_follow(&block->regions, &extent, addresses[i]);
@@ -81,9 +102,8 @@ static void count_by_lane(BlockSums *block, const Access *access, const uint64_t
             }
         RequestShape shape;
         shape_of_addresses(own, own_count, site->width, &shape);
-        shape.pattern = pattern;
-        Request request = request_of(site, &shape, own_count, access->latency);
-        count(&block->by_place, place_of(regions[first]), &request);
+        traffic = traffic_of_request(access, site, pattern, shape.sectors, own_count);
+        add_to_cell(&block->by_place, place_of(regions[first]), &traffic);
     }
 }
 
@@ -102,29 +122,44 @@ static inline void follow_lines(BlockSums *block, const RequestShape *shape) {
 static inline void add_access(BlockWorker *worker, BlockSums *block, const Access *access,
                               const uint64_t *listed) {
     const StoredSite *site = &block->sites[access->site];
+    uint32_t index = access->site * ACCESS_SPACES + access->space;
+    Streak *streak = &BUFFER_ITEMS(&worker->streaks, Streak)[index];
+    if (!streak->open) {
+        streak->open = true;
+        BUFFER_PUSH(&worker->open_streaks, uint32_t, index);
+    }
+    unsigned lanes = access_lane_count(access);
     RequestShape shape;
     shape_of_request(access, listed, site->width, &shape);
-    Request request = request_of(site, &shape, access_lane_count(access), access->latency);
-    Cell *cell = count(&block->by_site, access->site * ACCESS_SPACES + access->space, &request);
     if (access->latency != ACCESS_NO_LATENCY)
         worker->latencies[32 - __builtin_clz(access->latency)]++;
     if (shape.sectors) {
         Flow *flow =
             bandwidth_step(&worker->bandwidth, (int64_t)(access->time_ns + block->timer_offset_ns));
-        flow->read += request.read_bytes;
-        flow->written += request.written_bytes;
+        flow->read += lanes * site->width * kind_reads(site->kind);
+        flow->written += lanes * site->width * kind_writes(site->kind);
     }
-    if (access->space != ACCESS_GLOBAL) {
-        count(&block->by_place, access->space, &request);
-        return;
+    if (shape.piece_count && !extent_holds(&streak->extent, shape.pieces[0].first)) {
+        end_streak(block, streak, index);
+        streak->extent = regions_find(&block->regions, shape.pieces[0].first);
     }
-    uint32_t region = regions_follow(&block->regions, &cell->extent, shape.pieces[0].first);
-    if (extent_holds(&cell->extent, shape.pieces[shape.piece_count - 1].last))
-        count(&block->by_place, place_of(region), &request);
+    if (!shape.piece_count ||
+        extent_holds(&streak->extent, shape.pieces[shape.piece_count - 1].last))
+        extend_streak(streak, shape.pattern, shape.sectors, lanes, access->latency);
     else
-        count_by_lane(block, access, listed, shape.pattern);
+        count_by_lane(block, access, listed, shape.pattern, shape.sectors);
     if (block->follows_lines)
         follow_lines(block, &shape);
+}
+
+static void close_streaks(BlockWorker *worker, BlockSums *block) {
+    for (size_t i = 0; i < BUFFER_COUNT(&worker->open_streaks, uint32_t); i++) {
+        uint32_t index = BUFFER_ITEMS(&worker->open_streaks, uint32_t)[i];
+        Streak *streak = &BUFFER_ITEMS(&worker->streaks, Streak)[index];
+        end_streak(block, streak, index);
+        streak->open = false;
+    }
+    worker->open_streaks.size = 0;
 }
 
 bool block_unpack(BlockWorker *worker, Span packed, uint32_t site_count, Status *status) {
@@ -141,8 +176,12 @@ void block_sum(BlockWorker *worker, BlockSums *block) {
     block->error.message[0] = 0;
     if (!block_unpack(worker, buffer_span(&block->packed), block->site_count, &block->error))
         return;
-    bool room = make_cells(&block->by_site, (size_t)block->site_count * ACCESS_SPACES) &&
-                make_cells(&block->by_place, ACCESS_SPACES + BUFFER_COUNT(&block->regions, Region));
+    size_t site_cells = (size_t)block->site_count * ACCESS_SPACES;
+    size_t place_cells = ACCESS_SPACES + BUFFER_COUNT(&block->regions, Region);
+    bool room = !worker->open_streaks.failed &&
+                make_room(&worker->streaks, site_cells * sizeof(Streak)) &&
+                make_room(&block->by_site.cells, site_cells * sizeof(Traffic)) &&
+                make_room(&block->by_place.cells, place_cells * sizeof(Traffic));
     bool filters = access_filter_splits_launches(block->filter);
     const uint64_t *listed = BUFFER_ITEMS(&worker->batch.addresses, uint64_t);
     const Access *access = BUFFER_ITEMS(&worker->batch.accesses, Access);
@@ -152,7 +191,9 @@ void block_sum(BlockWorker *worker, BlockSums *block) {
         if (access->listed)
             listed += access_lane_count(access);
     }
-    if (!room || block->lines.failed || block->by_site.used.failed || block->by_place.used.failed)
+    close_streaks(worker, block);
+    if (!room || worker->open_streaks.failed || block->lines.failed || block->by_site.used.failed ||
+        block->by_place.used.failed)
         status_set(&block->error, "out of memory");
 }
 
@@ -168,4 +209,6 @@ void block_worker_clear(BlockWorker *worker) {
     access_codec_free(worker->codec);
     buffer_clear(&worker->batch.accesses);
     buffer_clear(&worker->batch.addresses);
+    buffer_clear(&worker->streaks);
+    buffer_clear(&worker->open_streaks);
 }

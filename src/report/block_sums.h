@@ -11,8 +11,8 @@
 
 /* An array that is mostly empty. */
 typedef struct {
-    Buffer cells;
-    Buffer used; /* uint32_t indexes */
+    Buffer cells; /* Traffic */
+    Buffer used;  /* uint32_t indexes */
 } TrafficCells;
 
 /* Takes one of the cells in use out, and gives its index. False once all are empty. */
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     AccessCodec *codec;
     AccessBatch batch;
+    Buffer streaks, open_streaks;
     Bandwidth bandwidth;
     uint64_t latencies[LATENCY_BUCKETS]; /* loads of less than 2^index cycles, and in no earlier
                                             bucket */

@@ -35,6 +35,24 @@ static void sort_addresses(const uint64_t *addresses, unsigned count, uint64_t *
     }
 }
 
+/* False if the addresses do not rise, as most do. */
+static bool find_pieces(const uint64_t *addresses, unsigned count, uint64_t reach,
+                        RequestShape *shape) {
+    Piece *piece = shape->pieces;
+    uint64_t previous = piece->first = addresses[0];
+    for (unsigned i = 1; i < count; previous = addresses[i++]) {
+        if (addresses[i] < previous)
+            return false;
+        if (addresses[i] - previous <= reach + 1)
+            continue;
+        piece->last = previous + reach;
+        (++piece)->first = addresses[i];
+    }
+    piece->last = previous + reach;
+    shape->piece_count = (uint32_t)(piece - shape->pieces) + 1;
+    return true;
+}
+
 static bool evenly_spaced(const Piece *pieces, unsigned count) {
     for (unsigned i = 1; i < count; i++)
         if (pieces[i].last - pieces[i].first != pieces[0].last - pieces[0].first ||
@@ -46,15 +64,11 @@ static bool evenly_spaced(const Piece *pieces, unsigned count) {
 void shape_of_addresses(const uint64_t *addresses, unsigned count, uint32_t width,
                         RequestShape *shape) {
     uint64_t sorted[ACCESS_LANES], reach = width ? width - 1 : 0, bytes = 0;
-    sort_addresses(addresses, count, sorted);
-    Piece *pieces = shape->pieces, *piece = pieces;
-    *piece = (Piece){sorted[0], sorted[0] + reach};
-    for (unsigned i = 1; i < count; i++) {
-        if (sorted[i] - sorted[i - 1] > reach + 1)
-            (++piece)->first = sorted[i];
-        piece->last = sorted[i] + reach;
+    if (!find_pieces(addresses, count, reach, shape)) {
+        sort_addresses(addresses, count, sorted);
+        find_pieces(addresses = sorted, count, reach, shape);
     }
-    shape->piece_count = (uint32_t)(piece - pieces) + 1;
+    const Piece *pieces = shape->pieces;
     shape->sectors = 0;
     for (uint64_t i = 0, counted = UINT64_MAX; i < shape->piece_count; i++) {
         uint64_t first = pieces[i].first / SHAPE_SECTOR_BYTES,
@@ -63,7 +77,7 @@ void shape_of_addresses(const uint64_t *addresses, unsigned count, uint32_t widt
         counted = last;
         bytes += pieces[i].last - pieces[i].first + 1;
     }
-    if (count > 1 && sorted[0] == sorted[count - 1])
+    if (count > 1 && addresses[0] == addresses[count - 1])
         shape->pattern = PATTERN_BROADCAST;
     else if (shape->piece_count == 1 || bytes == (uint64_t)shape->sectors * SHAPE_SECTOR_BYTES)
         shape->pattern = PATTERN_COALESCED;

@@ -83,6 +83,12 @@ static void add_share(Distribution *shares, uint64_t count) {
     add_bar(table_cell(&shares->table), (double)count / shares->peak);
 }
 
+/* Caches are sized in these units. */
+static void add_power_of_two(Buffer *cell, unsigned exponent) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB"};
+    text_format(cell, "%u %s", 1U << exponent % 10, units[exponent / 10]);
+}
+
 static bool write_reuse(const TraceSummary *summary, const Page *page) {
     const ReuseSum *reuse = &summary->reuse;
     if (!summary->has_reuse)
@@ -96,7 +102,7 @@ static bool write_reuse(const TraceSummary *summary, const Page *page) {
             continue;
         Buffer *cell = table_cell(&shares.table);
         text_add(cell, "under ");
-        value_add_bytes(cell, (WideCount)REUSE_LINE_BYTES << i);
+        add_power_of_two(cell, i + (unsigned)__builtin_ctz(REUSE_LINE_BYTES));
         add_share(&shares, reuse->touches[i]);
     }
     text_add(table_cell(&shares.table), "first touch");
@@ -116,7 +122,7 @@ static bool write_reuse(const TraceSummary *summary, const Page *page) {
 }
 
 static bool write_latencies(const TraceSummary *summary, const Page *page) {
-    if (!summary->total.traffic.timed_loads)
+    if (!summary->total.traffic.latencies.loads)
         return true;
     Distribution shares =
         open_distribution("Cycles", "Loads", summary->latencies, LATENCY_BUCKETS, 0);

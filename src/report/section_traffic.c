@@ -26,7 +26,7 @@ static void add_columns(TrafficTable *table, ColumnKind kind, const char *const 
 static void add_traffic_columns(TrafficTable *table, const Report *report) {
     COLUMNS(table, COLUMN_NUMBER, "Requests", "Sectors", "Per request", "Read", "Written");
     COLUMNS(table, COLUMN_TEXT, "Pattern");
-    table->shows_latency = report->summary->total.traffic.timed_loads != 0;
+    table->shows_latency = report->summary->total.traffic.latencies.loads != 0;
     if (table->shows_latency)
         COLUMNS(table, COLUMN_NUMBER, "Mean cycles");
 }
@@ -68,7 +68,7 @@ static void add_traffic(TrafficTable *table, const Traffic *traffic) {
     add_bytes(cell(table), traffic, traffic->written_bytes);
     add_pattern(cell(table), traffic);
     if (table->shows_latency)
-        add_mean(cell(table), 0, traffic->cycles, traffic->timed_loads);
+        add_mean(cell(table), 0, traffic->latencies.cycles, traffic->latencies.loads);
 }
 
 static void add_time_columns(TrafficTable *table, const Report *report) {
@@ -105,25 +105,28 @@ static void note_hidden(const Report *report, const Page *page, size_t count) {
         section_paragraph(page, TONE_PLAIN, note);
 }
 
-static bool write_kernels(const Report *report, const Page *page) {
+/* Both would not fit one panel, so each has its own table. */
+static bool write_kernels(const Report *report, const Page *page, bool times) {
     TrafficTable table = {.table.key_columns = 1};
     COLUMNS(&table, COLUMN_KERNEL, "Kernel");
-    COLUMNS(&table, COLUMN_NUMBER, "Launches");
-    add_traffic_columns(&table, report);
-    add_time_columns(&table, report);
+    if (times)
+        COLUMNS(&table, COLUMN_NUMBER, "Launches");
+    (times ? add_time_columns : add_traffic_columns)(&table, report);
     for (size_t i = 0; i < section_kernel_count(report); i++) {
         const KernelSum *kernel = &BUFFER_ITEMS(&report->kernels, KernelSum)[i];
         const TraceSum *sum = kernel_trace_sum(report, kernel);
         table_kernel_cell(&table.table, kernel->setup->kernel->name);
-        text_add_grouped_count(cell(&table), sum->launches);
+        if (!times) {
+            add_traffic(&table, &sum->traffic);
+            continue;
+        }
+        Buffer *launches = cell(&table);
+        text_add_grouped_count(launches, sum->launches);
         if (sum->cut_short)
-            text_format(&table.table.text, " (%" PRIu64 " cut short)", sum->cut_short);
-        add_traffic(&table, &sum->traffic);
+            text_format(launches, " (%" PRIu64 " cut short)", sum->cut_short);
         add_times(&table, report, sum);
     }
-    bool written = section_finish_table(&table.table, page);
-    note_hidden(report, page, BUFFER_COUNT(&report->kernels, KernelSum));
-    return written;
+    return section_finish_table(&table.table, page);
 }
 
 bool section_traffic_by_launch(const Report *report, const Page *page) {
@@ -160,13 +163,12 @@ static void add_place(TrafficTable *table, const PlaceSum *place) {
     if (!region->bytes) {
         text_add(cell(table),
                  place->space == ACCESS_GLOBAL ? "other" : access_space_names[place->space]);
-        for (int i = 0; i < 3; i++)
-            text_add(cell(table), "-");
+        text_add(cell(table), "-");
+        text_add(cell(table), "-");
         return;
     }
     text_add_count(cell(table), region->number);
     text_add(cell(table), timeline_memory_name(region->memory));
-    text_format(cell(table), "0x%" PRIx64, region->address);
     value_add_bytes(cell(table), region->bytes);
 }
 
@@ -177,7 +179,7 @@ bool section_traffic_by_allocation(const Report *report, const Page *page) {
     TrafficTable table = {.table.key_columns = 1 + shows_process};
     if (shows_process)
         COLUMNS(&table, COLUMN_TEXT, "Process");
-    COLUMNS(&table, COLUMN_TEXT, "Allocation", "Memory", "Address");
+    COLUMNS(&table, COLUMN_TEXT, "Allocation", "Memory");
     COLUMNS(&table, COLUMN_NUMBER, "Size");
     add_traffic_columns(&table, report);
     for (size_t i = 0; i < section_row_count(report, count); i++) {
@@ -251,6 +253,8 @@ bool section_traffic_by_line(const Report *report, const Page *page) {
 }
 
 bool section_trace_summary(const Report *report, const Page *page) {
-    return write_kernels(report, page) && section_traffic_by_allocation(report, page) &&
+    bool written = write_kernels(report, page, true) && write_kernels(report, page, false);
+    note_hidden(report, page, BUFFER_COUNT(&report->kernels, KernelSum));
+    return written && section_traffic_by_allocation(report, page) &&
            section_traffic_by_line(report, page) && section_trace_charts(report, page);
 }

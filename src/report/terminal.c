@@ -165,12 +165,9 @@ static void add_trace_size(Buffer *text, const Report *report) {
         text_add(text, "; the filters take ");
         text_add_grouped_count(text, total->traffic.requests);
     }
-    text_add(text,
-             ". Counts are exact. Times are those of the traced run, which the probes stretch. ");
-    text_add(text, "The estimated stretch comes from the cycles spent in them; ");
-    text_add(text, report->request.baseline_count
-                       ? "the measured one compares with the timed run"
-                       : "to measure it, give --baseline a recording of 'warpmeter time'");
+    text_add(text, ". Counts are exact. Times are those of the traced run, which probes stretch");
+    if (!report->request.baseline_count)
+        text_add(text, "; to measure by how much, give --baseline a recording of 'warpmeter time'");
 }
 
 static void write_traced_overview(const Report *report, const Page *page, Buffer *text) {

@@ -25,17 +25,17 @@ static void close_object(const Fields *fields) {
 }
 
 static void record_latency(const Fields *fields, const Traffic *traffic) {
-    bool json = fields->form == FIELDS_JSON, known = traffic->timed_loads != 0;
+    bool json = fields->form == FIELDS_JSON, known = traffic->latencies.loads != 0;
     if (json && !known) {
         field_null(fields, "latency");
         return;
     }
     open_object(fields, "latency");
-    field_count_if(fields, json ? "loads" : "timed_loads", known, traffic->timed_loads);
+    field_count_if(fields, json ? "loads" : "timed_loads", known, traffic->latencies.loads);
     field_real(fields, "mean_cycles", known,
-               known ? (double)traffic->cycles / (double)traffic->timed_loads : 0);
-    field_count_if(fields, "min_cycles", known, traffic->min_cycles);
-    field_count_if(fields, "max_cycles", known, traffic->max_cycles);
+               known ? (double)traffic->latencies.cycles / (double)traffic->latencies.loads : 0);
+    field_count_if(fields, "min_cycles", known, traffic->latencies.min_cycles);
+    field_count_if(fields, "max_cycles", known, traffic->latencies.max_cycles);
     close_object(fields);
 }
 
@@ -236,7 +236,7 @@ void json_write_trace(Buffer *json, const Report *report, FILE *out) {
     text_add(json, "]");
     add_bandwidth(&fields, &summary->bandwidth);
     write_reuse(&fields, summary, out);
-    if (summary->total.traffic.timed_loads)
+    if (summary->total.traffic.latencies.loads)
         add_buckets(&fields, (const char *const[]){"latencies", "below_cycles", "loads"},
                     summary->latencies, LATENCY_BUCKETS, 1, out);
     else

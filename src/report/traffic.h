@@ -4,13 +4,17 @@
 
 #include "report/request_shape.h"
 
+typedef struct {
+    uint64_t loads, cycles;
+    uint32_t min_cycles, max_cycles;
+} Latencies;
+
 /* All zero is empty. */
 typedef struct {
     uint64_t requests, patterns[PATTERNS];
     uint64_t sectors, requests_with_sectors;
     uint64_t bytes, read_bytes, written_bytes; /* an atomic both reads and writes its bytes */
-    uint64_t timed_loads, cycles;
-    uint32_t min_cycles, max_cycles;
+    Latencies latencies;
 } Traffic;
 
 static inline bool kind_reads(AccessKind kind) {
@@ -29,13 +33,13 @@ static inline bool traffic_has_sectors(const Traffic *traffic) {
     return !traffic->requests || traffic->requests_with_sectors;
 }
 
-static inline void traffic_add_latencies(Traffic *sum, uint64_t loads, uint64_t cycles,
-                                         uint32_t min_cycles, uint32_t max_cycles) {
-    sum->min_cycles =
-        sum->timed_loads && sum->min_cycles < min_cycles ? sum->min_cycles : min_cycles;
-    sum->max_cycles = sum->max_cycles > max_cycles ? sum->max_cycles : max_cycles;
-    sum->timed_loads += loads;
-    sum->cycles += cycles;
+static inline void latencies_add(Latencies *sum, Latencies more) {
+    if (!sum->loads || (more.loads && more.min_cycles < sum->min_cycles))
+        sum->min_cycles = more.min_cycles;
+    if (more.max_cycles > sum->max_cycles)
+        sum->max_cycles = more.max_cycles;
+    sum->loads += more.loads;
+    sum->cycles += more.cycles;
 }
 
 static inline void traffic_add(Traffic *sum, const Traffic *more) {
@@ -47,9 +51,7 @@ static inline void traffic_add(Traffic *sum, const Traffic *more) {
     sum->bytes += more->bytes;
     sum->read_bytes += more->read_bytes;
     sum->written_bytes += more->written_bytes;
-    if (more->timed_loads)
-        traffic_add_latencies(sum, more->timed_loads, more->cycles, more->min_cycles,
-                              more->max_cycles);
+    latencies_add(&sum->latencies, more->latencies);
 }
 
 #endif

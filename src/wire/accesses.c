@@ -157,6 +157,15 @@ static Stream open_stream(uint64_t tag, const Opening *opening, const Access *ac
     return stream;
 }
 
+/* Stores that change nothing would still hold up the next access of the stream. */
+static inline void update_stream(Stream *stream, uint64_t origin, uint32_t mask, uint32_t stride) {
+    if (!((origin ^ stream->origin) | (mask ^ stream->mask) | (stride ^ stream->stride)))
+        return;
+    stream->origin = origin;
+    stream->mask = mask;
+    stream->stride = stride;
+}
+
 static void offer_slope(Vote *vote, uint64_t rise, uint64_t run) {
     if (!run || (int64_t)rise == INT64_MIN || (int64_t)rise % (int64_t)run)
         return;
@@ -287,9 +296,7 @@ static Run pack_run(AccessCodec *codec, Position *position, size_t count) {
         PLAIN(COLUMN_MASK, access->mask ^ stream->mask);
         PLAIN(COLUMN_STRIDE, stride ^ stream->stride);
         SIGNED(COLUMN_ADDRESS, origin - stream->origin);
-        stream->origin = origin;
-        stream->mask = access->mask;
-        stream->stride = stride;
+        update_stream(stream, origin, access->mask, stride);
     }
 #undef PLAIN
 #undef SIGNED
@@ -367,10 +374,13 @@ static bool unpack_run(AccessCodec *codec, Position *position, const Run *run, s
             codec->last_site = access->site > codec->last_site ? access->site : codec->last_site;
             *stream = open_stream(number | batch_tag, &opening, access);
         }
-        access->mask = stream->mask ^= (uint32_t)PLAIN(COLUMN_MASK);
-        access->stride = (int32_t)(stream->stride ^= (uint32_t)PLAIN(COLUMN_STRIDE));
-        stream->origin += SIGNED(COLUMN_ADDRESS, PLAIN(COLUMN_ADDRESS));
-        access->base = stream->origin + explained(stream, access->block, access->warp);
+        uint64_t origin = stream->origin + SIGNED(COLUMN_ADDRESS, PLAIN(COLUMN_ADDRESS));
+        uint32_t mask = stream->mask ^ (uint32_t)PLAIN(COLUMN_MASK);
+        uint32_t stride = stream->stride ^ (uint32_t)PLAIN(COLUMN_STRIDE);
+        update_stream(stream, origin, mask, stride);
+        access->mask = mask;
+        access->stride = (int32_t)stride;
+        access->base = origin + explained(stream, access->block, access->warp);
         if (!access->mask)
             return false;
         if (!access->listed)
