@@ -7,6 +7,7 @@
 #include "report/values.h"
 
 #define PERIOD_MS 250
+#define LONG_TRACE_BYTES 200000000
 #define ERASE_LINE "\r\033[K"
 
 ProgressLine progress_begin(const Recorder *recorder) {
@@ -17,7 +18,7 @@ ProgressLine progress_begin(const Recorder *recorder) {
                           .due_ms = host_clock_ms() + PERIOD_MS};
 }
 
-void progress_end(ProgressLine *line) {
+static void erase(ProgressLine *line) {
     if (line->shown)
         fputs(ERASE_LINE, stderr);
     fflush(stderr);
@@ -40,13 +41,13 @@ static void show(ProgressLine *line, TraceProgress progress) {
 
 /* The terminal is the program's too, so the line is there only while the trace grows. */
 int progress_update(ProgressLine *line, int wait_ms) {
-    if (!line->recorder)
+    if (!line->recorder || line->stopped)
         return wait_ms;
     TraceProgress progress = recorder_trace_progress(line->recorder);
     if (progress.stopped) {
-        progress_end(line);
+        erase(line);
         output_message("%s, so no more is recorded; the program runs on", progress.stopped);
-        line->recorder = NULL;
+        line->stopped = true;
         return wait_ms;
     }
     uint64_t now = host_clock_ms();
@@ -55,8 +56,14 @@ int progress_update(ProgressLine *line, int wait_ms) {
         if (progress.accesses != line->accesses)
             show(line, progress);
         else
-            progress_end(line);
+            erase(line);
     }
     int left_ms = (int)(line->due_ms - now);
     return left_ms < wait_ms ? left_ms : wait_ms;
+}
+
+void progress_end(ProgressLine *line) {
+    erase(line);
+    if (line->recorder && recorder_trace_progress(line->recorder).bytes >= LONG_TRACE_BYTES)
+        output_message("saving the trace, and then summing it");
 }

@@ -117,9 +117,18 @@ static Pattern pattern_of_stride(const Access *access, uint32_t width) {
     return !step ? PATTERN_BROADCAST : step <= width ? PATTERN_COALESCED : PATTERN_STRIDED;
 }
 
+static void shape_of_strided(const Access *access, uint32_t width, RequestShape *shape) {
+    uint64_t addresses[ACCESS_LANES];
+    unsigned count = 0;
+    uint32_t lanes = access->mask;
+    do
+        addresses[count++] = lane_address(access, (unsigned)__builtin_ctz(lanes));
+    while (access->stride && (lanes &= lanes - 1));
+    shape_of_addresses(addresses, count, width, shape);
+}
+
 void shape_of_any_request(const Access *access, const uint64_t *listed, uint32_t width,
                           RequestShape *shape) {
-    uint64_t room[ACCESS_LANES];
     shape->sectors = shape->piece_count = 0;
     if (access->space == ACCESS_UNSEEN) {
         shape->pattern = PATTERN_UNSEEN;
@@ -128,11 +137,8 @@ void shape_of_any_request(const Access *access, const uint64_t *listed, uint32_t
     } else if (access->listed) {
         shape_of_addresses(listed, access_lane_count(access), width, shape);
     } else {
-        if (access->space == ACCESS_GLOBAL && !access->stride)
-            shape_of_addresses(&access->base, 1, width, shape);
-        else if (access->space == ACCESS_GLOBAL)
-            shape_of_addresses(request_addresses(access, NULL, room), access_lane_count(access),
-                               width, shape);
+        if (access->space == ACCESS_GLOBAL)
+            shape_of_strided(access, width, shape);
         shape->pattern = pattern_of_stride(access, width);
     }
     if (access->space == ACCESS_SHARED)

@@ -59,7 +59,7 @@ struct Recorder {
     Status partial;
     bool traces;
     TraceProgress progress;
-    uint64_t max_trace_bytes, bytes_at_disk_check;
+    uint64_t max_trace_bytes, disk_reserve, bytes_before_disk_check;
     int64_t trace_count;
 };
 

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "store/writer_state.h"
 
-/* A full disk would cost the whole recording, so a trace stops while this much is left. */
+/* A full disk would cost the whole recording, so a trace leaves this much, or half of what it
+ * found if that is less. */
 #define DISK_RESERVE ((uint64_t)64 << 20)
 #define DISK_CHECK_STEP (DISK_RESERVE / 4)
 
@@ -47,6 +48,16 @@ static SqlValue sql_count_if(bool known, uint64_t count) {
     return sql_number_if(known && count <= INT64_MAX, (int64_t)count);
 }
 
+/* UINT64_MAX if the file system does not say. */
+static uint64_t disk_free_bytes(const Recorder *recorder) {
+    const char *path =
+        recorder->database.failed ? NULL : sqlite3_db_filename(recorder->database.handle, "main");
+    struct statvfs disk;
+    return path && statvfs(path, &disk) == 0 && disk.f_blocks
+               ? (uint64_t)disk.f_bavail * disk.f_frsize
+               : UINT64_MAX;
+}
+
 void recorder_begin_tracing(Recorder *recorder, const TraceSettings *settings) {
     static const char *const insertions[TABLE_COUNT] = {
         [TABLE_SITE_NAME] = "INSERT INTO wm_site_name VALUES(?, ?)",
@@ -57,6 +68,8 @@ void recorder_begin_tracing(Recorder *recorder, const TraceSettings *settings) {
     Database *database = &recorder->database;
     recorder->traces = true;
     recorder->max_trace_bytes = settings->max_bytes;
+    uint64_t half_free = disk_free_bytes(recorder) / 2;
+    recorder->disk_reserve = half_free < DISK_RESERVE ? half_free : DISK_RESERVE;
     database_run(database, schema);
     for (int i = 0; i < TABLE_COUNT; i++)
         if (insertions[i])
@@ -122,13 +135,19 @@ TraceRow recorder_begin_trace(Recorder *recorder) {
     return (TraceRow){.id = recorder->trace_count++};
 }
 
-static bool disk_has_room(Recorder *recorder, uint64_t total_bytes) {
-    if (total_bytes < recorder->bytes_at_disk_check + DISK_CHECK_STEP)
-        return true;
-    recorder->bytes_at_disk_check = total_bytes;
-    struct statvfs disk;
-    return statvfs(sqlite3_db_filename(recorder->database.handle, "main"), &disk) != 0 ||
-           !disk.f_blocks || (uint64_t)disk.f_bavail * disk.f_frsize >= DISK_RESERVE;
+/* Others may be filling the disk too, so it is asked again and again. */
+static bool disk_has_room(Recorder *recorder, uint64_t size) {
+    if (size > recorder->bytes_before_disk_check) {
+        uint64_t free_bytes = disk_free_bytes(recorder);
+        uint64_t room =
+            free_bytes > recorder->disk_reserve ? free_bytes - recorder->disk_reserve : 0;
+        if (size > room)
+            return false;
+        recorder->bytes_before_disk_check =
+            size + (room - size < DISK_CHECK_STEP ? 0 : DISK_CHECK_STEP);
+    }
+    recorder->bytes_before_disk_check -= size;
+    return true;
 }
 
 void recorder_add_block(Recorder *recorder, TraceRow *trace, uint32_t accesses, Span packed) {
@@ -136,7 +155,7 @@ void recorder_add_block(Recorder *recorder, TraceRow *trace, uint32_t accesses, 
     uint64_t total_bytes = progress->bytes + packed.size;
     if (!progress->stopped)
         progress->stopped = total_bytes > recorder->max_trace_bytes ? REACHED_LIMIT
-                            : !disk_has_room(recorder, total_bytes) ? FILLED_DISK
+                            : !disk_has_room(recorder, packed.size) ? FILLED_DISK
                                                                     : NULL;
     if (progress->stopped) {
         trace->refused = true;

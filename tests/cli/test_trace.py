@@ -6,12 +6,24 @@ import pty
 import re
 import shlex
 import signal
+import subprocess
 
 import pytest
 from cli_harness import ONE_LAUNCH, ROOT, SAXPY, TIMELINE
 from fake_tracer import run_tracing
 
 ONE_TRACE = f"with Tracer() as a: a.trace(a.traced_kernel('{SAXPY}'), [Access(0, 0x1000)])"
+# A disk of 8 MiB that holds only the file asked about.
+SMALL_DISK = """
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+int statvfs(const char *path, struct statvfs *disk) {
+    struct stat file = {0};
+    stat(path, &file);
+    *disk = (struct statvfs){.f_frsize = 1, .f_blocks = 1, .f_bavail = (8 << 20) - file.st_size};
+    return 0;
+}
+"""
 
 
 def traces(shell):
@@ -163,6 +175,24 @@ def test_the_size_limit_holds_over_all_processes(shell):
     for launch in report["launches"]:
         assert bool(launch["trace"]["cut_short"]) == (launch["trace"]["accesses"] < 2 * 65536)
     assert "--max-size" in shell.run("report", "run.wm", "--format", "csv").stderr
+
+
+def test_a_nearly_full_disk_stops_the_trace_and_keeps_the_recording(shell):
+    small_disk = shell.folder.parent / "small_disk.so"
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", small_disk]
+    subprocess.run(command, input=SMALL_DISK, text=True, check=True)
+    source = """
+        block = next(simulated_blocks(0, 1))
+        with Tracer() as a:
+            launch = a.begin(a.traced_kernel('k'))
+            for _ in range(40):
+                a.packed(100, block)
+            a.end(launch, 40 * FULL_BLOCK)
+    """
+    run = run_tracing(shell, source, env={"LD_PRELOAD": str(small_disk)})
+    assert "the disk was nearly full" in " ".join(run.stderr.split())
+    assert 0 < traces(shell)[0]["accesses"] < 40 * 65536
+    assert (shell.folder / "run.wm").stat().st_size < 8 << 20
 
 
 def test_the_agents_own_stop_is_reported(shell):
