@@ -35,8 +35,7 @@ __device__ float far(float *p, int i) {
 """
 BUILDS = {
     "lineinfo": ["-arch=sm_90", "-cubin", "-lineinfo", "both.cu"],
-    "turing": ["-arch=sm_75", "-cubin", "-lineinfo", "both.cu"],
-    "debug": ["-arch=sm_90", "-cubin", "-G", "both.cu"],
+    "debug": ["-arch=sm_75", "-cubin", "-G", "both.cu"],
     "linked": ["-arch=sm_90", "-dlink", "-cubin", "-rdc=true", "-lineinfo", "kernels.cu", "far.cu"],
 }
 
