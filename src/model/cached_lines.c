@@ -1,9 +1,8 @@
 #include "model/cached_lines.h"
 
-#include <stdlib.h>
-
 #include "model/caches.h"
 #include "model/pool.h"
+#include "model/spares.h"
 
 enum {
     LEAST_CAPACITY = 1024
@@ -28,13 +27,13 @@ static bool make_room(CachedLines *lines, unsigned level) {
         roomy.count += stays(&lines->slots[i], level);
     while (roomy.capacity < 2 * roomy.count)
         roomy.capacity *= 2;
-    roomy.slots = calloc(roomy.capacity, sizeof *roomy.slots);
+    roomy.slots = spares_take(roomy.capacity * sizeof *roomy.slots);
     if (!roomy.slots)
         return false;
     for (size_t i = 0; i < lines->capacity; i++)
         if (stays(&lines->slots[i], level))
             *slot_for(&roomy, lines->slots[i].line) = lines->slots[i];
-    free(lines->slots);
+    cached_lines_free(lines);
     *lines = roomy;
     return true;
 }
@@ -52,6 +51,6 @@ CachedLine *cached_lines_find(CachedLines *lines, uint32_t line, unsigned level)
 }
 
 void cached_lines_free(CachedLines *lines) {
-    free(lines->slots);
+    spares_give(lines->slots, lines->capacity * sizeof *lines->slots);
     *lines = (CachedLines){0};
 }

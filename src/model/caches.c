@@ -1,11 +1,11 @@
 #include "model/caches.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "arch/arch.h"
 #include "model/cached_lines.h"
 #include "model/l1.h"
+#include "model/spares.h"
 
 enum {
     ALL_SECTORS = (1 << LINE_BYTES / SECTOR_BYTES) - 1,
@@ -191,8 +191,12 @@ static void reach_l2(Caches *caches, LineSample sample, ModelKind kind, unsigned
     }
 }
 
+static size_t bytes_for(size_t site_count) {
+    return sizeof(Caches) + site_count * MODEL_RESULTS * sizeof(uint64_t);
+}
+
 Caches *caches_new(CacheShape shape, const ModelSite *sites, size_t site_count) {
-    Caches *caches = calloc(1, sizeof *caches + site_count * sizeof caches->results[0]);
+    Caches *caches = spares_take(bytes_for(site_count));
     if (!caches)
         return NULL;
     const Arch *arch = arch_find(shape.sm);
@@ -238,6 +242,6 @@ bool caches_finish(Caches *caches, uint64_t *values) {
 void caches_free(Caches *caches) {
     if (caches) {
         cached_lines_free(&caches->lines);
-        free(caches);
+        spares_give(caches, bytes_for(caches->site_count));
     }
 }

@@ -11,8 +11,10 @@
 #define SECTOR_BYTES 32
 /* 2^32 over the golden ratio, which spreads any run of lines evenly. */
 #define LINE_HASH_FACTOR 0x9e3779b1U
-/* Twins raise the level by one each time that their samples double beyond 2^this. */
+/* Twins raise the level by one for each 2^this samples, but never beyond the samples' logarithm
+ * less the lag. So a launch's samples grow with the root of its traffic. */
 #define SAMPLES_PER_LEVEL_LOG2 8
+#define LEVEL_LAG 3
 
 static inline bool line_is_sampled(uint32_t line, unsigned level) {
     return line * LINE_HASH_FACTOR <= UINT32_MAX >> level;

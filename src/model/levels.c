@@ -1,7 +1,7 @@
 #include "model/caches.h"
 
 enum {
-    WARPS_AT_FULL_RATE = 1024,
+    WARPS_AT_FULL_RATE = 256,
     HIGHEST_FIRST_LEVEL = 10
 };
 

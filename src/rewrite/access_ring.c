@@ -117,9 +117,12 @@ static void apply_level(Emitter *emitter, unsigned level, unsigned line) {
          sass_load_parameter(level, added_offset(emitter, offsetof(AddedParameter, first_level))));
     load_ticket(emitter, SCOPE_GPU);
     exit_without_ticket(emitter);
+    emit(emitter, sass_combine(value + 1, PT, IN_A | IN_B, value, IMMEDIATE(1 << LEVEL_LAG), RZ));
+    emit(emitter, sass_highest_bit(value + 1, value + 1));
     emit(emitter, sass_shift_right(value, value, IMMEDIATE(SAMPLES_PER_LEVEL_LOG2), false));
-    emit(emitter, sass_highest_bit(value, value));
-    emit(emitter, sass_add(value, value, IMMEDIATE(1), RZ));
+    emit(emitter, sass_add(value + 1, value + 1, IMMEDIATE(-LEVEL_LAG), RZ));
+    emit(emitter, sass_compare(emitter->p, value, IS_BELOW, REGISTER(value + 1), PT));
+    emit(emitter, sass_choose(value, emitter->p, value, REGISTER(value + 1)));
     emit(emitter, sass_compare(emitter->p, value, IS_ABOVE, REGISTER(level), PT));
     emit(emitter, sass_choose(level, emitter->p, value, REGISTER(level)));
     emit(emitter, sass_move(value, UINT32_MAX));

@@ -109,15 +109,16 @@ void local_sectors_detour(Emitter *emitter) {
 
 /* Words of a Hopper tensor map. Each size is stored less one. */
 enum {
-    MAP_KIND = 8,        /* bits 7-10: the type of an element */
+    MAP_KIND = 8,        /* bit 0: im2col; 4-6: dimensions; 7-10: the type of an element */
     MAP_FIRST_SIZE = 52, /* in the top byte; below it, the steps between elements */
     MAP_OTHER_SIZES = 56,
     MAP_PIXELS = 60,        /* for im2col */
-    MAP_DRIVERS_BYTES = 64, /* absent from a map that a kernel built */
+    MAP_DRIVERS_BYTES = 64, /* for boxes with steps; a kernel's own maps lack it */
     /* Two bits for each type: the logarithm of its size. */
     ELEMENT_SIZES = 0 | 1 << 2 | 2 << 4 | 2 << 6 | 3 << 8 | 3 << 10 | 1 << 12 | 2 << 14 | 2 << 16 |
                     3 << 18 | 1 << 20,
-    STEP_BITS = 0x7fff,
+    STEP_BITS = 3,
+    MOST_PIXELS = 1024,
 };
 
 static void multiply_by_size(Emitter *emitter, unsigned bytes, unsigned word, unsigned shift,
@@ -128,27 +129,46 @@ static void multiply_by_size(Emitter *emitter, unsigned bytes, unsigned word, un
     emit(emitter, sass_multiply_add(bytes, bytes, REGISTER(size), bytes));
 }
 
-static void read_box_bytes(Emitter *emitter, unsigned bytes) {
-    unsigned map = emitter->a, word = emitter->place, uniform = emitter->operand->address.uniform;
-    emit(emitter, sass_copy(map, UNIFORM_REGISTER(uniform)));
-    emit(emitter, sass_copy(map + 1, UNIFORM_REGISTER(uniform + 1)));
-    emit(emitter, sass_fetch_generic(word, map, MAP_KIND));
-    emit(emitter, sass_fetch_generic(word + 1, map, MAP_OTHER_SIZES));
-    emit(emitter, sass_fetch_generic(emitter->x + 1, map, MAP_FIRST_SIZE));
-    emit(emitter, sass_fetch_generic(emitter->value + 1, map, MAP_PIXELS));
-    emit(emitter, sass_shift_right(word, word, IMMEDIATE(6), false));
-    emit(emitter, sass_and(word, word, 0x1e));
+/* Clears all but the low `count` bits, which may be 32 or more, and sets `p` if any is left. */
+static void keep_low_bits(Emitter *emitter, unsigned to, unsigned word, unsigned count) {
+    emit(emitter, sass_move(emitter->x, UINT32_MAX));
+    emit(emitter, sass_shift_left(emitter->x, emitter->x, REGISTER(count)));
+    emit(emitter, sass_combine(to, emitter->p, IN_A & ~IN_B, word, REGISTER(emitter->x), RZ));
+}
+
+/* Leaves them in `x`. What a map holds for dimensions that it lacks is anything at all. */
+static void read_box_bytes(Emitter *emitter) {
+    unsigned map = emitter->a, kind = emitter->place, others = kind + 1, bytes = emitter->x;
+    unsigned first = bytes + 1, value = emitter->value, pixels = value + 1, is_im2col = emitter->q;
+    emit(emitter, sass_copy(map, UNIFORM_REGISTER(emitter->operand->address.uniform)));
+    emit(emitter, sass_copy(map + 1, UNIFORM_REGISTER(emitter->operand->address.uniform + 1U)));
+    emit(emitter, sass_fetch_generic(kind, map, MAP_KIND));
+    emit(emitter, sass_fetch_generic(first, map, MAP_FIRST_SIZE));
+    emit(emitter, sass_fetch_generic(others, map, MAP_OTHER_SIZES));
+    emit(emitter, sass_fetch_generic(pixels, map, MAP_PIXELS));
+    emit(emitter, sass_combine(RZ, is_im2col, IN_A & IN_B, kind, IMMEDIATE(1), RZ));
+    emit(emitter, sass_choose(others, NOT(is_im2col), others, REGISTER(RZ)));
+    emit(emitter, sass_choose(pixels, is_im2col, pixels, REGISTER(RZ)));
+    emit(emitter, sass_shift_right(value, kind, IMMEDIATE(1), false));
+    emit(emitter, sass_and(value, value, 7 * 8));
+    keep_low_bits(emitter, others, others, value);
+    emit(emitter, sass_shift_right(value, value, IMMEDIATE(3), false));
+    emit(emitter, sass_multiply_add(value, value, IMMEDIATE(STEP_BITS), RZ));
+    emit(emitter, sass_add(value, value, IMMEDIATE(STEP_BITS), RZ));
+    keep_low_bits(emitter, RZ, first, value);
+    emit(emitter, sass_and_predicates(emitter->p, emitter->p, NOT(is_im2col), PT, false));
+
+    emit(emitter, sass_shift_right(kind, kind, IMMEDIATE(6), false));
+    emit(emitter, sass_and(kind, kind, 15 * 2));
     emit(emitter, sass_move(bytes, ELEMENT_SIZES));
-    emit(emitter, sass_shift_right(word, bytes, REGISTER(word), false));
-    emit(emitter, sass_and(word, word, 3));
+    emit(emitter, sass_shift_right(kind, bytes, REGISTER(kind), false));
+    emit(emitter, sass_and(kind, kind, 3));
     emit(emitter, sass_move(bytes, 1));
-    emit(emitter, sass_shift_left(bytes, bytes, REGISTER(word)));
-    multiply_by_size(emitter, bytes, emitter->x + 1, 24, UINT8_MAX);
+    emit(emitter, sass_shift_left(bytes, bytes, REGISTER(kind)));
+    multiply_by_size(emitter, bytes, first, 24, UINT8_MAX);
     for (unsigned shift = 0; shift < 32; shift += 8)
-        multiply_by_size(emitter, bytes, word + 1, shift, UINT8_MAX);
-    multiply_by_size(emitter, bytes, emitter->value + 1, 0, UINT16_MAX);
-    emit(emitter,
-         sass_combine(RZ, emitter->p, IN_A & IN_B, emitter->x + 1, IMMEDIATE(STEP_BITS), RZ));
+        multiply_by_size(emitter, bytes, others, shift, UINT8_MAX);
+    multiply_by_size(emitter, bytes, pixels, 0, MOST_PIXELS - 1);
     emit_if(emitter, emitter->p, sass_fetch_generic(bytes, map, MAP_DRIVERS_BYTES));
 }
 
@@ -160,7 +180,7 @@ void bulk_bytes_detour(Emitter *emitter) {
     emit_first(emitter, emitter->leader, emitter->on, bytes, lower, lower);
     bool is_tensor = emitter->operand->move == MOVE_TENSOR;
     if (is_tensor) {
-        read_box_bytes(emitter, bytes);
+        read_box_bytes(emitter);
     } else {
         emit(emitter, sass_copy(bytes, UNIFORM_REGISTER(emitter->operand->address.uniform)));
         emit(emitter, sass_and(bytes, bytes, UINT16_MAX));

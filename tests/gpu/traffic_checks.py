@@ -117,6 +117,8 @@ ARITHMETIC = {
     ("bulk_copy", 0): tma(1024),
     ("tensor_copy", 0): tma(1024),
     ("remote_stores", 0): POLLING,
+    # Nothing joins the lanes that leave its loop, so timing decides which of them exit together.
+    ("divergent_loop", 0): {"inst_executed": None},
     ("local_1_by_lane", 0): local_array(1),
     ("local_4_uniform", 0): local_array(4),
     ("local_4_by_lane", 0): local_array(4),

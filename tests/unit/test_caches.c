@@ -48,7 +48,8 @@ static void touch(Launch *launch, ModelKind kind, uint32_t line, unsigned sm, un
         return;
     caches_add(launch->caches,
                (LineSample){FIRST_LINE + line, kind, sm, launch->level, sectors, lanes});
-    if (++launch->samples >> SAMPLES_PER_LEVEL_LOG2 >> launch->level)
+    if (++launch->samples >> SAMPLES_PER_LEVEL_LOG2 > launch->level &&
+        launch->samples >> LEVEL_LAG >> launch->level > 1)
         launch->level++;
 }
 
