@@ -70,12 +70,16 @@ def test_many_launches_are_simulated_side_by_side(machine):
 
 
 def test_a_launch_with_too_many_samples_to_keep_loses_none(machine):
-    run = machine.run(machine.program(machine.load(), "function=fill", "launch"), MODEL, records(9000))
+    run = machine.run(
+        machine.program(machine.load(), "function=fill", "launch"), MODEL, records(9000)
+    )
     assert written(run) == [9000 * WARPS * SECTORS_IN_A_SAMPLE]
 
 
 def test_a_kernel_that_touches_no_memory_has_a_model_of_zeros(machine):
-    run = machine.run(machine.program(machine.load(), "function=_ZN5quiet7nothingEv", "launch"), MODEL)
+    run = machine.run(
+        machine.program(machine.load(), "function=_ZN5quiet7nothingEv", "launch"), MODEL
+    )
     assert written(run) == [0]
 
 
