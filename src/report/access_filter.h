@@ -3,7 +3,7 @@
 #define WARPMETER_REPORT_ACCESS_FILTER_H
 
 #include "report/regions.h"
-#include "wire/accesses.h"
+#include "store/traces.h"
 
 typedef struct {
     uint64_t first, last;

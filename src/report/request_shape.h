@@ -2,7 +2,7 @@
 #ifndef WARPMETER_REPORT_REQUEST_SHAPE_H
 #define WARPMETER_REPORT_REQUEST_SHAPE_H
 
-#include "wire/accesses.h"
+#include "store/traces.h"
 
 #define SHAPE_SECTOR_BYTES 32
 
