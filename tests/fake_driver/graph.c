@@ -263,6 +263,12 @@ CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode node, KernelNodeParameters *p
 
 CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode node, const KernelNodeParameters *parameters) {
     ENTER();
+    Launch trial;
+    CUresult result = set_kernel(&trial, parameters);
+    if (result)
+        return result;
+    /* What cuGraphKernelNodeGetParams gave for this node lasts only until now. */
+    memset(node->launch.parameters, 0xdd, sizeof node->launch.parameters);
     return set_kernel(&node->launch, parameters);
 }
 
