@@ -43,6 +43,13 @@ void field_count(const Fields *fields, const char *key, WideCount count) {
     end(fields);
 }
 
+void field_count_if(const Fields *fields, const char *key, bool known, WideCount count) {
+    if (known)
+        field_count(fields, key, count);
+    else
+        field_null(fields, key);
+}
+
 void field_signed(const Fields *fields, const char *key, bool known, int64_t number) {
     if (begin(fields, key, known))
         value_add_signed(fields->text, number);

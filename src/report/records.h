@@ -21,6 +21,7 @@ void field_string(const Fields *fields, const char *key, const char *text);
 /* "" is unknown. */
 void field_text(const Fields *fields, const char *key, const char *text);
 void field_count(const Fields *fields, const char *key, WideCount count);
+void field_count_if(const Fields *fields, const char *key, bool known, WideCount count);
 /* WIRE_NONE is unknown. */
 void field_number(const Fields *fields, const char *key, uint32_t number);
 /* 0 is unknown. */

@@ -5,13 +5,6 @@
 #include "report/trace_notes.h"
 #include "report/values.h"
 
-static void field_count_if(const Fields *fields, const char *key, bool known, WideCount count) {
-    if (known)
-        field_count(fields, key, count);
-    else
-        field_null(fields, key);
-}
-
 /* JSON nests what CSV keeps flat. */
 static void open_object(const Fields *fields, const char *key) {
     Buffer *json = fields->text;
@@ -39,7 +32,7 @@ static void record_latency(const Fields *fields, const Traffic *traffic) {
     close_object(fields);
 }
 
-static void record_traffic(const Fields *fields, bool known, const Traffic *traffic) {
+void record_traffic(const Fields *fields, bool known, const Traffic *traffic) {
     bool has_bytes = known && traffic_has_bytes(traffic);
     open_object(fields, "traffic");
     field_count_if(fields, "requests", known, traffic->requests);
@@ -83,7 +76,7 @@ static void record_launch_sum(const Fields *fields, const LaunchSum *launch) {
     record_sum(fields, &launch->sum);
 }
 
-static void record_place(const Fields *fields, const PlaceSum *place) {
+void record_place(const Fields *fields, const PlaceSum *place) {
     const Region *region = &place->region;
     char address[24];
     snprintf(address, sizeof address, "0x%" PRIx64, region->address);

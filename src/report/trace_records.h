@@ -5,6 +5,9 @@
 #include "report/records.h"
 #include "report/trace_summary.h"
 
+void record_traffic(const Fields *fields, bool known, const Traffic *traffic);
+void record_place(const Fields *fields, const PlaceSum *place);
+
 /* Each adds the member "trace" to an open object. The launch may be NULL. */
 void json_add_kernel_trace(Buffer *json, const TraceSum *sum);
 void json_add_launch_trace(Buffer *json, const LaunchSum *launch);
