@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import random
 import re
 from collections import Counter, defaultdict
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 from cli_harness import SAXPY, Shell
 from fake_tracer import ALL_LANES, Access, Site, run_tracing
+from trace_processor import query
 
 SITES = [
     Site("LDG", "load", 4, "/src/a.cu", 10),
@@ -368,10 +368,11 @@ def test_the_stretch_is_measured_against_a_timed_run(shell):
 
 
 def test_perfetto_shows_traced_launches_as_stretched(mixed):
-    events = json.loads(mixed.run("report", "run.wm", "--format", "perfetto").stdout)["traceEvents"]
-    slices = [event for event in events if event["ph"] == "X"]
-    assert [(event["cat"], event["args"]["requests"]) for event in slices] == [("traced", 700)] * 2
-    tracks = [event["args"]["name"] for event in events if event["name"] == "thread_name"]
-    assert tracks and all("stretched by tracing" in name for name in tracks)
-    counters = [event["args"] for event in events if event["name"].startswith("GB/s")]
-    assert len(counters) == len(mixed.report()["trace"]["bandwidth"]["read_bytes"]) + 1
+    trace = mixed.run("report", "run.wm", "--format", "perfetto").stdout
+    slices = "slice s JOIN thread_track k ON k.id = s.track_id JOIN thread t USING (utid)"
+    found = query(trace, f"SELECT ts, dur, t.name LIKE '%stretched by tracing%' FROM {slices}")
+    assert found == [(mixed.start_ns, 8000, 1)] * 2
+    bandwidth = mixed.report()["trace"]["bandwidth"]
+    counters = "counter c JOIN counter_track k ON k.id = c.track_id"
+    ((rate,),) = query(trace, f"SELECT sum(value) FROM {counters} WHERE name LIKE 'GB/s%read'")
+    assert rate * bandwidth["step_ns"] == pytest.approx(sum(bandwidth["read_bytes"]))
