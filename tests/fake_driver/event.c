@@ -53,7 +53,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 
 static void reach(const void *argument) {
     const Record *record = argument;
-    if (record->number == record->event->recorded) {
+    if (record->number > record->event->reached) {
         record->event->reached = record->number;
         record->event->time_ns = timer_now_ns();
     }
