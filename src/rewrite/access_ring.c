@@ -40,8 +40,9 @@ static void elect_highest(Emitter *emitter, unsigned lanes, unsigned number) {
          sass_compare(emitter->leader, number, IS_EQUAL, REGISTER(emitter->value + 1), PT));
 }
 
-/* Counts the record, takes `position` units, waits for room, and points `place` at them. The host
- * is asked only once the limit that was seen last no longer suffices. Takes `value` and `p`. */
+/* Counts the record, takes `position` units, waits for room, and points `place` at them. Only the
+ * first few warps that wait ask the host for its limit, since the bus serves them one by one; the
+ * others watch the copy. Takes `value` and `p`. */
 static void reserve(Emitter *emitter, unsigned position, unsigned lanes) {
     const RingPlace *ring = &emitter->all->ring;
     unsigned limit = emitter->value, place = emitter->place;
@@ -52,9 +53,8 @@ static void reserve(Emitter *emitter, unsigned position, unsigned lanes) {
     load_constant(emitter, place, ring->control);
     emit_if(emitter, leader,
             sass_fetch_and_add(position, place, offsetof(RingControl, head), position));
+    uint32_t look = assembler_label(&emitter->assembler);
     emit(emitter, sass_fetch_pair(limit, place, offsetof(RingControl, limit), SCOPE_GPU));
-
-    uint32_t check = assembler_label(&emitter->assembler);
     emit(emitter, sass_compare(p, limit + 1, IS_LESS, REGISTER(RZ), leader));
     emit(emitter, sass_subtract(limit, limit, IMMEDIATE(-RING_SLACK_UNITS), position));
     emit_any(emitter, p);
@@ -62,10 +62,13 @@ static void reserve(Emitter *emitter, unsigned position, unsigned lanes) {
     emit(emitter, sass_compare(p, limit, IS_LESS, REGISTER(RZ), leader));
     emit_any(emitter, p);
     uint32_t has_room = emit_branch(emitter, NOT(p));
+    emit(emitter, sass_compare(p, limit, IS_LESS, IMMEDIATE(-RING_SLACK_UNITS), leader));
+    emit_any(emitter, p);
+    writer_aim(emitter->assembler.writer, emit_branch(emitter, p), look);
     load_constant(emitter, limit, ring->pages);
     emit(emitter, sass_fetch_pair(limit, limit, offsetof(RingPages, limit), SCOPE_SYSTEM));
     emit_if(emitter, leader, sass_raise_in_memory(place, offsetof(RingControl, limit), limit));
-    writer_aim(emitter->assembler.writer, emit_branch(emitter, PT), check);
+    writer_aim(emitter->assembler.writer, emit_branch(emitter, PT), look);
 
     emit_landing(emitter, has_room);
     emit(emitter, sass_highest_bit(limit, lanes));

@@ -241,8 +241,7 @@ void plan_find_gaps(Plan *plan) {
             continue;
         if (accesses[0].operand.space == SPACE_NONE)
             leave_out(plan, TALLY_MODELLED,
-                      "it uses textures, surfaces or bulk copies, whose addresses the cache model "
-                      "cannot see");
+                      "it uses textures, surfaces, bulk copies or remote stores, whose addresses the cache model cannot see");
         if (accesses[0].operand.move == MOVE_TENSOR && !graph->program->arch->run_on_hardware)
             leave_out(plan, TALLY_BIT(TALLY_BULK_LOAD_BYTES) | TALLY_BIT(TALLY_BULK_STORE_BYTES),
                       "it uses tensor maps, whose layout on this GPU is not known");
