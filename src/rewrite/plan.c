@@ -27,7 +27,7 @@ static const Tally arithmetic_tallies[][3] = {
 static const Tally tensor_tallies[] = {
     [MMA_FP8] = TALLY_TENSOR_FP8,   [MMA_FP16] = TALLY_TENSOR_FP16, [MMA_BF16] = TALLY_TENSOR_BF16,
     [MMA_TF32] = TALLY_TENSOR_TF32, [MMA_FP64] = TALLY_TENSOR_FP64, [MMA_INT8] = TALLY_TENSOR_INT8,
-    [MMA_INT1] = TALLY_TENSOR_INT1,
+    [MMA_INT1] = TALLY_TENSOR_INT1, [MMA_NARROW] = NO_TALLY,
 };
 
 /* Load, store, atomic and reduction. */
@@ -171,7 +171,8 @@ static void add_terms(Planner *planner) {
     Effect effect = opcode->effect;
     MmaShape shape;
     if (effect >= DOES_ADD && effect <= DOES_FMA) {
-        add_thread_term(planner, arithmetic_tallies[opcode->thread_class][effect - DOES_ADD], 1);
+        add_thread_term(planner, arithmetic_tallies[opcode->thread_class][effect - DOES_ADD],
+                        opcode->flags & OPCODE_TWICE ? 2 : 1);
     } else if (effect == DOES_SPECIAL) {
         add_thread_term(planner, TALLY_FSPECIAL, 1);
     } else if (opcode_is_mma(opcode) && mma_shape(opcode, planner->instruction->word, &shape)) {

@@ -28,18 +28,34 @@ static bool needs_landing(const Layout *layout, uint32_t site) {
              sites[site - 2].target == site);
 }
 
-static uint32_t write_landings(Layout *layout) {
+static bool follows_pinned(const Layout *layout, uint32_t site) {
+    return site > layout->function->first && layout->program->sites[site - 1].marks & SITE_PINNED;
+}
+
+static uint32_t old_position(const Layout *layout, uint32_t site) {
+    return program_offset_of(layout->program, site) / WORD_BYTES;
+}
+
+static void write_landings(Layout *layout) {
     const Function *function = layout->function;
-    uint32_t end = function->end;
-    while (end > function->first && !needs_landing(layout, end - 1))
+    Writer *writer = &layout->writer;
+    if (function == layout->program->functions)
+        buffer_append(&writer->words, layout->program->preamble.data,
+                      layout->program->preamble.size);
+    uint32_t entry = writer_position(writer), end = function->end;
+    uint32_t first = function->first + entry - function->skipped;
+    while (end > first && !needs_landing(layout, end - 1) && !follows_pinned(layout, end - 1))
         end--;
-    for (uint32_t site = function->first; site < end; site++) {
-        if (site == function->first || needs_landing(layout, site))
-            writer_put_branch(&layout->writer, PT);
+    for (uint32_t site = first; site < end; site++) {
+        if (layout->program->sites[site].marks & SITE_PINNED)
+            writer_copy(writer, layout->program->sites[site].instruction.word);
+        else if (site == first || needs_landing(layout, site) || follows_pinned(layout, site))
+            writer_put_branch(writer, PT);
         else
-            writer_put(&layout->writer, sass_trap(), STALL_BRANCH);
+            writer_put(writer, sass_trap(), STALL_BRANCH);
     }
-    return end - function->first;
+    if (first < end)
+        writer_aim(writer, entry, writer_position(writer));
 }
 
 /* Pointers name the original's functions, so that they mean the same to every kernel. */
@@ -60,18 +76,33 @@ static void redirect_pointer_call(Layout *layout, const Probe *probe) {
         writer_put(writer, sass_equals(hit, pointer + 1, (uint32_t)(address >> 32), hit),
                    STALL_PREDICATE);
         BUFFER_PUSH(&layout->result->calls, Relocation, .section = layout->function->section,
-                    .type = R_CUDA_ABS55_16_34, .symbol = program->functions[i].symbol,
+                    .type = program->arch->call_relocation, .symbol = program->functions[i].symbol,
                     .offset = (uint64_t)writer_position(writer) * WORD_BYTES);
         Word direct = word_with(sass_call(), FIELD_PREDICATE_IN, instruction_condition(call));
         writer_put(writer, sass_guarded(hit, direct), STALL_BRANCH);
     }
 }
 
+static void repeat_workaround(Layout *layout, uint32_t site) {
+    const Site *sites = layout->program->sites;
+    uint32_t first = site;
+    while (first > layout->function->first && sites[first - 1].marks & SITE_REPEATED)
+        first--;
+    for (; first < site; first++)
+        writer_copy(&layout->writer, sites[first].instruction.word);
+}
+
 static void write_site(Layout *layout, uint32_t site) {
     Writer *writer = &layout->writer;
     const Instruction *instruction = &layout->program->sites[site].instruction;
+    if (writer_position(writer) > layout->moves[site].start)
+        repeat_workaround(layout, site);
     layout->moves[site].instruction = writer_position(writer);
-    if (site == 0 && layout->probes->placement->spill_bytes) {
+    if (layout->program->sites[site].marks & SITE_PINNED) {
+        uint32_t pinned = layout->moves[site].instruction = old_position(layout, site);
+        writer_aim(writer, writer_put_branch(writer, PT), pinned);
+        writer_aim(writer, pinned + 1, writer_position(writer));
+    } else if (site == 0 && layout->probes->placement->spill_bytes) {
         /* A kernel without a stack never waits for its stack pointer, but spills must. */
         bool late = instruction->opcode->flags & OPCODE_LATE;
         if (late)
@@ -144,15 +175,13 @@ static void write_flushes(Layout *layout) {
     }
 }
 
-static void aim_all(Layout *layout, uint32_t landings) {
+static void aim_all(Layout *layout) {
     const Function *function = layout->function;
-    if (landings)
-        writer_aim(&layout->writer, 0, landings);
     for (uint32_t index = function->first; index < function->end; index++) {
         const Site *site = &layout->program->sites[index];
         const Move *move = &layout->moves[index];
         if (needs_landing(layout, index))
-            writer_aim(&layout->writer, index - function->first, move->start);
+            writer_aim(&layout->writer, old_position(layout, index), move->start);
         if (site->target != NO_SITE)
             writer_aim(&layout->writer, move->instruction, layout->moves[site->target].start);
         else if (site->marks & SITE_ANCHORED)
@@ -167,7 +196,7 @@ bool relayout_function(const AccessProbes *all, const Function *function, const 
     *result = (NewFunction){0};
     Layout layout = {all,       probes, program, function,
                      addresses, moves,  result,  .writer = {.arch = program->arch}};
-    uint32_t landings = write_landings(&layout);
+    write_landings(&layout);
     bool is_kernel = function == &program->functions[0],
          stamps = is_kernel && probes->placement->stamps;
     uint32_t start_test = stamps ? stamps_write_start_test(probes, &layout.writer) : 0;
@@ -183,7 +212,7 @@ bool relayout_function(const AccessProbes *all, const Function *function, const 
     if (stamps)
         stamps_write_start(probes, start_test, &layout.writer);
     writer_finish(&layout.writer);
-    aim_all(&layout, landings);
+    aim_all(&layout);
     result->code = layout.writer.words;
     bool failed = layout.detours.failed || layout.access_detours.failed || result->code.failed ||
                   result->exits.failed || result->calls.failed;

@@ -2,7 +2,7 @@
  *
  * Jump tables, return addresses and function pointers are data, and keep the old offsets. So a
  * function that has any begins with a stretch as long as those offsets reach, which holds a branch
- * to the new place at each of them. */
+ * to the new place at each of them. An instruction that reads its own address runs there too. */
 #ifndef WARPMETER_REWRITE_RELAYOUT_H
 #define WARPMETER_REWRITE_RELAYOUT_H
 

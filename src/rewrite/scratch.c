@@ -8,7 +8,6 @@
 enum {
     RESERVED_REGISTERS = 2, /* the hardware keeps the last two of a thread's count */
     REGISTERS_PER_SM = 65536,
-    OVERWRITE_MARGIN = 8, /* cycles in which an unused result may still land on a dead register */
     COST_BORROWED_PREDICATE = 40,
     COST_BUSY_SCOREBOARD = 20,
     COST_SLOW_SCOREBOARD = 300,
@@ -127,18 +126,24 @@ static bool writes_scratch(const Instruction *instruction, const Scratch *scratc
     return writes;
 }
 
+/* Cycles in which an unused result may still land on a dead register. */
+static unsigned overwrite_margin(const Graph *graph) {
+    unsigned cautious = graph->program->arch->predicate_cycles;
+    return cautious ? cautious : STALL_TO_MEMORY;
+}
+
 /* Anything may have been written just before the segment began. */
 static uint8_t overwrite_delay(const Graph *graph, uint32_t site, const Scratch *scratch) {
     unsigned cycles = 0;
     for (uint32_t first = graph->segments[graph->segment_of[site]].first; site-- > first;) {
         const Instruction *before = &graph->program->sites[site].instruction;
         cycles += (unsigned)word_get(before->word, FIELD_STALL);
-        if (cycles >= OVERWRITE_MARGIN)
+        if (cycles >= overwrite_margin(graph))
             return 0;
         if (writes_scratch(before, scratch))
             break;
     }
-    return (uint8_t)(OVERWRITE_MARGIN - cycles);
+    return (uint8_t)(overwrite_margin(graph) - cycles);
 }
 
 static void take_pair(RegisterSet *set, unsigned pair) {
@@ -151,6 +156,8 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
     const Room *room = &workspace->rooms[site];
     const Instruction *instruction = &graph->program->sites[site].instruction;
     *scratch = (Scratch){.pairs = {RZ, RZ, RZ}, .predicate = PT};
+    if (graph->program->sites[site].marks & SITE_ATTACHED)
+        return NO_FIT;
     if (!needs.value && !needs.predicate)
         return 0;
 
@@ -241,7 +248,7 @@ bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndS
         if (!find_stamp_pairs(taken_after_wait, limit, needs_address, scratch))
             return false;
     }
-    scratch->lead_in =
-        stamp->wait ? OVERWRITE_MARGIN : overwrite_delay(graph, stamp->site, scratch);
+    scratch->lead_in = stamp->wait ? (uint8_t)overwrite_margin(graph)
+                                   : overwrite_delay(graph, stamp->site, scratch);
     return true;
 }
