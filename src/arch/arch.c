@@ -13,8 +13,9 @@
 #define UP_TO_228_KB UP_TO_164_KB, 196, 228
 
 #define UNIFORMS(count, bits) .uniform_registers = (count), .uniform_field_bits = (bits)
-#define CAUTIOUS .queued_fp64 = true, .register_cycles = 9, .predicate_cycles = 15
-#define BEFORE_HOPPER .constants_address_offset = 0x50, .call_relocation = 58, CAUTIOUS
+#define CAUTIOUS .register_cycles = 9, .predicate_cycles = 15
+#define BEFORE_HOPPER .constants_address_offset = 0x50, .call_relocation = 58, \
+    .queued_fp64 = true, CAUTIOUS
 #define BEFORE_AMPERE .shared_step = 256, .scoped_memory_orders = true, .queued_fp16 = true, BEFORE_HOPPER
 #define SINCE_HOPPER .shared_step = 128, .float_atomic_opcodes = true, .split_branch_offset = true, \
     .call_relocation = 75
@@ -37,10 +38,10 @@ static const Arch architectures[] = {
     {CHIP(90, "Hopper", 64, UP_TO_228_KB), CACHES(256, 2), HOPPER,
      .rewritable = true, .run_on_hardware = true},
     {CHIP(100, "Blackwell", 64, UP_TO_228_KB), CACHES(256, 2), BLACKWELL},
-    {CHIP(103, "Blackwell", 64, UP_TO_228_KB), CACHES(256, 2), BLACKWELL},
-    {CHIP(110, "Blackwell", 48, UP_TO_228_KB), CACHES(256, 1), BLACKWELL},
-    {CHIP(120, "Blackwell", 48, UP_TO_64_KB, 100), CACHES(128, 1), BLACKWELL},
-    {CHIP(121, "Blackwell", 48, UP_TO_64_KB, 100), CACHES(128, 1), BLACKWELL},
+    {CHIP(103, "Blackwell", 64, UP_TO_228_KB), CACHES(256, 2), BLACKWELL, .queued_fp64 = true},
+    {CHIP(110, "Blackwell", 48, UP_TO_228_KB), CACHES(256, 1), BLACKWELL, .queued_fp64 = true},
+    {CHIP(120, "Blackwell", 48, UP_TO_64_KB, 100), CACHES(128, 1), BLACKWELL, .queued_fp64 = true},
+    {CHIP(121, "Blackwell", 48, UP_TO_64_KB, 100), CACHES(128, 1), BLACKWELL, .queued_fp64 = true},
 };
 /* clang-format on */
 

@@ -34,6 +34,7 @@ static const AttributeLayout layouts[256] = {
     [ATTRIBUTE_LARGE_PARAMETER] = {LAYOUT_PLAIN, 0, 0},
     [ATTRIBUTE_SYSCALL_OFFSETS] = {LAYOUT_OFFSETS, 1, 0},
     [0x55] = {LAYOUT_OFFSETS, 2, 1}, /* ANNOTATIONS */
+    [0x66] = {LAYOUT_PLAIN, 0, 0},   /* LANGUAGE */
 };
 
 bool attribute_next(Span *rest, Attribute *attribute) {

@@ -2,7 +2,9 @@
  *
  * The compiler often gives such an instruction no scoreboard, relying on a later one in the same
  * queue, or on never reusing the register. Its registers then count as in flight until the
- * program itself shows that they are not: by reading a result, or by overwriting a source. */
+ * program itself shows that they are not: by reading a result, or by overwriting a source. Only
+ * for arithmetic that some chips queue is that reliance followed, since a kernel can be all of it.
+ */
 #include "rewrite/room.h"
 
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 typedef struct {
     RegisterSet tracked[SCOREBOARDS];
     RegisterSet untracked_reads, untracked_writes;
+    RegisterSet queued[2]; /* of FP16 and of FP64 operations that no scoreboard covers yet */
     uint8_t busy, slow;
     bool stale; /* changed since its segment was last walked */
 } Flights;
@@ -36,7 +39,21 @@ static void land(Flights *flights, const Instruction *instruction) {
         registers_remove_all(&flights->untracked_writes, &read);
         registers_remove_all(&flights->untracked_writes, &instruction->writes);
         registers_remove_all(&flights->untracked_reads, &instruction->writes);
+        for (int i = 0; i < 2; i++)
+            registers_remove_all(&flights->queued[i], &instruction->writes);
     }
+}
+
+/* Such a queue keeps its order, so the next scoreboard for a result covers all that went before. */
+static void join_queue(Flights *flights, const Instruction *instruction, unsigned written) {
+    RegisterSet *queued = &flights->queued[instruction->opcode->thread_class == CLASS_FP64];
+    RegisterSet sources = registers_general(&instruction->reads);
+    registers_add_all(queued, &sources);
+    registers_add_all(queued, &instruction->writes);
+    if (written >= SCOREBOARDS)
+        return;
+    registers_add_all(&flights->tracked[written], queued);
+    *queued = (RegisterSet){0};
 }
 
 static void take_off(Flights *flights, const Arch *arch, const Instruction *instruction) {
@@ -44,6 +61,11 @@ static void take_off(Flights *flights, const Arch *arch, const Instruction *inst
     unsigned read = (unsigned)word_get(instruction->word, FIELD_READ_SCOREBOARD);
     if (!instruction_is_late(arch, instruction) && written >= SCOREBOARDS && read >= SCOREBOARDS)
         return;
+    if (instruction_is_late(arch, instruction) && !(instruction->opcode->flags & OPCODE_LATE)) {
+        join_queue(flights, instruction, written);
+        flights->busy |= (uint8_t)((1U << read | 1U << written) & ((1U << SCOREBOARDS) - 1));
+        return;
+    }
     if (read >= SCOREBOARDS)
         read = written;
     /* Predicates are read at issue: the compiler overwrites them without waiting. */
@@ -64,6 +86,8 @@ static void merge(Flights *into, const Flights *from) {
     into->slow |= from->slow;
     for (unsigned i = 0; i < SCOREBOARDS; i++)
         into->stale |= registers_add_all(&into->tracked[i], &from->tracked[i]);
+    for (int i = 0; i < 2; i++)
+        into->stale |= registers_add_all(&into->queued[i], &from->queued[i]);
     into->stale |= registers_add_all(&into->untracked_reads, &from->untracked_reads);
     into->stale |= registers_add_all(&into->untracked_writes, &from->untracked_writes);
 }
@@ -71,6 +95,8 @@ static void merge(Flights *into, const Flights *from) {
 static void describe(const Flights *flights, Room *room) {
     room->untracked = flights->untracked_reads;
     registers_add_all(&room->untracked, &flights->untracked_writes);
+    for (int i = 0; i < 2; i++)
+        registers_add_all(&room->untracked, &flights->queued[i]);
     room->in_flight = room->untracked;
     for (unsigned i = 0; i < SCOREBOARDS; i++)
         registers_add_all(&room->in_flight, &flights->tracked[i]);

@@ -89,9 +89,35 @@ static bool read_jump_tables(Loader *loader, const Function *function, const Att
         if (end > attribute_word_count(tables))
             return status_fail(loader->status, "its list of jump targets is cut short");
         for (at += 3; at < end; at++)
-            if (!add_entry(loader, from, function_site_at(function, attribute_word(tables, at))))
+            if (attribute_word(tables, at) &&
+                !add_entry(loader, from, function_site_at(function, attribute_word(tables, at))))
                 return false;
     }
+    return true;
+}
+
+static bool has_jump_from(const Loader *loader, uint32_t site) {
+    for (size_t i = 0; i < BUFFER_COUNT(&loader->jumps, Jump); i++)
+        if (BUFFER_ITEMS(&loader->jumps, Jump)[i].from == site)
+            return true;
+    return false;
+}
+
+/* CUDA 10 lists no targets, and 11.8 lists zeros for sm_90. The tables themselves are among the
+ * function's constants, so every word there that could be an offset is taken for one. */
+static bool find_unlisted_targets(Loader *loader, const Function *function, uint32_t site) {
+    const Cubin *cubin = loader->program->cubin;
+    uint32_t tables = cubin_find_section(cubin, function->section, ".nv.constant2"), offset;
+    if (!tables || has_jump_from(loader, site))
+        return true;
+    for (size_t i = 0; i < loader->relocation_count; i++)
+        if (loader->relocations[i].section == tables)
+            return true;
+    Span bytes = cubin_section_bytes(cubin, tables);
+    for (size_t at = 0; span_read(bytes, at, &offset, sizeof offset); at += sizeof offset)
+        if (offset && function_site_at(function, offset) != NO_SITE &&
+            !add_entry(loader, site, function_site_at(function, offset)))
+            return false;
     return true;
 }
 
@@ -203,6 +229,8 @@ static bool resolve_target(Loader *loader, const Function *function, uint32_t in
         site->marks |= SITE_ANCHORED;
         if (offset != 0)
             return status_fail(loader->status, "it has an indirect jump of an unknown kind");
+        if (flow == FLOW_JUMP_TABLE)
+            return find_unlisted_targets(loader, function, index);
         return !indirect_call || add_local_pointer_call(loader, function, index);
     }
     site->target = function_site_at(function, offset);
