@@ -12,7 +12,8 @@
 typedef struct {
     RegisterSet tracked[SCOREBOARDS];
     RegisterSet untracked_reads, untracked_writes;
-    RegisterSet queued[2]; /* of FP16 and of FP64 operations that no scoreboard covers yet */
+    RegisterSet queued[2];    /* of FP16 and of FP64 operations that no scoreboard covers yet */
+    RegisterSet access_reads; /* untracked too: those of global, local and generic accesses */
     uint8_t busy, slow;
     bool stale; /* changed since its segment was last walked */
 } Flights;
@@ -38,6 +39,7 @@ static void land(Flights *flights, const Instruction *instruction) {
         RegisterSet read = registers_general(&instruction->reads);
         registers_remove_all(&flights->untracked_writes, &read);
         registers_remove_all(&flights->untracked_writes, &instruction->writes);
+        registers_remove_all(&flights->access_reads, &instruction->writes);
         registers_remove_all(&flights->untracked_reads, &instruction->writes);
         for (int i = 0; i < 2; i++)
             registers_remove_all(&flights->queued[i], &instruction->writes);
@@ -70,7 +72,11 @@ static void take_off(Flights *flights, const Arch *arch, const Instruction *inst
         read = written;
     /* Predicates are read at issue: the compiler overwrites them without waiting. */
     RegisterSet sources = registers_general(&instruction->reads);
-    registers_add_all(read < SCOREBOARDS ? &flights->tracked[read] : &flights->untracked_reads,
+    Space space = instruction->opcode->space;
+    bool is_access = space == SPACE_GLOBAL || space == SPACE_LOCAL || space == SPACE_GENERIC;
+    registers_add_all(read < SCOREBOARDS ? &flights->tracked[read]
+                      : is_access        ? &flights->access_reads
+                                         : &flights->untracked_reads,
                       &sources);
     registers_add_all(written < SCOREBOARDS ? &flights->tracked[written]
                                             : &flights->untracked_writes,
@@ -90,6 +96,7 @@ static void merge(Flights *into, const Flights *from) {
         into->stale |= registers_add_all(&into->queued[i], &from->queued[i]);
     into->stale |= registers_add_all(&into->untracked_reads, &from->untracked_reads);
     into->stale |= registers_add_all(&into->untracked_writes, &from->untracked_writes);
+    into->stale |= registers_add_all(&into->access_reads, &from->access_reads);
 }
 
 static void describe(const Flights *flights, Room *room) {
@@ -97,6 +104,8 @@ static void describe(const Flights *flights, Room *room) {
     registers_add_all(&room->untracked, &flights->untracked_writes);
     for (int i = 0; i < 2; i++)
         registers_add_all(&room->untracked, &flights->queued[i]);
+    room->unspillable = room->untracked;
+    registers_add_all(&room->untracked, &flights->access_reads);
     room->in_flight = room->untracked;
     for (unsigned i = 0; i < SCOREBOARDS; i++)
         registers_add_all(&room->in_flight, &flights->tracked[i]);

@@ -85,6 +85,7 @@ static void pool_collectives(const Program *program, Room *rooms) {
             registers_add_all(&pooled.live, &rooms[i].live);
             registers_add_all(&pooled.in_flight, &rooms[i].in_flight);
             registers_add_all(&pooled.untracked, &rooms[i].untracked);
+            registers_add_all(&pooled.unspillable, &rooms[i].unspillable);
         }
     }
     for (uint32_t i = 0; i < program->site_count; i++)

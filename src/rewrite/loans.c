@@ -56,7 +56,7 @@ bool loans_find(const Workspace *workspace, const AccessProbe *probe, Loans *loa
     const Graph *graph = workspace->graph;
     const Room *room = &workspace->rooms[probe->site];
     const Site *site = &graph->program->sites[probe->site];
-    Lender lender = {room->live, room->in_flight, room->untracked,
+    Lender lender = {room->live, room->in_flight, room->unspillable,
                      .limit = workspace->register_limits[graph->segment_of[probe->site]],
                      .can_spill = workspace->has_stack && probe->site > 0};
     if (probe->site == 0 && graph->segments[0].first_in == graph->segments[0].end_in)

@@ -114,9 +114,11 @@ static unsigned evaluate_condition(const Emitter *emitter) {
     unsigned in_window = PT;
     if (condition.test >= TEST_GLOBAL && condition.test <= TEST_SHARED) {
         in_window = emitter->predicate;
-        put_and_wait(emitter, sass_query_window(
-                                  in_window, (AddressWindow)(condition.test - TEST_GLOBAL),
-                                  instruction->word, instruction->opcode->effect == DOES_ATOMIC));
+        MemoryOperand operands[MAX_MEMORY_OPERANDS];
+        sass_memory_operands(emitter->writer->arch, instruction, operands);
+        put_and_wait(emitter,
+                     sass_query_address(in_window, (AddressWindow)(condition.test - TEST_GLOBAL),
+                                        operands[0].address));
     }
     writer_put(emitter->writer,
                sass_and_predicates(emitter->predicate, in_window, condition.second, condition.guard,

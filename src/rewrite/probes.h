@@ -18,6 +18,7 @@ typedef struct {
     const Plan *plan;
     const Placement *placement;
     CounterTable table;
+    bool residence; /* its stamps also say how long warps and SMs were busy */
 } Probes;
 
 /* What a warp runs before the kernel's first instruction. */

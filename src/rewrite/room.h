@@ -8,7 +8,9 @@
 typedef struct {
     RegisterSet live;
     RegisterSet in_flight;
-    RegisterSet untracked;    /* in flight even after waiting for every scoreboard */
+    RegisterSet untracked; /* in flight even after waiting for every scoreboard */
+    /* And even after a store to the stack has read its sources: accesses read theirs in order. */
+    RegisterSet unspillable;
     uint8_t busy_scoreboards; /* waiting for one of these waits for the program too */
     uint8_t slow_scoreboards; /* and for these, for its loads from global memory */
 } Room;

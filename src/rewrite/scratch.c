@@ -250,5 +250,8 @@ bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndS
     }
     scratch->lead_in = stamp->wait ? (uint8_t)overwrite_margin(graph)
                                    : overwrite_delay(graph, stamp->site, scratch);
+    RegisterSet not_free = room->live;
+    registers_add_all(&not_free, &room->in_flight);
+    scratch->predicate = scratch_find_predicate(&not_free); /* only residence needs one */
     return true;
 }

@@ -233,6 +233,10 @@ static void leave_out(Plan *plan, TallySet tallies, const char *reason) {
 /* A model that saw only some of a kernel's traffic would be wrong without a sign of it. */
 void plan_find_gaps(Plan *plan) {
     const Graph *graph = plan->graph;
+    for (uint32_t site = 0; site < graph->program->site_count; site++)
+        if (graph->program->sites[site].instruction.opcode->effect == DOES_UNSIZED_MMA)
+            leave_out(plan, TALLY_BIT(TALLY_TENSOR_INT1 + 1) - TALLY_BIT(TALLY_TENSOR_FP8),
+                      "it multiplies in tensor memory, in shapes that are not in its code");
     for (uint32_t site = 0; plan->tallies & ~TALLY_DEFAULT && site < graph->program->site_count;
          site++) {
         AccessProbe accesses[MAX_ACCESSES];
@@ -241,7 +245,8 @@ void plan_find_gaps(Plan *plan) {
             continue;
         if (accesses[0].operand.space == SPACE_NONE)
             leave_out(plan, TALLY_MODELLED,
-                      "it uses textures, surfaces, bulk copies or remote stores, whose addresses the cache model cannot see");
+                      "it uses textures, surfaces, bulk copies or remote stores, whose addresses "
+                      "the cache model cannot see");
         if (accesses[0].operand.move == MOVE_TENSOR && !graph->program->arch->run_on_hardware)
             leave_out(plan, TALLY_BIT(TALLY_BULK_LOAD_BYTES) | TALLY_BIT(TALLY_BULK_STORE_BYTES),
                       "it uses tensor maps, whose layout on this GPU is not known");

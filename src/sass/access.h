@@ -39,7 +39,8 @@ typedef struct {
 unsigned sass_memory_operands(const Arch *arch, const Instruction *instruction,
                               MemoryOperand operands[MAX_MEMORY_OPERANDS]);
 
-/* The same load, with no result and no other effect. False if it is none that may be repeated. */
+/* The same load, with no result and no other effect, as a builder would make it. False if it is
+ * none that may be repeated. */
 bool sass_repeat_load(const Arch *arch, const Instruction *instruction, Word *repeated);
 
 #endif

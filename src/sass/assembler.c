@@ -31,12 +31,15 @@ static void delay_until(Assembler *assembler, unsigned cycle) {
 }
 
 /* Only plain arithmetic takes its operands at the earliest; a guard never does. */
-static unsigned latency(const RecentResult *result, const RegisterSet *touched, unsigned guard,
-                        bool is_arithmetic) {
+static unsigned latency(const Arch *arch, const RecentResult *result, const RegisterSet *touched,
+                        unsigned guard, bool is_arithmetic) {
     if (!overlap(&result->writes, touched))
         return 0;
     if (result->slow || overlap_within(&result->writes, touched, FILE_UR, FILE_P))
         return MAX_STALL;
+    if (arch->register_cycles)
+        return overlap_within(&result->writes, touched, FILE_P, FILE_UP) ? arch->predicate_cycles
+                                                                         : arch->register_cycles;
     if (overlap_within(&result->writes, touched, FILE_P, FILE_UP) &&
         (!is_arithmetic || registers_has(&result->writes, guard)))
         return STALL_PREDICATE;
@@ -48,8 +51,8 @@ static void await_results(Assembler *assembler, const RegisterSet *touched, unsi
     for (unsigned i = 0; i < ASSEMBLER_MEMORY; i++) {
         const RecentResult *result = &assembler->recent[i];
         if (result->issued_at + MAX_STALL > assembler->now)
-            delay_until(assembler,
-                        result->issued_at + latency(result, touched, guard, is_arithmetic));
+            delay_until(assembler, result->issued_at + latency(assembler->writer->arch, result,
+                                                               touched, guard, is_arithmetic));
     }
 }
 
@@ -96,7 +99,7 @@ void assemble(Assembler *assembler, Word word) {
     }
     assembler->recent[assembler->count++ % ASSEMBLER_MEMORY] =
         (RecentResult){instruction.writes, assembler->now, opcode->effect == DOES_READ_CLOCK};
-    writer_put(assembler->writer, word, STALL_NONE);
+    writer_put_exactly(assembler->writer, word, STALL_NONE);
     if (!assembler->writer->words.failed)
         assembler->now += (unsigned)word_get(*last_word(assembler), FIELD_STALL);
 }

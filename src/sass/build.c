@@ -1,9 +1,8 @@
 #include "sass/build.h"
 
-#include "sass/opcodes.h"
+#include "sass/orders.h"
 
 #define FIELD_ADDRESS_OFFSET FIELD(40, 24)
-#define FIELD_MEMORY_ORDER FIELD(77, 4)
 
 /* `high` holds the fixed modifiers in bits 64-104; `b` fills bits 32-63. */
 static Word make(unsigned opcode, uint64_t high, unsigned destination, unsigned a, uint32_t b) {
@@ -16,29 +15,10 @@ static Word with_predicates(Word word, unsigned out, unsigned in) {
     return word_with(word_with(word, FIELD_PREDICATE_OUT, out), FIELD_PREDICATE_IN, in);
 }
 
-/* From Ampere's list of memory orders to the scope, in the low two bits, and the strength. */
-static unsigned scoped_order(uint64_t order) {
-    enum {
-        BLOCK = 0,
-        GPU = 2,
-        SYSTEM = 3,
-        CONSTANT = 0,
-        WEAK = 4,
-        STRONG = 8
-    };
-    return order == 0   ? WEAK | SYSTEM
-           : order == 4 ? CONSTANT | SYSTEM
-           : order == 5 ? STRONG | BLOCK
-           : order == 7 ? STRONG | GPU
-                        : STRONG | SYSTEM;
-}
-
 Word sass_for_target(const Arch *arch, Word word) {
     const Opcode *opcode = opcode_find(arch, word);
-    if (arch->scoped_memory_orders && opcode &&
-        (opcode->space == SPACE_GLOBAL || opcode->space == SPACE_GENERIC))
-        return word_with(word, FIELD_MEMORY_ORDER,
-                         scoped_order(word_get(word, FIELD_MEMORY_ORDER)));
+    if (opcode && (opcode->space == SPACE_GLOBAL || opcode->space == SPACE_GENERIC))
+        return with_order(arch, word, (unsigned)word_get(word, FIELD_ORDER));
     return word;
 }
 
@@ -135,6 +115,19 @@ Word sass_elect(unsigned p_to) {
 
 Word sass_match(unsigned to, unsigned from) {
     return make(0x3a1, 0xe8000, to, from, 0);
+}
+
+Word sass_query_address(unsigned p_to, AddressWindow window, Address address) {
+    bool adds_uniform = address.uniform != NO_UNIFORM;
+    uint64_t high = (uint64_t)window << 9 | (uint64_t)(adds_uniform || address.base_is_pair) << 8;
+    Word query = make(adds_uniform ? 0x9aa : 0x3aa, high, RZ, address.base,
+                      adds_uniform ? address.uniform : 0);
+    query = word_with(query, FIELD(90, 1), adds_uniform && address.base_is_pair);
+    query = word_with(query, FIELD_UNIFORM_FORM, adds_uniform);
+    /* A longer offset, which only plain loads and stores have, cannot start in another window. */
+    if (address.offset >= -(1 << 23) && address.offset < 1 << 23)
+        query = word_with(query, FIELD_ADDRESS_OFFSET, (uint64_t)address.offset);
+    return word_with(query, FIELD_PREDICATE_OUT, p_to);
 }
 
 Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic) {

@@ -3,8 +3,7 @@
 #ifndef WARPMETER_SASS_BUILD_H
 #define WARPMETER_SASS_BUILD_H
 
-#include "arch/arch.h"
-#include "sass/word.h"
+#include "sass/access.h"
 
 enum {
     URZ = 63
@@ -64,6 +63,8 @@ Word sass_restore_predicate(unsigned p, unsigned from);
 Word sass_vote(VoteMode mode, unsigned ballot, unsigned p_result, unsigned p);
 Word sass_elect(unsigned p_to);
 Word sass_match(unsigned to, unsigned from);
+/* Asks whether a generic address lies in the window. */
+Word sass_query_address(unsigned p_to, AddressWindow window, Address address);
 /* Asks whether the address of `access`, a generic load, store or atomic, lies in the window. */
 Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic);
 

@@ -1,7 +1,8 @@
 #include "sass/operations.h"
 
+#include "sass/orders.h"
+
 #define FIELD_OFFSET FIELD(40, 24)
-#define FIELD_ORDER FIELD(77, 4)
 
 /* `high` holds the fixed modifiers in bits 64-104, and source C. */
 static Word encode(unsigned opcode, uint64_t high, unsigned destination, unsigned a, uint32_t b) {

@@ -15,7 +15,7 @@ static unsigned cautious_stall(const Arch *arch, Word word) {
     if (registers_count(&general) < registers_count(&instruction.writes) ||
         instruction.opcode->effect == DOES_READ_CLOCK)
         return arch->predicate_cycles;
-    return arch->register_cycles;
+    return registers_count(&general) ? arch->register_cycles : 0;
 }
 
 static void put(Writer *writer, Word word, unsigned stall, unsigned written, unsigned read) {
@@ -26,11 +26,6 @@ static void put(Writer *writer, Word word, unsigned stall, unsigned written, uns
         *before = word_with(*before, FIELD_REUSE, 0);
 
     word = sass_for_target(writer->arch, word);
-    if (writer->arch->register_cycles && stall && written == NO_SCOREBOARD &&
-        read == NO_SCOREBOARD) {
-        unsigned least = cautious_stall(writer->arch, word);
-        stall = stall < least ? least : stall;
-    }
     word = word_with(word, FIELD_STALL, stall);
     word = word_with(word, FIELD_WRITE_SCOREBOARD, written);
     word = word_with(word, FIELD_READ_SCOREBOARD, read);
@@ -39,6 +34,11 @@ static void put(Writer *writer, Word word, unsigned stall, unsigned written, uns
 }
 
 void writer_put(Writer *writer, Word word, unsigned stall) {
+    unsigned least = writer->arch->register_cycles ? cautious_stall(writer->arch, word) : 0;
+    writer_put_exactly(writer, word, stall < least ? least : stall);
+}
+
+void writer_put_exactly(Writer *writer, Word word, unsigned stall) {
     put(writer, word, stall, NO_SCOREBOARD, NO_SCOREBOARD);
 }
 

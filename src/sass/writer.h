@@ -34,6 +34,8 @@ static inline void writer_wait(Writer *writer, unsigned scoreboards) {
 }
 
 void writer_put(Writer *writer, Word word, unsigned stall);
+/* For a caller that waits out the Arch's latencies itself. */
+void writer_put_exactly(Writer *writer, Word word, unsigned stall);
 /* An instruction that holds the scoreboard until it has written its result, or read its sources. */
 void writer_put_load(Writer *writer, Word word, unsigned scoreboard);
 void writer_put_store(Writer *writer, Word word, unsigned scoreboard);

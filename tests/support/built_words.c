@@ -71,6 +71,8 @@ static void print_memory(void) {
 
 /* Each access is shown too, so that its query can be read beside it. */
 static void print_window_queries(void) {
+    MEANS(sass_query_address(2, WINDOW_GLOBAL, ((Address){8, 1, NO_UNIFORM, true, -16})),
+          "QSPC.E.G P2, RZ, [R8+-0x10]");
     const Word load = {0xfffffff008047980, 0x100900};
     MEANS(load, "LD.E R4, [R8+-0x10]");
     MEANS(sass_query_window(2, WINDOW_GLOBAL, load, false), "QSPC.E.G P2, RZ, [R8+-0x10]");
