@@ -3,6 +3,7 @@
 #include "base/span.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <stdatomic.h>
 
 Dlsym interpose_next_dlsym(void) {
@@ -12,4 +13,12 @@ Dlsym interpose_next_dlsym(void) {
     for (size_t i = 0; !next && i < COUNT_OF(versions); i++)
         next = (Dlsym)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
     return next;
+}
+
+void *interpose_real_dlsym(void *handle, const char *name) {
+    void *found = interpose_next_dlsym()(handle, name);
+    /* Before glibc 2.24 this failure leaves no error, and the same look-up in libc alone does. */
+    if (!found && handle == RTLD_NEXT)
+        interpose_next_dlsym()(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), name);
+    return found;
 }

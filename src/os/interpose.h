@@ -7,9 +7,8 @@ typedef void *(*Dlsym)(void *handle, const char *name);
 /* The dlsym that comes after ours. */
 Dlsym interpose_next_dlsym(void);
 
-static inline void *interpose_real_dlsym(void *handle, const char *name) {
-    return interpose_next_dlsym()(handle, name);
-}
+/* Calls it from this library. A failure always leaves an error for dlerror. */
+void *interpose_real_dlsym(void *handle, const char *name);
 
 /* Defines dlsym as a jump to the Dlsym that `choose(handle, name)` returns. It must be a jump:
  * RTLD_NEXT and RTLD_DEFAULT search from the object that holds the return address. */
