@@ -79,9 +79,10 @@ set_target_properties(warpmeter-agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
 
 add_subdirectory(examples)
 
-if(WARPMETER_TESTS AND WARPMETER_SOURCES)
-    add_subdirectory(tests/dist)
-elseif(WARPMETER_TESTS)
+if(WARPMETER_TESTS AND NOT WARPMETER_SOURCES)
     enable_testing()
     add_subdirectory(tests)
+endif()
+if(WARPMETER_TESTS)
+    add_subdirectory(tests/dist)
 endif()
