@@ -1,7 +1,8 @@
 # For a release, this stands in for tools/libraries.cmake. The libraries are built from their
 # sources, since a distribution's archives need that distribution's glibc.
 
-set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG -fstack-protector-strong -ffunction-sections -fdata-sections")
+set(CMAKE_C_FLAGS_RELEASE
+    "-O2 -DNDEBUG -fstack-protector-strong -ffunction-sections -fdata-sections")
 add_link_options(-s LINKER:--gc-sections LINKER:-z,relro LINKER:--as-needed)
 string(APPEND CMAKE_EXE_LINKER_FLAGS " -pie")
 # These guesses differ with each compiler. In a plain build they stay errors.

@@ -46,7 +46,7 @@ import_library(sqlite3 sqlite3.h)
 file(STRINGS ${sqlite3_INCLUDE}/sqlite3.h sqlite_version REGEX "define SQLITE_VERSION ")
 string(REGEX MATCH "[0-9][0-9.]+" sqlite_version "${sqlite_version}")
 if(sqlite_version VERSION_LESS 3.30)
-    message(FATAL_ERROR "SQLite ${sqlite_version} is older than 3.30; on this system, use a release.")
+    message(FATAL_ERROR "SQLite ${sqlite_version} is older than 3.30; use a release here.")
 endif()
 set_target_properties(sqlite3 PROPERTIES INTERFACE_LINK_LIBRARIES "m;${CMAKE_DL_LIBS}")
 
