@@ -41,10 +41,10 @@ def print_table(plain: Times, slowdowns: dict[str, dict[str, float]]) -> None:
             for ratios in slowdowns.values()
         )
         print(f"| {name} | {time * 1000:,.0f} | {' | '.join(cells)} |")
-    if all(len(ratios) == len(plain) for ratios in slowdowns.values()):
+    if all(slowdowns.values()):
         columns = [list(ratios.values()) for ratios in slowdowns.values()]
-        means = (f"**{statistics.geometric_mean(column):.2f}x**" for column in columns)
-        print(f"| **Geometric mean of {len(plain)}** | | {' | '.join(means)} |")
+        means = (f"**{statistics.geometric_mean(it):.2f}x** of {len(it)}" for it in columns)
+        print(f"| **Geometric mean** | | {' | '.join(means)} |")
         print(f"| Worst | | {' | '.join(f'{max(column):.2f}x' for column in columns)} |")
 
 
@@ -62,7 +62,12 @@ def run(programs: list[list[str]], names: list[str], folder: Path) -> list[str]:
                 problems.append(f"{label}: {error}")
                 continue
             slowdowns[label] |= {name: time / times[name] for name, time in counted.items()}
-            problems += [f"{label}: {name} was not counted: {why}" for name, why in faults.items()]
+            # A kernel that moves data by TMA has the exact figures, but no model.
+            problems += [
+                f"{label}: {name} was not counted: {why}"
+                for name, why in faults.items()
+                if name not in slowdowns["Exact"] or not why.endswith("lacks counts")
+            ]
     if not plain:
         return ["no kernel has such a name"]
     print_table(plain, slowdowns)
