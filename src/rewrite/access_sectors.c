@@ -107,33 +107,40 @@ void local_sectors_detour(Emitter *emitter) {
     emit_answer(emitter, ANSWER_UNITS, lanes, words, 4 * words);
 }
 
-/* Words of a Hopper tensor map. Each size is stored less one. */
+/* Words of a Hopper tensor map. Sizes and steps are stored less one. */
 enum {
     MAP_KIND = 8,        /* bit 0: im2col; 4-6: dimensions; 7-10: the type of an element */
-    MAP_FIRST_SIZE = 52, /* in the top byte; below it, the steps between elements */
+    MAP_FIRST_SIZE = 52, /* in the top byte; from the bottom, each dimension's step */
     MAP_OTHER_SIZES = 56,
-    MAP_PIXELS = 60,        /* for im2col */
-    MAP_DRIVERS_BYTES = 64, /* for boxes with steps; a kernel's own maps lack it */
+    MAP_PIXELS = 60, /* for im2col */
     /* Two bits for each type: the logarithm of its size. */
     ELEMENT_SIZES = 0 | 1 << 2 | 2 << 4 | 2 << 6 | 3 << 8 | 3 << 10 | 1 << 12 | 2 << 14 | 2 << 16 |
                     3 << 18 | 1 << 20,
     STEP_BITS = 3,
+    MOST_DIMENSIONS = 5,
     MOST_PIXELS = 1024,
 };
 
-static void multiply_by_size(Emitter *emitter, unsigned bytes, unsigned word, unsigned shift,
-                             uint32_t mask) {
-    unsigned size = emitter->value;
-    emit(emitter, sass_shift_right(size, word, IMMEDIATE(shift), false));
-    emit(emitter, sass_and(size, size, mask));
-    emit(emitter, sass_multiply_add(bytes, bytes, REGISTER(size), bytes));
+static void extract(Emitter *emitter, unsigned to, unsigned word, unsigned shift, uint32_t mask) {
+    emit(emitter, sass_shift_right(to, word, IMMEDIATE(shift), false));
+    emit(emitter, sass_and(to, to, mask));
 }
 
-/* Clears all but the low `count` bits, which may be 32 or more, and sets `p` if any is left. */
-static void keep_low_bits(Emitter *emitter, unsigned to, unsigned word, unsigned count) {
-    emit(emitter, sass_move(emitter->x, UINT32_MAX));
-    emit(emitter, sass_shift_left(emitter->x, emitter->x, REGISTER(count)));
-    emit(emitter, sass_combine(to, emitter->p, IN_A & ~IN_B, word, REGISTER(emitter->x), RZ));
+/* Multiplies by size / step + 1. Steps other than 1 are rare, so it divides by subtracting. */
+static void multiply_by_steps(Emitter *emitter, unsigned bytes, unsigned size, unsigned step,
+                              unsigned spare) {
+    unsigned p = emitter->p;
+    emit(emitter, sass_compare(p, step, IS_EQUAL, REGISTER(RZ), PT));
+    emit_if(emitter, p, sass_multiply_add(bytes, bytes, REGISTER(size), bytes));
+    uint32_t plain = emit_branch(emitter, p);
+    emit(emitter, sass_copy(spare, REGISTER(bytes)));
+    emit(emitter, sass_move(bytes, 0));
+    uint32_t again = assembler_label(&emitter->assembler);
+    emit(emitter, sass_add(bytes, bytes, REGISTER(spare), RZ));
+    emit(emitter, sass_subtract(size, size, IMMEDIATE(-1), step));
+    emit(emitter, sass_compare(p, size, IS_LESS, REGISTER(RZ), PT));
+    writer_aim(emitter->assembler.writer, emit_branch(emitter, NOT(p)), again);
+    emit_landing(emitter, plain);
 }
 
 /* Leaves them in `x`. What a map holds for dimensions that it lacks is anything at all. */
@@ -147,29 +154,25 @@ static void read_box_bytes(Emitter *emitter) {
     emit(emitter, sass_fetch_generic(others, map, MAP_OTHER_SIZES));
     emit(emitter, sass_fetch_generic(pixels, map, MAP_PIXELS));
     emit(emitter, sass_combine(RZ, is_im2col, IN_A & IN_B, kind, IMMEDIATE(1), RZ));
-    emit(emitter, sass_choose(others, NOT(is_im2col), others, REGISTER(RZ)));
-    emit(emitter, sass_choose(pixels, is_im2col, pixels, REGISTER(RZ)));
-    emit(emitter, sass_shift_right(value, kind, IMMEDIATE(1), false));
-    emit(emitter, sass_and(value, value, 7 * 8));
-    keep_low_bits(emitter, others, others, value);
-    emit(emitter, sass_shift_right(value, value, IMMEDIATE(3), false));
-    emit(emitter, sass_multiply_add(value, value, IMMEDIATE(STEP_BITS), RZ));
-    emit(emitter, sass_add(value, value, IMMEDIATE(STEP_BITS), RZ));
-    keep_low_bits(emitter, RZ, first, value);
-    emit(emitter, sass_and_predicates(emitter->p, emitter->p, NOT(is_im2col), PT, false));
+    extract(emitter, value, kind, 1, 7 * 8);
+    emit(emitter, sass_move(bytes, UINT32_MAX));
+    emit_if(emitter, NOT(is_im2col), sass_shift_left(bytes, bytes, REGISTER(value)));
+    emit(emitter, sass_combine(others, PT, IN_A & ~IN_B, others, REGISTER(bytes), RZ));
 
-    emit(emitter, sass_shift_right(kind, kind, IMMEDIATE(6), false));
-    emit(emitter, sass_and(kind, kind, 15 * 2));
+    extract(emitter, kind, kind, 6, 15 * 2);
     emit(emitter, sass_move(bytes, ELEMENT_SIZES));
     emit(emitter, sass_shift_right(kind, bytes, REGISTER(kind), false));
     emit(emitter, sass_and(kind, kind, 3));
-    emit(emitter, sass_move(bytes, 1));
+    extract(emitter, bytes, first, 24, UINT8_MAX);
+    emit(emitter, sass_add(bytes, bytes, IMMEDIATE(1), RZ));
     emit(emitter, sass_shift_left(bytes, bytes, REGISTER(kind)));
-    multiply_by_size(emitter, bytes, first, 24, UINT8_MAX);
-    for (unsigned shift = 0; shift < 32; shift += 8)
-        multiply_by_size(emitter, bytes, others, shift, UINT8_MAX);
-    multiply_by_size(emitter, bytes, pixels, 0, MOST_PIXELS - 1);
-    emit_if(emitter, emitter->p, sass_fetch_generic(bytes, map, MAP_DRIVERS_BYTES));
+    emit(emitter, sass_and(pixels, pixels, MOST_PIXELS - 1));
+    emit_if(emitter, is_im2col, sass_multiply_add(bytes, bytes, REGISTER(pixels), bytes));
+    for (unsigned dimension = 1; dimension < MOST_DIMENSIONS; dimension++) {
+        extract(emitter, value, others, 8 * (dimension - 1), UINT8_MAX);
+        extract(emitter, value + 1, first, STEP_BITS * dimension, (1 << STEP_BITS) - 1);
+        multiply_by_steps(emitter, bytes, value, value + 1, kind);
+    }
 }
 
 /* The instruction runs once for the warp, whichever lanes are active. */
