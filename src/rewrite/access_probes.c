@@ -56,14 +56,13 @@ void access_write_prologue(const AccessProbes *all, Writer *writer) {
 }
 
 /* Most generic accesses lie in one space, so the probes of the other two end at once. */
-static void evaluate_condition(Emitter *emitter, const Instruction *instruction) {
+static void evaluate_condition(Emitter *emitter) {
     Condition condition = emitter->probe->condition;
     if (!condition_is_compound(condition))
         return;
     if (condition.test)
-        emit(emitter,
-             sass_query_window(emitter->on, (AddressWindow)(condition.test - TEST_GLOBAL),
-                               instruction->word, emitter->operand->effect == DOES_ATOMIC));
+        emit(emitter, sass_query_address(emitter->on, (AddressWindow)(condition.test - TEST_GLOBAL),
+                                         emitter->operand->address));
     emit(emitter, sass_and_predicates(emitter->on, condition.test ? emitter->on : PT,
                                       condition.second, condition.guard, condition.uniform_guard));
     if (condition.test)
@@ -90,7 +89,7 @@ AccessDetour access_write_test(const AccessProbes *all, uint32_t probe, Writer *
     writer_wait(writer, (unsigned)word_get(instruction->word, FIELD_WAIT_MASK));
     lead_in(writer, loan, STALL_TO_MEMORY);
     loan_open(&emitter.assembler, loan, NULL);
-    evaluate_condition(&emitter, instruction);
+    evaluate_condition(&emitter);
     AccessDetour detour = {.probe = probe};
     detour.branch = emit_branch(&emitter, parts[emitter.probe->question].test(&emitter));
     detour.resume = assembler_label(&emitter.assembler);
