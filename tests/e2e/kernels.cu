@@ -4,11 +4,6 @@
 __device__ int total = 100;
 __constant__ int factor = 7;
 
-// For variants of this module.
-#ifdef MORE
-MORE
-#endif
-
 // The last parameter ends off an 8-byte boundary, where a twin's own cannot start.
 #define PARAMETERS int *out, float scale, char offset
 
@@ -37,3 +32,8 @@ namespace quiet {
 __global__ void nothing() {
 }
 } // namespace quiet
+
+// For variants of this module.
+#ifdef MORE
+MORE
+#endif
