@@ -50,6 +50,14 @@ static void announce_device(CUdevice device) {
         device_attribute(device, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
         device_attribute(device, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
     session_send(WIRE_DEVICE, SESSION_SPAN(described), name);
+    WireSpeeds speeds = {(uint32_t)device,
+                         device_attribute(device, CU_DEVICE_CLOCK_RATE),
+                         device_attribute(device, CU_DEVICE_MEMORY_CLOCK_RATE),
+                         device_attribute(device, CU_DEVICE_GLOBAL_MEMORY_BUS_WIDTH),
+                         device_attribute(device, CU_DEVICE_L2_CACHE_SIZE),
+                         device_attribute(device, CU_DEVICE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+                         device_attribute(device, CU_DEVICE_INTEGRATED)};
+    session_send(WIRE_SPEEDS, SESSION_SPAN(speeds), NULL);
 }
 
 static Context **link_to(CUcontext handle) {

@@ -110,6 +110,26 @@ static Kernel *create(Handle *handle, const Context *context) {
     return NULL;
 }
 
+Kernel *kernel_copy_for_counting(const Kernel *kernel) {
+    Kernel *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = (Kernel){.references = 1,
+                     .id = kernel->id,
+                     .name = strdup(kernel->name),
+                     .device = kernel->device,
+                     .function = kernel->function,
+                     .context = kernel->context,
+                     .registers = kernel->registers,
+                     .change_count = kernel->change_count,
+                     .is_counting_self = true};
+    pthread_mutex_init(&copy->lock, NULL);
+    if (copy->name)
+        return copy;
+    kernel_release(copy);
+    return NULL;
+}
+
 static void announce(Kernel *kernel) {
     if (kernel->id != WIRE_NONE)
         return;
@@ -174,6 +194,10 @@ void kernel_retain(Kernel *kernel) {
 void kernel_release(Kernel *kernel) {
     if (atomic_fetch_sub(&kernel->references, 1) != 1)
         return;
+    if (kernel->counting_self)
+        kernel_release(kernel->counting_self);
+    interner_clear(&kernel->shapes);
+    buffer_clear(&kernel->turns);
     kernel_clear_twin(kernel);
     free(kernel->name);
     free(kernel->library);
@@ -182,17 +206,21 @@ void kernel_release(Kernel *kernel) {
     free(kernel);
 }
 
+static void unload_twin(const Kernel *kernel) {
+    CUcontext popped;
+    if (kernel->twin_module && driver.cuCtxPushCurrent_v2(kernel->context) == CUDA_SUCCESS) {
+        driver.cuModuleUnload(kernel->twin_module);
+        driver.cuCtxPopCurrent_v2(&popped);
+    }
+}
+
 void kernels_discard(Buffer *removed, bool context_lives) {
     for (size_t i = 0; i < BUFFER_COUNT(removed, Handle); i++) {
         Kernel *kernel = BUFFER_ITEMS(removed, Handle)[i].kernel;
         if (!kernel)
             continue;
-        CUcontext popped;
-        if (kernel->twin_module && context_lives &&
-            driver.cuCtxPushCurrent_v2(kernel->context) == CUDA_SUCCESS) {
-            driver.cuModuleUnload(kernel->twin_module);
-            driver.cuCtxPopCurrent_v2(&popped);
-        }
+        for (const Kernel *self = kernel; context_lives && self; self = self->counting_self)
+            unload_twin(self);
         kernel_release(kernel);
     }
     handles_discard(removed);

@@ -4,6 +4,7 @@
 
 #include "agent/contexts.h"
 #include "agent/handles.h"
+#include "base/intern.h"
 #include "rewrite/twin.h"
 
 #include <pthread.h>
@@ -56,11 +57,20 @@ typedef struct Kernel {
     const _Atomic unsigned *change_count;
     _Atomic unsigned mirrored_at, described_at; /* one more than that count was */
     _Atomic int carveout;
+
+    /* For --once, under the lock: a second record, whose twin counts, and when to use it. */
+    struct Kernel *counting_self;
+    bool is_counting_self;
+    Interner shapes;
+    Buffer turns;
 } Kernel;
 
 /* The kernel behind a launch's CUfunction or CUkernel. NULL if the driver does not know the handle
  * either. The context must be current. */
 Kernel *kernel_find(CUfunction launched, const Context *context);
+
+/* A record of the same kernel with no twin yet, or NULL. */
+Kernel *kernel_copy_for_counting(const Kernel *kernel);
 
 /* Records that the function is the kernel in this context. */
 void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext context);

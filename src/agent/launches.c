@@ -9,6 +9,7 @@
 #include "agent/session.h"
 #include "agent/streams.h"
 #include "agent/ticketing.h"
+#include "agent/turns.h"
 #include "cuda/driver.h"
 #include "os/background.h"
 #include "rewrite/stamps.h"
@@ -109,6 +110,8 @@ static bool run_twin(Attempt *attempt, Status *status) {
         kernel->stamps ? STAMP_WORDS : formula_counter_count(&kernel->formula), status);
     if (!outbox)
         return false;
+    if (kernel->is_counting_self) /* the table may hold stamps */
+        outbox_fetch(outbox, outbox_table(outbox));
     CUdeviceptr table = outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox));
     Ticket *ticket;
     const char *refusal = ticketing_begin(kernel, &attempt->event, table, attempt->stream, &ticket);
@@ -124,6 +127,13 @@ static bool run_twin(Attempt *attempt, Status *status) {
     }
     outbox_release(outbox);
     return launched;
+}
+
+static bool run_counted_in_turn(const Attempt *attempt) {
+    Attempt counted = *attempt;
+    counted.kernel = turns_take(attempt->kernel, attempt->context, &attempt->event);
+    Status ignored;
+    return counted.kernel && run_twin(&counted, &ignored);
 }
 
 static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
@@ -145,7 +155,8 @@ static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t i
     if (unselected)
         return run_unmeasured(&attempt, WIRE_NOT_SELECTED, unselected);
     Status status;
-    if (run_twin(&attempt, &status))
+    if ((settings->once && settings->tallies && run_counted_in_turn(&attempt)) ||
+        run_twin(&attempt, &status))
         return CUDA_SUCCESS;
     return settings->mode == MODE_TIME ? run_between_events(&attempt, status.message)
                                        : run_unmeasured(&attempt, WIRE_SKIPPED, status.message);

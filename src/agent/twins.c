@@ -145,15 +145,16 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
     if (!clearance_for_device(context->device, status) ||
         !origin_of(kernel->function, &handle, &module, status))
         return false;
-    kernel->stamps = settings->mode == MODE_TIME;
-    kernel->traces = settings->mode == MODE_TRACE;
+    Mode mode = kernel->is_counting_self ? MODE_COUNT : settings->mode;
+    kernel->stamps = mode == MODE_TIME;
+    kernel->traces = mode == MODE_TRACE;
     kernel->arch = arch_find(context->sm);
     Cubin cubin;
-    if (!collector_load(context, settings->mode, status) ||
+    if (!collector_load(context, mode, status) ||
         !image_open_kernel(handle.image, context->sm, handle.name, kernel->registers, &cubin,
                            status))
         return false;
-    TwinRequest request = {.tallies = settings->tallies,
+    TwinRequest request = {.tallies = kernel->stamps ? 0 : settings->tallies,
                            .style = placement_style_from_environment(),
                            .original = {find_variable, find_function, module},
                            .stamps = kernel->stamps,

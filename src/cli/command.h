@@ -49,6 +49,7 @@ typedef enum {
     OPTION_REMOTE_DIR,
     OPTION_NCU_PROJECT,
     OPTION_SELF_TEST,
+    OPTION_ONCE,
 } OptionId;
 
 typedef struct {
@@ -85,7 +86,7 @@ typedef struct {
     int (*run)(const Arguments *arguments, Status *status);
 } Command;
 
-extern const Command count_command, time_command, trace_command, report_command, metrics_command,
-    inspect_command;
+extern const Command analyze_command, count_command, time_command, trace_command, report_command,
+    metrics_command, inspect_command;
 
 #endif

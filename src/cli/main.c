@@ -14,11 +14,12 @@
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {&count_command,  &time_command,    &trace_command,
-                                          &report_command, &metrics_command, &inspect_command,
-                                          &doctor_command, &fetch_command,   &nvprof_command};
+static const Command *const commands[] = {
+    &analyze_command, &count_command,   &time_command,   &trace_command, &report_command,
+    &metrics_command, &inspect_command, &doctor_command, &fetch_command, &nvprof_command};
 
 static const Example examples[] = {
+    {"warpmeter analyze ./app", "See what limits each kernel"},
     {"warpmeter count ./app", "Count the instructions and FLOPs of every kernel"},
     {"warpmeter count -m flop_count_sp -k gemm python3 train.py", "One metric, for one kernel"},
     {"warpmeter time ./app", "Time every kernel, copy and driver call"},

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/nvprof_log.h"
-#include "cli/run.h"
+#include "cli/rerun.h"
 #include "os/host.h"
 #include "store/traces.h"
 
@@ -22,7 +22,8 @@ static bool is_live(const Job *job) {
 }
 
 static bool is_launched(const Job *job, uint32_t pid) {
-    return is_live(job) && pid == (uint32_t)job->run.child.pid;
+    return is_live(job) &&
+           (pid == (uint32_t)job->run.child.pid || pid == (uint32_t)job->run.second_pid);
 }
 
 static bool is_followed(const Job *job, uint32_t pid) {
@@ -246,9 +247,10 @@ static void settle_unrecorded(Job *job, TallySet recorded) {
     size_t kept = 0;
     for (size_t i = 0; i < BUFFER_COUNT(counters, NvprofCounter); i++) {
         const MetricChoice *choice = &items[i].choice;
-        if (choice->named && metric_tallies(choice->metric) & ~recorded)
+        bool untimed = metric_is_timed(choice->metric) && !recording_is_joined(&job->recording);
+        if (choice->named && (untimed || metric_tallies(choice->metric) & ~recorded))
             nvprof_notice(&job->options.notices, "'%s' was not recorded", choice->name);
-        if (!metric_choice_is_idle(choice, recorded))
+        if (!untimed && !metric_choice_is_idle(choice, recorded))
             items[kept++] = items[i];
     }
     counters->size = kept * sizeof *items;
@@ -297,6 +299,24 @@ static bool check_export(const NvprofOptions *options, Status *status) {
     return usable;
 }
 
+/* nvprof replays each kernel where one pass will not do, and this replays the program. */
+static int run_as_needed(Job *job, Status *status) {
+    const Buffer *counters = &job->options.scopes.counters;
+    Settings *settings = &job->run.plan.settings;
+    bool timed = false, counted = false;
+    for (size_t i = 0; i < BUFFER_COUNT(counters, NvprofCounter); i++) {
+        const Metric *metric = BUFFER_ITEMS(counters, NvprofCounter)[i].choice.metric;
+        timed |= metric_is_timed(metric);
+        counted |= !metric_is_of_residence(metric);
+        settings->residence |= metric_is_of_residence(metric);
+    }
+    if (timed && counted)
+        return run_record_twice(&job->run, status);
+    settings->once = timed;
+    settings->mode = timed ? MODE_TIME : settings->mode;
+    return run_record(&job->run, status);
+}
+
 static int record(Job *job, Status *status) {
     const NvprofOptions *options = &job->options;
     for (char **word = options->program; *word; word++)
@@ -322,7 +342,7 @@ static int record(Job *job, Status *status) {
         nvprof_scopes_configure(&options->scopes, &job->run.plan.settings);
         job->run.plan.metrics = text_string(&names);
     }
-    int code = check_export(options, status) ? run_record(&job->run, status) : EXIT_OWN_FAILURE;
+    int code = check_export(options, status) ? run_as_needed(job, status) : EXIT_OWN_FAILURE;
     job->run.plan.metrics = NULL;
     buffer_clear(&names);
     if (code == EXIT_NOT_FOUND)

@@ -11,7 +11,10 @@ static void print_entry(FILE *out, const char *name, const Metric *metric) {
     /* Scripts split the line at its only colon. */
     for (const char *at = metric->description; *at; at++)
         fputc(*at == ':' ? ',' : *at, out);
-    fputs(metric_is_modelled(metric) ? " (modelled)\n\n" : "\n\n", out);
+    fputs(metric_is_modelled(metric) ? " (modelled)\n\n"
+          : metric_is_timed(metric)  ? " (timed)\n\n"
+                                     : "\n\n",
+          out);
 }
 
 static void print_entries(FILE *out, bool events) {

@@ -128,11 +128,14 @@ static void add_metrics(NvprofScopes *scopes, const char *name, Buffer *notices)
     if (!selection_add_list(&selection, name, &refusal))
         nvprof_notice(notices, "%s", refusal.message);
     for (size_t i = 0; i < selection_count(&selection); i++)
-        add_counter(scopes, *selection_at(&selection, i), false);
+        if (selection_at(&selection, i)->named ||
+            !metric_is_timed(selection_at(&selection, i)->metric))
+            add_counter(scopes, *selection_at(&selection, i), false);
     selection_clear(&selection);
     if (text_equal(name, "all"))
-        nvprof_notice(notices, "--metrics all gives only the metrics that can be counted; "
-                               "'warpmeter metrics' names the others and why");
+        nvprof_notice(notices,
+                      "--metrics all gives only the metrics that can be counted in one run; "
+                      "'warpmeter metrics' names the others and why");
 }
 
 bool nvprof_scope_count(NvprofScopes *scopes, const char *list, bool events, Buffer *notices,

@@ -59,6 +59,7 @@ bool output_check_style(const ReportStyle *style, Mode mode, Status *status) {
                            "--format ncu-csv needs counts or times; for a trace, use --format csv");
     const Mode *having = modes[style->rows];
     return style->rows <= ROWS_LAUNCH || mode == having[0] || mode == having[1] ||
+           (mode == MODE_ANALYZE && having[0] != MODE_TRACE) ||
            status_fail(status, "--by %s needs %s", row_names[style->rows], sources[having[0]]);
 }
 

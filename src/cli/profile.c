@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/arguments.h"
-#include "cli/run.h"
+#include "cli/rerun.h"
 #include "cli/session.h"
 #include "os/host.h"
 
@@ -12,12 +12,24 @@
 
 typedef struct {
     const Arguments *arguments;
+    Mode mode;
     const char *verb;
     ReportStyle style;
     Buffer metrics;     /* as text */
     Recording baseline; /* its path is NULL if there is none */
     Run run;
 } Job;
+
+/* Two runs go by the settings for counting, and one by those for timing. */
+static void plan_analysis(const Arguments *arguments, Settings *settings) {
+    settings->residence = true;
+    settings->once = arguments_value(arguments, OPTION_ONCE) != NULL;
+    settings->mode = settings->once ? MODE_TIME : MODE_COUNT;
+}
+
+static bool runs_twice(const Job *job) {
+    return job->mode == MODE_ANALYZE && !job->run.plan.settings.once;
+}
 
 static bool plan(Job *job, Status *status) {
     const Arguments *arguments = job->arguments;
@@ -39,11 +51,17 @@ static bool plan(Job *job, Status *status) {
         arguments_choice(arguments, OPTION_FROM_START, &start, status) &&
         arguments_seconds(arguments, OPTION_TIMEOUT, &plan->timeout_ms, status) &&
         output_parse_style(arguments, &job->style, status) &&
-        output_check_style(&job->style, settings->mode, status) &&
+        output_check_style(&job->style, job->mode, status) &&
+        (job->mode != MODE_COUNT || selection_check_untimed(&selection, status)) &&
         (settings->mode != MODE_TRACE || trace_parse_settings(arguments, &settings->trace, status));
     if (settings->mode == MODE_COUNT)
         settings->tallies =
             selection_count(&selection) ? selection_tallies(&selection) : TALLY_DEFAULT;
+    if (job->mode == MODE_ANALYZE) {
+        plan_analysis(arguments, settings);
+        settings->tallies =
+            selection_count(&selection) ? selection_tallies(&selection) | TALLY_DEFAULT : TALLY_ALL;
+    }
     selection_clear(&selection);
     if (!valid)
         return false;
@@ -86,8 +104,12 @@ static bool describe(Job *job, Status *status) {
         print_fact("Preloading:", agent);
     }
     print_fact("Recording to:", run->destination.path);
-    if (settings->mode == MODE_COUNT)
-        print_fact("Metrics:", *plan->metrics ? plan->metrics : "all that need no addresses");
+    if (job->mode == MODE_ANALYZE)
+        print_fact("Runs:", runs_twice(job) ? "two, for times and then for counts" : "one");
+    if (settings->tallies)
+        print_fact("Metrics:", *plan->metrics              ? plan->metrics
+                               : job->mode == MODE_ANALYZE ? "all"
+                                                           : "all that need no addresses");
     if (settings->mode == MODE_TRACE)
         trace_describe(job->arguments, &settings->trace, print_fact);
     for (uint32_t i = 0; i < settings->kernel_count; i++)
@@ -105,7 +127,8 @@ static bool describe(Job *job, Status *status) {
     if (settings->max_launches != UINT64_MAX)
         print_fact((const char *const[]){[MODE_COUNT] = "Count at most:",
                                          [MODE_TIME] = "Time at most:",
-                                         [MODE_TRACE] = "Trace at most:"}[settings->mode],
+                                         [MODE_TRACE] = "Trace at most:",
+                                         [MODE_ANALYZE] = "Take at most:"}[job->mode],
                    arguments_value(job->arguments, OPTION_COUNT));
     return true;
 }
@@ -186,14 +209,15 @@ static bool keeps_empty_recording(const Run *run, Status *status, bool *keep, bo
     return read;
 }
 
-static void print_footer(const Job *job) {
+static void print_footer(const Job *job, const Report *report) {
     static const char *const more[] = {[MODE_COUNT] = "--metrics all",
                                        [MODE_TIME] = "--by launch, or --format perfetto",
-                                       [MODE_TRACE] = "--accesses, or --by launch"};
+                                       [MODE_TRACE] = "--accesses, or --by launch",
+                                       [MODE_ANALYZE] = "--metrics all, or --by launch"};
     Buffer path = {0}, text = {0};
     text_add_shell_word(&path, job->run.destination.path);
     text_format(&text, "Recorded. For more: warpmeter report %s %s", text_string(&path),
-                more[job->run.plan.settings.mode]);
+                more[report->timed ? MODE_TIME : job->mode]);
     Page page = output_page(stderr, job->style.width);
     fputc('\n', stderr);
     page_paragraph(&page, TONE_FAINT, 0, text_string(&text));
@@ -228,11 +252,15 @@ static bool print_report(Job *job, Status *status) {
                              .keeps_launches = output_shows_launches(&job->style)};
     bool table = job->style.format == FORMAT_TABLE;
     fputs(table ? "\n" : "", stderr);
-    bool printed = recording_open(&recording, job->run.destination.path, status) &&
-                   report_open(&report, &request, status) &&
-                   output_report(&report, &job->style, stderr, status);
+    bool printed = recording_open(&recording, job->run.destination.path, status);
+    /* Where analyze stopped after its first run. */
+    if (printed && recording_is_timed(&recording) &&
+        (request.rows == ROWS_OPCODE || request.rows == ROWS_INSTRUCTION))
+        request.rows = ROWS_KERNEL;
+    printed = printed && report_open(&report, &request, status) &&
+              output_report(&report, &job->style, stderr, status);
     if (printed && table)
-        print_footer(job);
+        print_footer(job, &report);
     if (printed && report.launches && report.filtered == report.launches)
         explain_filters(&recording, &job->run.plan.settings);
     report_close(&report);
@@ -256,11 +284,16 @@ static bool conclude(Job *job, Status *status) {
 }
 
 int profile_program(Mode mode, const Arguments *arguments, Status *status) {
-    Job job = {.arguments = arguments, .verb = mode_name(mode), .run.plan.settings.mode = mode};
+    Job job = {.arguments = arguments,
+               .mode = mode,
+               .verb = mode_name(mode),
+               .run.plan.settings.mode = mode};
     int code = EXIT_OWN_FAILURE;
     if (plan(&job, status)) {
         bool dry = arguments_value(arguments, OPTION_DRY_RUN) != NULL;
-        code = dry ? 0 : run_record(&job.run, status);
+        code = dry                ? 0
+               : runs_twice(&job) ? run_record_twice(&job.run, status)
+                                  : run_record(&job.run, status);
         if (!code && !(dry ? describe : conclude)(&job, status))
             code = EXIT_OWN_FAILURE;
     }

@@ -1,4 +1,4 @@
-/* What count, time and trace share: their options, the run and its report. */
+/* What analyze, count, time and trace share: their options, the run and its report. */
 #ifndef WARPMETER_CLI_PROFILE_H
 #define WARPMETER_CLI_PROFILE_H
 

@@ -46,7 +46,8 @@ static Recorder *open_recorder(Run *run, Status *status) {
     const Settings *settings = &run->plan.settings;
     Buffer views = {0};
     catalogue_add_sql_views(&views);
-    RunStart start = {.mode = mode_name(settings->mode),
+    RunStart start = {.mode = mode_name(settings->once ? MODE_ANALYZE : settings->mode),
+                      .residence = settings->residence,
                       .command = run_command(run),
                       .host = host_name(),
                       .metrics = run->plan.metrics,

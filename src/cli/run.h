@@ -27,7 +27,9 @@ typedef struct {
     RunPlan plan;
     Buffer command; /* as a shell would read it */
     Destination destination;
-    Child child; /* child_exit_alike passes its end on */
+    Child child;    /* child_exit_alike passes its end on */
+    int second_pid; /* where the program ran twice; `child` then has the first's id and the last's
+                       end */
     bool timed_out;
     bool lacks_driver; /* on the target, if there is one */
     bool worked;       /* the program launched a kernel, or made a copy or a memset */

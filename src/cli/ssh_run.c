@@ -57,6 +57,7 @@ int remote_read_outcome(Remote *remote, Outcome *outcome, Status *status) {
 int remote_collect(Remote *remote, const Outcome *outcome, Run *run, Status *status) {
     run->child = (Child){.pid = outcome->pid,
                          .ended = true,
+                         .interrupted = outcome->interrupted,
                          .exit_code = outcome->exit_code,
                          .exit_signal = outcome->exit_signal};
     run->timed_out = outcome->timed_out;

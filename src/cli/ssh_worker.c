@@ -66,6 +66,7 @@ static void record(const char *folder, char **program, Outcome *outcome) {
     outcome->exit_code = run.child.exit_code;
     outcome->exit_signal = run.child.exit_signal;
     outcome->timed_out = run.timed_out;
+    outcome->interrupted = run.child.interrupted;
     outcome->worked = run.worked;
     outcome->lacks_driver = !run.worked && !host_can_load_library("libcuda.so.1");
     outcome->failure = run.failure;

@@ -15,7 +15,7 @@
 /* What run_record returned and filled in. Plain data. */
 typedef struct {
     bool written; /* the host sends it blank, so that it has room on a disk that fills up */
-    bool timed_out, worked, lacks_driver;
+    bool timed_out, interrupted, worked, lacks_driver;
     int32_t code, pid, exit_code, exit_signal;
     Status status, failure;
     char program[256]; /* its name without the folder */

@@ -5,11 +5,15 @@
 #include "arch/arch.h"
 
 const char *metric_kind(const Metric *metric) {
-    return metric->unavailable ? "unavailable" : metric_is_modelled(metric) ? "modelled" : "exact";
+    return metric->unavailable          ? "unavailable"
+           : metric_is_modelled(metric) ? "modelled"
+           : metric_is_timed(metric)    ? "timed"
+                                        : "exact";
 }
 
 const char *metric_unit_name(MetricUnit unit) {
-    return unit == UNIT_COUNT ? "count" : unit == UNIT_RATIO ? "ratio" : "percent";
+    static const char *const names[] = {"count", "ratio", "percent", "flop/s", "byte/s"};
+    return names[unit];
 }
 
 static TallySet tallies_of(const MetricTerm *terms) {
@@ -28,16 +32,24 @@ bool metric_is_modelled(const Metric *metric) {
 }
 
 bool metric_is_of_memory(const Metric *metric) {
-    return (metric_tallies(metric) & TALLY_MEMORY) != 0;
+    TallySet tallies = metric_tallies(metric);
+    return tallies && !(tallies & ~TALLY_MEMORY) && !metric_is_timed(metric);
+}
+
+bool metric_is_timed(const Metric *metric) {
+    return metric->divisor->quantity >= QUANTITY_DURATION;
 }
 
 /* Nsight Compute's counts of instructions by space would only repeat the requests. */
+bool metric_is_of_residence(const Metric *metric) {
+    return metric->divisor->quantity >= QUANTITY_WARP_TIME;
+}
+
 bool metric_is_in_memory_set(const Metric *metric) {
     return metric_is_of_memory(metric) && !strstr(metric->name, "inst_executed");
 }
 
-/* False if a quantity is missing, or the sum is negative. */
-static bool add_up(const MetricTerm *terms, const Quantities *quantities, WideCount *sum) {
+bool metric_add_up(const MetricTerm *terms, const Quantities *quantities, WideCount *sum) {
     WideCount added = 0, taken = 0;
     for (const MetricTerm *term = terms; term->weight; term++) {
         if (quantities->missing[term->quantity])
@@ -53,19 +65,22 @@ static bool add_up(const MetricTerm *terms, const Quantities *quantities, WideCo
 
 bool metric_was_counted(const Metric *metric, const Quantities *quantities) {
     WideCount sum;
-    return add_up(metric->terms, quantities, &sum) && add_up(metric->divisor, quantities, &sum);
+    return metric_add_up(metric->terms, quantities, &sum) &&
+           metric_add_up(metric->divisor, quantities, &sum);
 }
 
 MetricValue metric_evaluate(const Metric *metric, const Quantities *quantities) {
     WideCount sum, divisor;
-    if (metric->unavailable || !add_up(metric->terms, quantities, &sum) ||
-        !add_up(metric->divisor, quantities, &divisor))
+    if (metric->unavailable || !metric_add_up(metric->terms, quantities, &sum) ||
+        !metric_add_up(metric->divisor, quantities, &divisor))
         return (MetricValue){0};
     if (metric->unit == UNIT_COUNT)
         return (MetricValue){.known = true, .count = sum};
     if (!divisor)
         return (MetricValue){.known = metric->full_when_idle, .fraction = 1};
-    return (MetricValue){.known = true, .fraction = (double)sum / (double)divisor};
+    bool by_nanoseconds = metric_is_timed(metric) && !metric_is_of_residence(metric);
+    return (MetricValue){.known = true,
+                         .fraction = (by_nanoseconds ? 1e9 : 1) * (double)sum / (double)divisor};
 }
 
 bool metric_next_name(const char **cursor, char name[METRIC_NAME_SIZE]) {
@@ -88,7 +103,11 @@ void quantities_set_shape(Quantities *quantities, const uint32_t grid[3], const 
 }
 
 void quantities_add(Quantities *sum, const Quantities *more) {
-    for (unsigned i = 0; i < QUANTITY_COUNT; i++) {
+    quantities_add_range(sum, more, 0, QUANTITY_COUNT);
+}
+
+void quantities_add_range(Quantities *sum, const Quantities *more, unsigned first, unsigned end) {
+    for (unsigned i = first; i < end; i++) {
         sum->values[i] += more->values[i];
         sum->missing[i] |= more->missing[i];
     }

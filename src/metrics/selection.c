@@ -58,6 +58,9 @@ bool metric_choice_find(const char *name, MetricChoice *choice, Status *status) 
         if (metric->ratio_scale && strstr(name, ".ratio")) {
             choice->unit = UNIT_RATIO;
             choice->scale = metric->ratio_scale;
+        } else if (metric->unit == UNIT_RATIO && strstr(name, ".pct")) {
+            choice->unit = UNIT_PERCENT;
+            choice->scale = 100;
         }
         return true;
     }
@@ -111,22 +114,34 @@ bool metric_choice_is_idle(const MetricChoice *choice, TallySet recorded) {
     return !choice->named && metric_tallies(choice->metric) & ~(recorded | always_listed);
 }
 
-void selection_drop_idle(MetricSelection *selection, TallySet recorded) {
+void selection_drop_idle(MetricSelection *selection, TallySet recorded, bool timed) {
     MetricChoice *choices = BUFFER_ITEMS(&selection->choices, MetricChoice);
     size_t kept = 0;
     for (size_t i = 0; i < selection_count(selection); i++)
-        if (!metric_choice_is_idle(&choices[i], recorded))
+        if (!metric_choice_is_idle(&choices[i], recorded) &&
+            (timed || !metric_is_timed(choices[i].metric)))
             choices[kept++] = choices[i];
     selection->choices.size = kept * sizeof *choices;
 }
 
-void selection_add_modelled_names(const MetricSelection *selection, const char *separator,
-                                  Buffer *text) {
-    const char *lead = "";
+bool selection_check_untimed(const MetricSelection *selection, Status *status) {
     for (size_t i = 0; i < selection_count(selection); i++) {
-        if (metric_is_modelled(selection_at(selection, i)->metric)) {
+        const MetricChoice *choice = selection_at(selection, i);
+        if (choice->named && metric_is_timed(choice->metric))
+            return status_fail(status,
+                               "the metric '%s' needs a clean time, which counting does not give; "
+                               "record it with 'warpmeter analyze'",
+                               choice->name);
+    }
+    return true;
+}
+
+void selection_add_names(const MetricSelection *selection, bool (*test)(const Metric *metric),
+                         const char *lead, Buffer *text) {
+    for (size_t i = 0; i < selection_count(selection); i++) {
+        if (test(selection_at(selection, i)->metric)) {
             text_format(text, "%s%s", lead, selection_at(selection, i)->name);
-            lead = separator;
+            lead = " ";
         }
     }
 }

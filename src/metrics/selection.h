@@ -31,9 +31,13 @@ bool selection_add_list(MetricSelection *selection, const char *list, Status *st
 /* Does nothing if the name is there already. */
 void selection_add(MetricSelection *selection, MetricChoice choice);
 TallySet selection_tallies(const MetricSelection *selection);
-void selection_drop_idle(MetricSelection *selection, TallySet recorded);
-void selection_add_modelled_names(const MetricSelection *selection, const char *separator,
-                                  Buffer *text);
+/* And, unless there are times, the metrics that need them. */
+void selection_drop_idle(MetricSelection *selection, TallySet recorded, bool timed);
+/* Refuses a timed metric that the user named. */
+bool selection_check_untimed(const MetricSelection *selection, Status *status);
+/* Of the metrics that pass the test, with `lead` before the first and spaces between. */
+void selection_add_names(const MetricSelection *selection, bool (*test)(const Metric *metric),
+                         const char *lead, Buffer *text);
 void selection_clear(MetricSelection *selection);
 
 static inline size_t selection_count(const MetricSelection *selection) {

@@ -17,6 +17,8 @@
 #define COPIES "cp.async, ldmatrix and TMA"
 #define UNSEEN "Requests without addresses"
 #define MODEL "Caches and DRAM"
+#define RATES "Rates"
+#define MODEL_RATES "Rates of caches and DRAM, from clean times"
 
 // clang-format off
 #define THREAD_OP(op) "smsp__sass_thread_inst_executed_op_" op "_pred_on.sum"
@@ -66,6 +68,18 @@
 #define SHARE(name, group, description, other_names, terms_, divisor_, ratio_scale_) \
     {NAMED(name, group, description, other_names), .unit = UNIT_PERCENT, .terms = terms_, \
      .divisor = divisor_, .ratio_scale = (ratio_scale_)}
+#define FLOP_TERMS(letter) {TALLY_##letter##ADD, 1}, {TALLY_##letter##MUL, 1}, {TALLY_##letter##FMA, 2}
+#define TENSOR_TERMS {TALLY_TENSOR_FP8, 1}, {TALLY_TENSOR_FP16, 1}, {TALLY_TENSOR_BF16, 1}, \
+    {TALLY_TENSOR_TF32, 1}, {TALLY_TENSOR_FP64, 1}
+#define THROUGHPUT(name, group, what, other_names, terms_) \
+    {NAMED(name "_throughput", group, what ", each second", other_names), .unit = UNIT_BYTES_PER_SECOND, \
+     .terms = terms_, .divisor = {{QUANTITY_DURATION, 1}}}
+#define FLOP_RATES(suffix, letter, peak) \
+    {NAMED("flop_" suffix "_rate", RATES, "flop_count_" suffix ", each second", ""), .unit = UNIT_FLOPS, \
+     .terms = {FLOP_TERMS(letter)}, .divisor = {{QUANTITY_DURATION, 1}}}, \
+    {NAMED("flop_" suffix "_efficiency", RATES, "flop_" suffix "_rate, as a share of the peak at the highest clock", ""), \
+     .unit = UNIT_PERCENT, .terms = {FLOP_TERMS(letter)}, .divisor = {{peak, 1}}}
+#define BYTES_PER_SECOND(op) "l1tex__t_bytes_pipe_lsu_mem_" op ".sum.per_second"
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define LOCAL_ROWS(verb, op, VERB) \
@@ -111,9 +125,9 @@
 #define CACHES(name, other_names) WITHOUT(name, other_names, "Outside the cache model", \
     "the model covers only what L1 asks of L2 for global memory, and not local memory, textures, " \
     "host memory or traffic within L2; see global_hit_rate, l2_read_transactions and dram_read_transactions")
-#define TIME(name, other_names) WITHOUT(name, other_names, "Rates", \
-    "it needs cycles or counts together with the kernel's running time, and probes change that " \
-    "time; 'warpmeter time' gives durations")
+#define CYCLES(name, other_names) WITHOUT(name, other_names, "Cycles and pipelines", \
+    "it needs the cycles that passed, or the load of a pipeline, which are not measured; 'warpmeter " \
+    "analyze' gives durations, flop_sp_efficiency, dram_efficiency and sm_efficiency")
 #define UNDEFINED(name, other_names) WITHOUT(name, other_names, "Undefined sets", \
     "NVIDIA does not publish which instructions it covers; see inst_control and inst_compute_ld_st")
 #define HARDWARE(name, other_names) WITHOUT(name, other_names, "Hardware only", \
@@ -143,8 +157,7 @@ const Metric metric_table[] = {
 
     {NAMED("flop_count_tensor", TENSOR, "Floating-point operations of all precisions; a "
            "multiply-add is two", ""),
-     .terms = {{TALLY_TENSOR_FP8, 1}, {TALLY_TENSOR_FP16, 1}, {TALLY_TENSOR_BF16, 1},
-               {TALLY_TENSOR_TF32, 1}, {TALLY_TENSOR_FP64, 1}}, .headline = true},
+     .terms = {TENSOR_TERMS}, .headline = true},
     PLAIN("flop_count_tensor_fp8", TENSOR, "Operations on FP8 inputs", TENSOR_OP("fp8"), TALLY_TENSOR_FP8),
     PLAIN("flop_count_tensor_fp16", TENSOR, "Operations on FP16 inputs", TENSOR_OP("fp16"), TALLY_TENSOR_FP16),
     PLAIN("flop_count_tensor_bf16", TENSOR, "Operations on BF16 inputs", TENSOR_OP("bf16_dst_fp32"), TALLY_TENSOR_BF16),
@@ -296,6 +309,42 @@ const Metric metric_table[] = {
     SHARE("l2_tex_write_hit_rate", MODEL, "Share of L1's writes that hit in L2", "", ONE(MODEL_L2_WRITE_HIT, 1), ONE(MODEL_L2_WRITTEN, 1), 0),
     SUM("footprint_bytes", MODEL, "Bytes of the distinct global sectors that a launch touches; summed over launches, like any count", "",
         ONE(MODEL_FOOTPRINT, SECTOR)),
+    {NAMED("arithmetic_intensity", MODEL, "FP32, FP64 and tensor operations for each byte that DRAM reads or writes", ""),
+     .unit = UNIT_RATIO, .terms = {FLOP_TERMS(F), FLOP_TERMS(D), TENSOR_TERMS},
+     .divisor = TWO(MODEL_DRAM_READ, MODEL_DRAM_WRITTEN, SECTOR)},
+
+    FLOP_RATES("sp", F, QUANTITY_PEAK_SP),
+    FLOP_RATES("dp", D, QUANTITY_PEAK_DP),
+    FLOP_RATES("hp", H, QUANTITY_PEAK_HP),
+    {NAMED("flop_tensor_rate", RATES, "flop_count_tensor, each second", ""), .unit = UNIT_FLOPS,
+     .terms = {TENSOR_TERMS}, .divisor = {{QUANTITY_DURATION, 1}}},
+    {NAMED("achieved_occupancy", RATES, "Warps on an SM while it is busy, over its maximum; from 0 to 1",
+           "sm__warps_active.avg.pct_of_peak_sustained_active"),
+     .unit = UNIT_RATIO, .terms = {{QUANTITY_WARP_TIME, 1}}, .divisor = {{QUANTITY_SLOT_TIME, 1}}},
+    {NAMED("sm_efficiency", RATES, "Share of the duration until an SM's last warp exits, averaged over all SMs",
+           "smsp__cycles_active.avg.pct_of_peak_sustained_elapsed"),
+     .unit = UNIT_PERCENT, .terms = {{QUANTITY_BUSY_TIME, 1}}, .divisor = {{QUANTITY_SM_TIME, 1}}},
+    THROUGHPUT("gld", RATES, "Bytes of the sectors of global loads", BYTES_PER_SECOND("global_op_ld"),
+               TWO(GLOBAL_LOAD_SECTORS, ASYNC_COPY_SECTORS, SECTOR)),
+    THROUGHPUT("gst", RATES, "Bytes of the sectors of global stores", BYTES_PER_SECOND("global_op_st"), ONE(GLOBAL_STORE_SECTORS, SECTOR)),
+    THROUGHPUT("gld_requested", RATES, "Bytes that global loads ask for", "", TWO(GLOBAL_LOAD_BYTES, ASYNC_COPY_BYTES, 1)),
+    THROUGHPUT("gst_requested", RATES, "Bytes that global stores write", "", ONE(GLOBAL_STORE_BYTES, 1)),
+    THROUGHPUT("local_load", RATES, "Bytes of the sectors of local loads", BYTES_PER_SECOND("local_op_ld"), ONE(LOCAL_LOAD_SECTORS, SECTOR)),
+    THROUGHPUT("local_store", RATES, "Bytes of the sectors of local stores", BYTES_PER_SECOND("local_op_st"), ONE(LOCAL_STORE_SECTORS, SECTOR)),
+    THROUGHPUT("shared_load", RATES, "128 bytes for each wavefront of shared loads", "",
+               TWO(SHARED_LOAD_WAVEFRONTS, MATRIX_LOAD_WAVEFRONTS, WAVEFRONT)),
+    THROUGHPUT("shared_store", RATES, "128 bytes for each wavefront of shared stores", "",
+               TWO(SHARED_STORE_WAVEFRONTS, MATRIX_STORE_WAVEFRONTS, WAVEFRONT)),
+
+    THROUGHPUT("dram_read", MODEL_RATES, "Bytes that L2 reads from DRAM", "dram__bytes_read.sum.per_second", ONE(MODEL_DRAM_READ, SECTOR)),
+    THROUGHPUT("dram_write", MODEL_RATES, "Bytes that L2 writes to DRAM", "dram__bytes_write.sum.per_second", ONE(MODEL_DRAM_WRITTEN, SECTOR)),
+    {NAMED("dram_efficiency", MODEL_RATES, "Those two, as a share of the peak; above 100% if the data was in L2 already", ""),
+     .unit = UNIT_PERCENT, .terms = TWO(MODEL_DRAM_READ, MODEL_DRAM_WRITTEN, SECTOR), .divisor = {{QUANTITY_PEAK_DRAM, 1}}},
+    THROUGHPUT("l2_read", MODEL_RATES, "Bytes that L1 reads from L2", "", ONE(MODEL_L2_READ, SECTOR)),
+    THROUGHPUT("l2_write", MODEL_RATES, "Bytes that L1 writes to L2", "", ONE(MODEL_L2_WRITTEN, SECTOR)),
+    THROUGHPUT("l2_atomic", MODEL_RATES, "Bytes of the sectors of atomics in L2", "", ONE(MODEL_L2_ATOMIC, SECTOR)),
+    THROUGHPUT("l2_tex_read", MODEL_RATES, "Bytes that L1 reads from L2", "", ONE(MODEL_L2_READ, SECTOR)),
+    THROUGHPUT("l2_tex_write", MODEL_RATES, "Bytes that L1 writes to L2", "", ONE(MODEL_L2_WRITTEN, SECTOR)),
 
     CACHES("l2_local_load_bytes", "lts__t_bytes_equiv_l1sectormiss_* l2_*_bytes"),
     CACHES("local_hit_rate", "l1tex__t_sectors_*_lookup_hit*"),
@@ -307,47 +356,27 @@ const Metric metric_table[] = {
     CACHES("sysmem_write_transactions", "lts__t_sectors_aperture_sysmem_op_write.sum"),
     CACHES("sysmem_read_bytes", ""),
     CACHES("sysmem_write_bytes", ""),
+    CACHES("sysmem_read_throughput", ""),
+    CACHES("sysmem_write_throughput", ""),
+    CACHES("tex_cache_throughput", ""),
 
-    TIME("elapsed_cycles_sm", "sm__cycles_elapsed.* gpu__time_duration.*"),
-    TIME("flop_sp_efficiency", "smsp__sass_thread_inst_executed_ops_fadd_fmul_ffma_pred_on.avg.pct*"),
-    TIME("flop_dp_efficiency", "smsp__sass_thread_inst_executed_ops_dadd_dmul_dfma_pred_on.avg.pct*"),
-    TIME("flop_hp_efficiency", "smsp__sass_thread_inst_executed_ops_hadd_hmul_hfma_pred_on.avg.pct*"),
-    TIME("ipc", "smsp__inst_executed.avg.per_cycle_active"),
-    TIME("issued_ipc", "smsp__inst_issued.avg.per_cycle_active"),
-    TIME("issue_slot_utilization", "smsp__issue_active.*"),
-    TIME("achieved_occupancy", "sm__warps_active.*"),
-    TIME("sm_efficiency", "smsp__cycles_active.*"),
-    TIME("gld_throughput", "l1tex__t_bytes_pipe_lsu_mem_global_op_ld.sum.per_second"),
-    TIME("gst_throughput", "l1tex__t_bytes_pipe_lsu_mem_global_op_st.sum.per_second"),
-    TIME("gld_requested_throughput", ""),
-    TIME("gst_requested_throughput", ""),
-    TIME("local_load_throughput", "l1tex__t_bytes_pipe_lsu_mem_local_op_ld.sum.per_second"),
-    TIME("local_store_throughput", "l1tex__t_bytes_pipe_lsu_mem_local_op_st.sum.per_second"),
-    TIME("shared_load_throughput", ""),
-    TIME("shared_store_throughput", ""),
-    TIME("dram_read_throughput", "dram__bytes_read.sum.per_second"),
-    TIME("dram_write_throughput", "dram__bytes_write.sum.per_second"),
-    TIME("l2_read_throughput", ""),
-    TIME("l2_write_throughput", ""),
-    TIME("l2_atomic_throughput", ""),
-    TIME("l2_tex_read_throughput", ""),
-    TIME("l2_tex_write_throughput", ""),
-    TIME("sysmem_read_throughput", ""),
-    TIME("sysmem_write_throughput", ""),
-    TIME("tex_cache_throughput", ""),
-    TIME("single_precision_fu_utilization", "smsp__inst_executed_pipe_fma.*pct*"),
-    TIME("double_precision_fu_utilization", "smsp__inst_executed_pipe_fp64.*pct*"),
-    TIME("half_precision_fu_utilization", "smsp__inst_executed_pipe_fp16.*pct*"),
-    TIME("tensor_precision_fu_utilization", "sm*__pipe_tensor_*pct*"),
-    TIME("ldst_fu_utilization", "smsp__inst_executed_pipe_lsu.*pct*"),
-    TIME("cf_fu_utilization", ""),
-    TIME("tex_fu_utilization", "smsp__inst_executed_pipe_tex.*pct*"),
-    TIME("special_fu_utilization", "smsp__inst_executed_pipe_xu.*pct*"),
-    TIME("dram_utilization", "dram__throughput.*"),
-    TIME("l2_utilization", "lts__throughput.*"),
-    TIME("shared_utilization", ""),
-    TIME("tex_utilization", ""),
-    TIME("sysmem_utilization", ""),
+    CYCLES("elapsed_cycles_sm", "sm__cycles_elapsed.* gpu__time_duration.*"),
+    CYCLES("ipc", "smsp__inst_executed.avg.per_cycle_active"),
+    CYCLES("issued_ipc", "smsp__inst_issued.avg.per_cycle_active"),
+    CYCLES("issue_slot_utilization", "smsp__issue_active.*"),
+    CYCLES("single_precision_fu_utilization", "smsp__inst_executed_pipe_fma.*pct*"),
+    CYCLES("double_precision_fu_utilization", "smsp__inst_executed_pipe_fp64.*pct*"),
+    CYCLES("half_precision_fu_utilization", "smsp__inst_executed_pipe_fp16.*pct*"),
+    CYCLES("tensor_precision_fu_utilization", "sm*__pipe_tensor_*pct*"),
+    CYCLES("ldst_fu_utilization", "smsp__inst_executed_pipe_lsu.*pct*"),
+    CYCLES("cf_fu_utilization", ""),
+    CYCLES("tex_fu_utilization", "smsp__inst_executed_pipe_tex.*pct*"),
+    CYCLES("special_fu_utilization", "smsp__inst_executed_pipe_xu.*pct*"),
+    CYCLES("dram_utilization", "dram__throughput.*"),
+    CYCLES("l2_utilization", "lts__throughput.*"),
+    CYCLES("shared_utilization", ""),
+    CYCLES("tex_utilization", ""),
+    CYCLES("sysmem_utilization", ""),
 
     UNDEFINED("cf_executed", "smsp__inst_executed_pipe_cbu.sum smsp__inst_executed_pipe_adu.sum"),
     UNDEFINED("ldst_executed", ""),

@@ -30,10 +30,15 @@ static _Noreturn void run_when_released(int gate, char *const *arguments, const 
 bool child_prepare(Child *child, char *const *arguments, const Variable *variables, int count,
                    Status *status) {
     *child = (Child){0};
-    sigset_t original_mask;
-    sigprocmask(SIG_BLOCK, NULL, &original_mask);
-    struct sigaction original_action;
-    sigaction(SIGCHLD, NULL, &original_action);
+    /* From before the first child, since a later one must not inherit what was held for that. */
+    static sigset_t original_mask;
+    static struct sigaction original_action;
+    static bool remembered;
+    if (!remembered) {
+        sigprocmask(SIG_BLOCK, NULL, &original_mask);
+        sigaction(SIGCHLD, NULL, &original_action);
+        remembered = true;
+    }
 
     int gate[2];
     child->events = signals_hold();
@@ -71,9 +76,13 @@ void child_cancel(Child *child) {
 
 void child_poll(Child *child) {
     /* The terminal's keys reach the child by themselves, and so did what it sent its group. */
-    for (ReceivedSignal received; signals_next(child->events, &received);)
-        if (!child->ended && !received.typed && received.sender != child->pid)
+    for (ReceivedSignal received; signals_next(child->events, &received);) {
+        if (received.sender == child->pid)
+            continue;
+        child->interrupted |= signal_is_ending(received.number);
+        if (!child->ended && !received.typed)
             kill(child->pid, received.number);
+    }
     int result = 0;
     if (child->ended || waitpid(child->pid, &result, WNOHANG) != child->pid)
         return;

@@ -14,6 +14,7 @@ typedef struct {
     int events; /* readable when child_poll has work */
     int gate;
     bool ended;
+    bool interrupted; /* asked to end, whatever it made of that */
     int exit_code, exit_signal;
 } Child;
 

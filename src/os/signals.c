@@ -43,6 +43,19 @@ bool signals_next(int descriptor, ReceivedSignal *received) {
     return false;
 }
 
+bool signal_is_ending(int number) {
+    return number != SIGUSR1 && number != SIGUSR2;
+}
+
+bool signals_end_is_waiting(void) {
+    sigset_t waiting;
+    sigpending(&waiting);
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+        if (signal_is_ending(passed_signals[i]) && sigismember(&waiting, passed_signals[i]))
+            return true;
+    return false;
+}
+
 void signals_release(void) {
     sigset_t set = passed_set();
     while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)

@@ -17,6 +17,10 @@ typedef struct {
 int signals_hold(void);
 /* Without waiting. */
 bool signals_next(int descriptor, ReceivedSignal *received);
+/* Whether it asks a program to end. */
+bool signal_is_ending(int number);
+/* Whether one that does is being held back. */
+bool signals_end_is_waiting(void);
 /* Drops those that are waiting, and lets the next one end this process. */
 void signals_release(void);
 

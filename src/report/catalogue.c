@@ -75,13 +75,16 @@ static const char markdown_introduction[] =
     "\n"
     "<!-- Generated from src/metrics/table.c by: warpmeter metrics --format markdown -->\n"
     "\n"
-    "A metric is **exact** (counted by probes in the kernel, or computed from the launch's sizes) "
-    "or\n"
-    "**modelled** (from a [simulation of the caches](memory.md)). `--metrics` takes the names "
-    "below,\n"
-    "nvprof's or Nsight Compute's, and two sets: `memory`, for the groups from Global memory on, "
-    "and\n"
-    "`all`. Without `--metrics`, `count` records every metric that needs no address and no model.\n"
+    "A metric is **exact** (counted by probes in the kernel, or computed from the launch's "
+    "sizes),\n"
+    "**timed** (it needs a clean time too, and so [`analyze`](analyze.md)) or **modelled** (from "
+    "a\n"
+    "[simulation of the caches](memory.md), timed or not). `--metrics` takes the names below, "
+    "nvprof's\n"
+    "or Nsight Compute's, and two sets: `memory`, for the groups from Global memory to Caches and "
+    "DRAM,\n"
+    "and `all`. Without `--metrics`, `count` records every metric that needs no address, model or "
+    "time.\n"
     "\n"
     "- A **warp** count goes up by one when a warp executes the instruction. A **thread** count\n"
     "  goes up by the number of active lanes whose guard predicate is true. Floating-point\n"
@@ -129,7 +132,10 @@ void catalogue_add_markdown(Buffer *markdown) {
                 text_format(markdown,
                             "\n## %s%s\n\n| Name | Unit | Meaning | Nsight Compute |\n"
                             "|---|---|---|---|\n",
-                            metric->group, metric_is_modelled(metric) ? " (modelled)" : "");
+                            metric->group,
+                            metric_is_modelled(metric) ? " (modelled)"
+                            : metric_is_timed(metric)  ? " (timed)"
+                                                       : "");
             text_format(markdown, "| `%s` | %s | %s | ", metric->name,
                         metric_unit_name(metric->unit), metric->description);
             add_other_names(markdown, metric, "`");
@@ -161,7 +167,8 @@ static void add_sql_terms(Buffer *sql, const MetricTerm *terms) {
 static void add_sql_metrics(Buffer *sql, bool only_memory) {
     for (size_t i = 0; i < metric_table_size; i++) {
         const Metric *metric = &metric_table[i];
-        if (metric->unavailable || (only_memory && !metric_is_of_memory(metric)))
+        if (metric->unavailable || metric_is_timed(metric) ||
+            (only_memory && !metric_is_of_memory(metric)))
             continue;
         text_add(sql, ",\n  ");
         if (metric->full_when_idle)
@@ -190,7 +197,7 @@ static void add_sql_kinds(Buffer *sql) {
     text_add(sql, "CREATE TABLE wm_metric(name TEXT, kind TEXT, unit TEXT);\n"
                   "CREATE VIEW metrics AS SELECT name, kind, unit FROM wm_metric;\n"
                   "INSERT INTO wm_metric VALUES");
-    for (const Metric *metric = metric_table; !metric->unavailable; metric++, separator = ",")
+    for (const Metric *metric = metric_table; !metric_is_timed(metric); metric++, separator = ",")
         text_format(sql, "%s('%s', '%s', '%s')", separator, metric->name, metric_kind(metric),
                     metric_unit_name(metric->unit));
     text_add(sql, ";\n");
@@ -206,7 +213,7 @@ void catalogue_add_sql_views(Buffer *sql) {
                   "CREATE VIEW kernel_metrics AS SELECT kernel, name, launches");
     add_sql_metrics(sql, false);
     text_add(sql, "\n  FROM (SELECT kernel, name, count(*) AS launches");
-    for (unsigned i = 0; i < QUANTITY_COUNT; i++) {
+    for (unsigned i = 0; i < QUANTITY_DURATION; i++) {
         const char *column = quantity_column(i);
         text_format(sql, ",\n    CASE count(%s) WHEN count(*) THEN sum(%s) END AS %s", column,
                     column, column);

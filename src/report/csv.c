@@ -1,6 +1,6 @@
 /* The report as CSV. A figure that is unknown is an empty field. */
 #include "report/profile.h"
-#include "report/records.h"
+#include "report/roofline_output.h"
 #include "report/values.h"
 
 #define KERNEL_COLUMNS "kernel,demangled,library"
@@ -35,12 +35,11 @@ static void end_row(Buffer *csv, const char *kind, FILE *out) {
     text_flush(csv, out);
 }
 
-/* Of a row with these metrics: "exact", or "exact; modelled: " and their names. */
+/* Of a row with these metrics: "exact", then "; timed: " and "; modelled: " with their names. */
 static void end_metrics_row(Buffer *csv, const MetricSelection *metrics, FILE *out) {
     text_add(csv, "exact");
-    if (selection_tallies(metrics) & TALLY_MODELLED)
-        text_add(csv, "; modelled: ");
-    selection_add_modelled_names(metrics, " ", csv);
+    selection_add_names(metrics, metric_is_timed, "; timed: ", csv);
+    selection_add_names(metrics, metric_is_modelled, "; modelled: ", csv);
     end_row(csv, "", out);
 }
 
@@ -49,14 +48,24 @@ static void add_metric_names(Buffer *csv, const MetricSelection *metrics) {
         text_format(csv, "%s,", selection_at(metrics, i)->name);
 }
 
-static void add_metrics(Buffer *csv, const MetricSelection *metrics, const Quantities *quantities) {
+static void add_metrics(Buffer *csv, const MetricSelection *metrics, const Quantities *quantities,
+                        const Quantities *joined) {
     for (size_t i = 0; i < selection_count(metrics); i++) {
         const MetricChoice *choice = selection_at(metrics, i);
-        MetricValue value = metric_evaluate(choice->metric, quantities);
+        MetricValue value =
+            metric_evaluate(choice->metric, metric_is_timed(choice->metric) ? joined : quantities);
         if (value.known)
             value_add_plain(csv, choice, value);
         text_add(csv, ",");
     }
+}
+
+static void add_launch_time(Buffer *csv, const StoredLaunch *launch) {
+    const Fields fields = {csv, FIELDS_CSV};
+    field_signed(&fields, "start_ns", launch->duration_ns >= 0, launch->start_ns);
+    field_signed(&fields, "duration_ns", launch->duration_ns >= 0, launch->duration_ns);
+    add_text(csv, launch->outcome->timed_by);
+    add_text(csv, launch->outcome->unjoined);
 }
 
 static void write_launches(Buffer *csv, const Report *report, FILE *out) {
@@ -64,7 +73,8 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
                   "grid_y,grid_z,block_x,block_y,block_z,registers,static_shared_bytes,"
                   "dynamic_shared_bytes,occupancy,limiter,");
     add_metric_names(csv, &report->metrics);
-    end_row(csv, "rank,graph_launch,kind", out);
+    text_add(csv, "rank,graph_launch,");
+    end_row(csv, report->joined ? "start_ns,duration_ns,timed_by,unjoined,kind" : "kind", out);
     for (LaunchCursor cursor = {.report = report}; !ferror(out) && report_next_launch(&cursor);) {
         const StoredLaunch *launch = &cursor.launch;
         const StoredSetup *setup = launch->setup;
@@ -90,10 +100,12 @@ static void write_launches(Buffer *csv, const Report *report, FILE *out) {
         add_text(csv, setup->limiter);
         Quantities quantities;
         launch_quantities(launch, &quantities);
-        add_metrics(csv, &report->metrics, &quantities);
+        add_metrics(csv, &report->metrics, &quantities, &quantities);
         add_number(csv, setup->process->rank);
         field_serial(&(Fields){csv, FIELDS_CSV}, "graph_launch", launch->graph_launch);
-        if (launch->counts)
+        if (report->joined)
+            add_launch_time(csv, launch);
+        if (launch->counts || launch->duration_ns >= 0)
             end_metrics_row(csv, &report->metrics, out);
         else
             end_row(csv, "", out);
@@ -111,7 +123,9 @@ static void add_counts(Buffer *csv, InstructionCounts counts) {
 static void write_kernel(Buffer *csv, const Report *report, const KernelSum *kernel, FILE *out) {
     add_kernel(csv, kernel->setup->kernel);
     add_count(csv, kernel->launches);
-    add_metrics(csv, &report->metrics, &kernel->totals);
+    add_metrics(csv, &report->metrics, &kernel->totals, &kernel->joined);
+    if (report->joined)
+        record_joined_kernel(&(Fields){csv, FIELDS_CSV}, kernel);
     end_metrics_row(csv, &report->metrics, out);
 }
 
@@ -145,7 +159,7 @@ static void write_instructions(Buffer *csv, const Report *report, const KernelSu
             Quantities quantities;
             if (selection_count(of_memory))
                 profile_quantities(&profile, i, &quantities);
-            add_metrics(csv, of_memory, &quantities);
+            add_metrics(csv, of_memory, &quantities, &quantities);
             end_metrics_row(csv, of_memory, out);
         }
 }
@@ -168,6 +182,8 @@ static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
     if (rows == ROWS_KERNEL) {
         text_add(csv, KERNEL_COLUMNS ",launches,");
         add_metric_names(csv, &report->metrics);
+        if (report->joined)
+            record_joined_kernel(&(Fields){csv, FIELDS_CSV_HEADING}, &(KernelSum){0});
         end_row(csv, "kind", out);
     } else {
         text_add(csv, KERNEL_COLUMNS ",");
@@ -191,9 +207,10 @@ static void write_by_kernel(Buffer *csv, const Report *report, FILE *out) {
 
 bool report_write_csv(const Report *report, FILE *out, Status *status) {
     Buffer csv = {0};
-    if (report->timed)
+    ReportRows rows = report->request.rows;
+    if (report->timed || rows == ROWS_CALL || rows == ROWS_RANGE || rows == ROWS_ALLOCATION)
         csv_write_timeline(&csv, report, out);
-    else if (report->request.rows == ROWS_LAUNCH)
+    else if (rows == ROWS_LAUNCH)
         write_launches(&csv, report, out);
     else
         write_by_kernel(&csv, report, out);

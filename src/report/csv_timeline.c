@@ -34,8 +34,8 @@ static void add_names(const Fields *fields, const char *activity, const StoredKe
 static void write_activity(Sheet *sheet, size_t recording, const StoredActivity *activity) {
     static const char *const axes[] = {"grid_x",  "grid_y",  "grid_z",
                                        "block_x", "block_y", "block_z"};
-    static const StoredOutcome timed = {"timed", "", "events", ""},
-                               lost = {"lost", "its time did not arrive", "", ""};
+    static const StoredOutcome timed = {"timed", "", "events", "", "", false},
+                               lost = {"lost", "its time did not arrive", "", "", "", false};
     const Fields *fields = &sheet->fields;
     bool kernel = activity->kind == ACTIVITY_KERNEL;
     StoredLaunch launch =

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "report/profile.h"
+#include "report/roofline_output.h"
 #include "report/trace_records.h"
 #include "report/values.h"
 
@@ -61,6 +62,13 @@ static void add_recording(Buffer *json, const Recording *recording) {
     add_number(json, "exit_code", run->exit_code);
     add_number(json, "exit_signal", run->exit_signal);
     add_text(json, "partial", run->partial);
+    if (recording->second_run.mode) {
+        text_add(json, ", \"counted_run\": {");
+        add_text(json, "command", recording->second_run.command);
+        add_number(json, "exit_code", recording->second_run.exit_code);
+        add_number(json, "exit_signal", recording->second_run.exit_signal);
+        text_add(json, "}");
+    }
     text_add(json, ", \"devices\": [");
     for (size_t i = 0; i < BUFFER_COUNT(&recording->devices, StoredDevice); i++) {
         const StoredDevice *device = &BUFFER_ITEMS(&recording->devices, StoredDevice)[i];
@@ -70,6 +78,7 @@ static void add_recording(Buffer *json, const Recording *recording) {
         add_number(json, "sm", device->sm);
         add_number(json, "sm_count", device->sm_count);
         add_number(json, "timer_step_ns", device->timer_step_ns);
+        json_add_ceilings(json, device);
         text_add(json, "}");
     }
     text_add(json, "], \"notices\": [");
@@ -102,12 +111,13 @@ static void add_heading(Writer *writer) {
     text_add(json, "},\n");
 }
 
-static void add_metrics(Buffer *json, const MetricSelection *metrics,
-                        const Quantities *quantities) {
+static void add_metrics(Buffer *json, const MetricSelection *metrics, const Quantities *quantities,
+                        const Quantities *joined) {
     text_add(json, ", \"metrics\": {");
     for (size_t i = 0; i < selection_count(metrics); i++) {
         const MetricChoice *choice = selection_at(metrics, i);
-        MetricValue value = metric_evaluate(choice->metric, quantities);
+        MetricValue value =
+            metric_evaluate(choice->metric, metric_is_timed(choice->metric) ? joined : quantities);
         if (!value.known)
             continue;
         add_key(json, choice->name);
@@ -189,7 +199,9 @@ static void write_kernels(Writer *writer) {
             record_time_sum(&(Fields){json, FIELDS_JSON}, &kernel->time);
             add_count(json, "timed_by_events", kernel->by_events);
         }
-        add_metrics(json, &writer->metrics, &kernel->totals);
+        if (report->joined)
+            record_joined_kernel(&(Fields){json, FIELDS_JSON}, kernel);
+        add_metrics(json, &writer->metrics, &kernel->totals, &kernel->joined);
         if (report->request.rows == ROWS_OPCODE) {
             Histogram histogram = {0};
             histogram_add_kernel(&histogram, report, kernel);
@@ -249,6 +261,12 @@ static Profile *profile_for(Writer *writer, size_t recording, uint32_t code) {
     return profile;
 }
 
+static void add_launch_metrics(Buffer *json, const Writer *writer, const StoredLaunch *launch) {
+    Quantities quantities;
+    launch_quantities(launch, &quantities);
+    add_metrics(json, &writer->metrics, &quantities, &quantities);
+}
+
 static Span launch_details(Writer *writer, const LaunchCursor *cursor) {
     const StoredLaunch *launch = &cursor->launch;
     uint32_t counts = launch->counts ? launch->counts->id : WIRE_NONE;
@@ -259,9 +277,8 @@ static Span launch_details(Writer *writer, const LaunchCursor *cursor) {
     cached->counts = counts;
     cached->text.size = 0;
     add_setup(&cached->text, launch->setup);
-    Quantities quantities;
-    launch_quantities(launch, &quantities);
-    add_metrics(&cached->text, &writer->metrics, &quantities);
+    if (!writer->report->joined) /* where each launch has rates of its own */
+        add_launch_metrics(&cached->text, writer, launch);
     Histogram histogram = {.missing = TALLY_ALL};
     if (launch->counts) {
         Profile *profile = profile_for(writer, cursor->recording, launch->counts->code);
@@ -292,6 +309,10 @@ static void write_launches(Writer *writer) {
         record_launch_time(&(Fields){json, FIELDS_JSON}, launch);
         Span details = launch_details(writer, &cursor);
         buffer_append(json, details.data, details.size);
+        if (writer->report->joined) {
+            add_text(json, "unjoined", launch->outcome->unjoined);
+            add_launch_metrics(json, writer, launch);
+        }
         if (writer->report->traced)
             json_add_launch_trace(json, launch_trace_sum(&cursor, &next_trace));
         text_add(json, "}");
@@ -317,7 +338,7 @@ bool report_write_json(const Report *report, FILE *out, Status *status) {
     } else {
         json_write_ranks(&writer.text, report, out);
     }
-    if (report->timed)
+    if (report_has_times(report))
         json_write_timeline(&writer.text, report, out);
     write_launches(&writer);
     /* A report that is cut short must not parse. */

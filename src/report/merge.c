@@ -14,7 +14,7 @@ int64_t report_offset_ns(const Report *report, size_t recording) {
 size_t report_process_count(const Report *report) {
     size_t count = 0;
     for (size_t i = 0; i < report->request.recording_count; i++)
-        count += BUFFER_COUNT(&report->request.recordings[i].processes, StoredProcess);
+        count += recording_process_count(&report->request.recordings[i]);
     return count;
 }
 

@@ -51,6 +51,8 @@ static const char *unit_of(const MetricChoice *choice) {
                                              {"bytes", "byte"},
                                              {"sectors", "sector"},
                                              {"requests", "request"}};
+    if (choice->unit == UNIT_FLOPS || choice->unit == UNIT_BYTES_PER_SECOND)
+        return metric_unit_name(choice->unit);
     if (choice->unit != UNIT_COUNT)
         return choice->unit == UNIT_PERCENT ? "%" : "";
     for (size_t i = 0; i < COUNT_OF(by_word); i++)
@@ -78,7 +80,8 @@ static int compare_columns(const void *left, const void *right) {
 }
 
 static void choose_columns(Groups *columns, const Report *report) {
-    for (Fact fact = report->timed ? FACT_DURATION : FACT_BLOCK_SIZE; fact < FACT_COUNT; fact++) {
+    for (Fact fact = report_has_times(report) ? FACT_DURATION : FACT_BLOCK_SIZE; fact < FACT_COUNT;
+         fact++) {
         Column column = {.fact = fact, .unit = facts[fact].unit};
         snprintf(column.choice.name, sizeof column.choice.name, "%s", facts[fact].name);
         add_column(columns, column);
@@ -108,7 +111,10 @@ static void add_fact(Buffer *csv, Fact fact, const StoredLaunch *launch) {
     WideCount grid = (WideCount)setup->grid[0] * setup->grid[1] * setup->grid[2];
     switch (fact) {
     case FACT_DURATION:
-        text_add_count(csv, (uint64_t)launch->duration_ns);
+        if (launch->duration_ns < 0)
+            text_add(csv, UNKNOWN);
+        else
+            text_add_count(csv, (uint64_t)launch->duration_ns);
         break;
     case FACT_REGISTERS:
         add_optional(csv, setup->kernel->registers);
@@ -183,7 +189,7 @@ bool report_write_ncu_csv(const Report *report, FILE *out, Status *status) {
     text_flush(&csv, out);
     uint64_t id = 0;
     for (LaunchCursor cursor = {.report = report}; !ferror(out) && report_next_launch(&cursor);) {
-        if (report->timed ? cursor.launch.duration_ns < 0 : !cursor.launch.counts)
+        if (cursor.launch.duration_ns < 0 && !cursor.launch.counts)
             continue;
         add_leading(&csv, id++, &report->request.recordings[cursor.recording], cursor.launch.setup);
         add_values(&csv, &columns, &cursor.launch);

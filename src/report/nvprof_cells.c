@@ -153,7 +153,7 @@ void cell_quantity(NvprofPage *page, int width, Unit unit, double value) {
     if (!step && unit.scale != SCALE_RATE && value < 1000)
         snprintf(text, sizeof text, "%d%s", (int)value, suffix);
     else if (page->style.csv)
-        snprintf(text, sizeof text, "%f", scaled(unit.scale, step, value));
+        snprintf(text, sizeof text, "%f%s", scaled(unit.scale, step, value), suffix);
     else
         fit(text, room_in(page, width), scaled(unit.scale, step, value), suffix);
     cell_bare(page, width, text);

@@ -15,6 +15,7 @@ enum {
 
     KERNEL_WIDTH = 22,
     GAP = 2,
+    GIGABYTES = 3, /* a Unit's step */
 };
 
 /* Walks the counted launches that a scope selects. Start with the first two fields. */
@@ -39,7 +40,8 @@ static bool next_launch(Walk *walk) {
             continue;
         walk->kernel = &BUFFER_ITEMS(activities, NvprofActivity)[walk->next];
         walk->scopes = counting->scopes[walk->next++];
-        if (launch.counts && walk->scopes) {
+        bool timed = launch.duration_ns >= 0 && recording_is_joined(counting->recording);
+        if ((launch.counts || timed) && walk->scopes) {
             launch_quantities(&launch, &walk->quantities);
             return true;
         }
@@ -59,13 +61,19 @@ static MetricValue value_of(const Walk *walk, const NvprofCounter *counter) {
     return value;
 }
 
+static Unit rate_unit(const NvprofPage *page, bool with_suffix) {
+    return (Unit){SCALE_RATE, with_suffix || !page->style.csv ? -1 : GIGABYTES};
+}
+
 static void add_value(NvprofPage *page, int width, const MetricChoice *choice, MetricValue value,
                       bool with_sign) {
     if (!value.known)
         cell_absent(page, width);
     else if (choice->unit == UNIT_PERCENT)
         cell_percent(page, width, value.fraction * choice->scale, with_sign);
-    else if (choice->unit == UNIT_RATIO)
+    else if (choice->unit == UNIT_BYTES_PER_SECOND)
+        cell_quantity(page, width, rate_unit(page, with_sign), value.fraction);
+    else if (choice->unit != UNIT_COUNT)
         cell_real(page, width, value.fraction * choice->scale);
     else if (page->style.csv || value.count <= MAX_PLAIN_COUNT)
         cell_count(page, width, value.count);
@@ -76,6 +84,12 @@ static void add_value(NvprofPage *page, int width, const MetricChoice *choice, M
 static int width_of(const NvprofCounter *counter) {
     int width = (int)strlen(counter->choice.name) + GAP;
     return width > VALUE_WIDTH ? width : VALUE_WIDTH;
+}
+
+static const char *unit_text(const NvprofPage *page, MetricUnit unit) {
+    return unit == UNIT_PERCENT                               ? "%"
+           : unit == UNIT_BYTES_PER_SECOND && page->style.csv ? "GB/s"
+                                                              : "";
 }
 
 static void print_trace_header(NvprofPage *page, const NvprofCounting *counting) {
@@ -92,7 +106,7 @@ static void print_trace_header(NvprofPage *page, const NvprofCounting *counting)
         cell_bare(page, widths[i], "");
     for (size_t i = 0; i < counting->counter_count; i++)
         cell_bare(page, width_of(&counting->counters[i]),
-                  counting->counters[i].choice.unit == UNIT_PERCENT ? "%" : "");
+                  unit_text(page, counting->counters[i].choice.unit));
     if (page->style.csv || memchr(page->line.data, '%', page->line.size))
         end_row(page);
     page->line.size = page->cells = 0;

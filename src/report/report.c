@@ -1,12 +1,15 @@
 #include "report/report.h"
 
 #include "arch/arch.h"
+#include "report/join.h"
+#include "report/join_pools.h"
+#include "report/roofline.h"
 #include "report/trace_summary.h"
 
 /* What summing needs and the report does not. */
 typedef struct {
     Report *report;
-    Groups kernels, reasons, fallbacks, uses;
+    Groups kernels, reasons, fallbacks, unjoined, uses, pools;
     Interner reason_kernels;
     Buffer key;
     TallySet recorded; /* in at least one launch */
@@ -27,7 +30,7 @@ bool setup_occupancy(const StoredSetup *setup, double *occupancy) {
     return has_occupancy(setup);
 }
 
-void launch_quantities(const StoredLaunch *launch, Quantities *quantities) {
+static void set_counts(const StoredLaunch *launch, Quantities *quantities) {
     if (!launch->counts) {
         *quantities = (Quantities){0};
         memset(quantities->missing, true, sizeof quantities->missing);
@@ -44,6 +47,36 @@ void launch_quantities(const StoredLaunch *launch, Quantities *quantities) {
     quantities->values[QUANTITY_WARP_SLOTS] = known ? warp_slots(setup) : 0;
     quantities->missing[QUANTITY_RESIDENT_WARPS] = !known;
     quantities->missing[QUANTITY_WARP_SLOTS] = !known;
+}
+
+static void set_times(const StoredLaunch *launch, Quantities *quantities) {
+    WideCount *values = quantities->values;
+    for (unsigned i = QUANTITY_DURATION; i < QUANTITY_COUNT; i++) {
+        values[i] = 0;
+        quantities->missing[i] = i < QUANTITY_WARP_TIME;
+    }
+    if (launch->duration_ns < 0)
+        return;
+    const StoredDevice *device = launch->setup->kernel->device;
+    Ceilings ceilings = device_ceilings(device);
+    /* flop_count_hp counts a pair of halves once. */
+    const double rates[] = {1, ceilings.flops[PIPE_FP32], ceilings.flops[PIPE_FP64],
+                            ceilings.flops[PIPE_FP16] / 2, ceilings.dram_bytes};
+    for (unsigned i = 0; i < COUNT_OF(rates); i++) {
+        values[QUANTITY_DURATION + i] = (WideCount)rates[i] * (uint64_t)launch->duration_ns;
+        quantities->missing[QUANTITY_DURATION + i] = rates[i] == 0;
+    }
+    if (launch->busy_ns < 0 || !device)
+        return;
+    values[QUANTITY_WARP_TIME] = (uint64_t)launch->warp_ns;
+    values[QUANTITY_BUSY_TIME] = (uint64_t)launch->busy_ns;
+    values[QUANTITY_SLOT_TIME] = values[QUANTITY_BUSY_TIME] * warp_slots(launch->setup);
+    values[QUANTITY_SM_TIME] = values[QUANTITY_DURATION] * device->sm_count;
+}
+
+void launch_quantities(const StoredLaunch *launch, Quantities *quantities) {
+    set_counts(launch, quantities);
+    set_times(launch, quantities);
 }
 
 bool report_next_launch(LaunchCursor *cursor) {
@@ -113,7 +146,8 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     sum->shared_varies |= first->dynamic_shared_bytes != setup->dynamic_shared_bytes;
     sum->limiter_varies |= !text_equal(first->limiter, setup->limiter);
 
-    if (report->request.rows != ROWS_OPCODE && report->request.rows != ROWS_INSTRUCTION &&
+    if (!report->joined && !report->request.keeps_uses && report->request.rows != ROWS_OPCODE &&
+        report->request.rows != ROWS_INSTRUCTION &&
         !(report->request.rows == ROWS_KERNEL && launch->counts->known & TALLY_ADDRESSES))
         return;
     const uint32_t key[] = {sum->id, (uint32_t)cursor->recording, launch->counts->id};
@@ -125,22 +159,22 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
 }
 
 static void add_reason(Summing *summing, Groups *reasons, const char *reason,
-                       const StoredLaunch *launch) {
+                       const StoredSetup *setup, uint64_t launches) {
     ReasonSum *sum = groups_item(reasons, key_of_string(reason), sizeof *sum);
     if (!sum)
         return;
     sum->reason = reason;
-    sum->launches++;
-    uint32_t number =
-        (uint32_t)(sum - GROUPS_AT(reasons, ReasonSum, 0)) * 2 + (reasons == &summing->fallbacks);
-    buffer_append(&summing->key, &number, sizeof number);
-    buffer_append_string(&summing->key, launch->setup->kernel->name);
+    sum->launches += launches;
+    uint32_t number = (uint32_t)(sum - GROUPS_AT(reasons, ReasonSum, 0));
+    const uintptr_t place[] = {(uintptr_t)reasons, number};
+    buffer_append(&summing->key, place, sizeof place);
+    buffer_append_string(&summing->key, setup->kernel->name);
     bool added = false;
     if (!interner_add(&summing->reason_kernels, buffer_span(&summing->key), &number, &added))
         summing->failed = true;
     summing->key.size = 0;
     if (added && sum->kernel_count++ < COUNT_OF(sum->kernels))
-        sum->kernels[sum->kernel_count - 1] = launch->setup->kernel->name;
+        sum->kernels[sum->kernel_count - 1] = setup->kernel->name;
 }
 
 static void add_timed(Summing *summing, const LaunchCursor *cursor) {
@@ -150,12 +184,51 @@ static void add_timed(Summing *summing, const LaunchCursor *cursor) {
         return;
     bool by_events = text_equal(launch->outcome->timed_by, "events");
     time_sum_add(&sum->time, launch->duration_ns);
-    sum->launches++;
+    sum->launches += summing->report->timed;
     sum->by_events += by_events;
-    summing->report->counted++;
+    summing->report->counted += summing->report->timed;
     summing->report->by_events += by_events;
     if (*launch->outcome->fallback)
-        add_reason(summing, &summing->fallbacks, launch->outcome->fallback, launch);
+        add_reason(summing, &summing->fallbacks, launch->outcome->fallback, launch->setup, 1);
+}
+
+/* The launch has a time, or counts, or both. */
+static void add_joined(Summing *summing, const LaunchCursor *cursor) {
+    const StoredLaunch *launch = &cursor->launch;
+    const StoredOutcome *outcome = launch->outcome;
+    bool timed = launch->duration_ns >= 0;
+    if (launch->counts)
+        add_counted(summing, cursor);
+    if (timed)
+        add_timed(summing, cursor);
+    KernelSum *sum = kernel_sum_for(summing, cursor);
+    if (!sum)
+        return;
+    Quantities quantities;
+    launch_quantities(launch, &quantities);
+    bool whole = timed && launch->counts;
+    quantities_add_range(&sum->joined, &quantities, whole ? 0 : QUANTITY_WARP_TIME, QUANTITY_COUNT);
+    if (whole)
+        sum->joined_launches++;
+    else if (outcome->by_shape ||
+             !summing->report->request.recordings[cursor->recording].second_run.mode)
+        pools_add(&summing->pools, sum, launch, &quantities);
+    else
+        add_reason(summing, &summing->unjoined,
+                   *outcome->unjoined ? outcome->unjoined : outcome->reason, launch->setup, 1);
+}
+
+static void join_pools(Summing *summing) {
+    for (size_t i = 0; i < GROUPS_COUNT(&summing->pools, Pool); i++) {
+        const Pool *pool = GROUPS_AT(&summing->pools, Pool, i);
+        const char *refusal = pool_join(pool, summing->report->once,
+                                        GROUPS_AT(&summing->kernels, KernelSum, pool->kernel));
+        if (refusal)
+            add_reason(summing, &summing->unjoined, refusal, pool->setup,
+                       pool->timed + pool->counted);
+    }
+    summing->failed |= summing->pools.failed;
+    groups_clear(&summing->pools);
 }
 
 /* False if it was not traced. */
@@ -184,12 +257,14 @@ static void add_launch(Summing *summing, const LaunchCursor *cursor) {
     report->launches++;
     if (report->traced && add_traced(summing, cursor))
         return;
-    if (report->timed ? launch->duration_ns >= 0 : launch->counts && !report->traced)
+    if (report->joined && (launch->counts || launch->duration_ns >= 0))
+        add_joined(summing, cursor);
+    else if (report->timed ? launch->duration_ns >= 0 : launch->counts && !report->traced)
         (report->timed ? add_timed : add_counted)(summing, cursor);
     else if (text_equal(launch->outcome->status, "filtered"))
         report->filtered++;
     else
-        add_reason(summing, &summing->reasons, launch->outcome->reason, launch);
+        add_reason(summing, &summing->reasons, launch->outcome->reason, launch->setup, 1);
 }
 
 /* Hands the items over. */
@@ -223,17 +298,25 @@ static void rank(Report *report) {
     for (size_t i = 0; i < BUFFER_COUNT(&report->kernels, KernelSum); i++) {
         KernelSum *sum = &BUFFER_ITEMS(&report->kernels, KernelSum)[i];
         quantities_add(&report->totals, &sum->totals);
-        sum->weight =
-            report->timed ? sum->time.total_ns : sum->totals.values[TALLY_WARP_INSTRUCTIONS];
+        quantities_add(&report->joined_totals, &sum->joined);
+        report->timed_launches += sum->time.count;
+        report->joined_launches += sum->joined_launches;
+        report->by_shape += sum->by_shape;
+        if (report->joined && !sum->launches)
+            memset(sum->totals.missing, true, sizeof sum->totals.missing);
+        sum->weight = report_has_times(report) ? sum->time.total_ns
+                                               : sum->totals.values[TALLY_WARP_INSTRUCTIONS];
         if (report->summary)
             sum->weight = kernel_trace_sum(report, sum)->traffic.requests;
-        if (sum->totals.missing[TALLY_WARP_INSTRUCTIONS] && selection_count(&report->metrics))
+        if (!report->joined && sum->totals.missing[TALLY_WARP_INSTRUCTIONS] &&
+            selection_count(&report->metrics))
             sum->weight =
                 metric_evaluate(selection_at(&report->metrics, 0)->metric, &sum->totals).count;
     }
     sort_items(&report->kernels, sizeof(KernelSum), compare_kernels);
     sort_items(&report->reasons, sizeof(ReasonSum), compare_reasons);
     sort_items(&report->fallbacks, sizeof(ReasonSum), compare_reasons);
+    sort_items(&report->unjoined, sizeof(ReasonSum), compare_reasons);
     sort_items(&report->uses, sizeof(CountsUse), compare_uses);
 }
 
@@ -257,7 +340,7 @@ static void drop_idle_metrics(Report *report, TallySet recorded) {
     Status ignored;
     for (size_t i = 0; i < report->request.recording_count; i++)
         selection_add_list(&asked, report->request.recordings[i].run.metrics, &ignored);
-    selection_drop_idle(&report->metrics, recorded | selection_tallies(&asked));
+    selection_drop_idle(&report->metrics, recorded | selection_tallies(&asked), report->joined);
     selection_clear(&asked);
 }
 
@@ -269,24 +352,27 @@ static bool check_recorded(const Report *report, TallySet recorded, Status *stat
         if (choice->named && metric_tallies(choice->metric) & ~recorded)
             return status_fail(status,
                                "%s was not recorded for any of these launches; record it with "
-                               "'warpmeter count --metrics %s'",
-                               choice->name, choice->name);
+                               "'warpmeter %s --metrics %s'",
+                               choice->name, report->joined ? "analyze" : "count", choice->name);
     }
-    return true;
+    return report->joined || !asked || selection_check_untimed(asked, status);
 }
 
 static const char *holdings(const Recording *recording) {
     return recording_is_timed(recording)    ? "times"
+           : recording_is_joined(recording) ? "times with counts"
            : recording_is_traced(recording) ? "a trace"
                                             : "counts";
 }
 
-/* Probes slow kernels down, so no run both counts and times. */
 static bool check_modes(Report *report, Status *status) {
     const ReportRequest *request = &report->request;
     const Recording *first = request->recordings;
     report->timed = recording_is_timed(first);
     report->traced = recording_is_traced(first);
+    report->joined = recording_is_joined(first);
+    for (size_t i = 0; report->joined && i < request->recording_count; i++)
+        report->once |= !first[i].second_run.mode;
     for (size_t i = 1; i < request->recording_count; i++) {
         bool swapped = recording_is_timed(&first[i]);
         const Recording *one = &first[swapped ? i : 0], *other = &first[swapped ? 0 : i];
@@ -323,6 +409,14 @@ static bool open_traces(Report *report, Status *status) {
 
 bool report_open(Report *report, const ReportRequest *request, Status *status) {
     *report = (Report){.request = *request};
+    if (join_is_due(request->recordings, request->recording_count)) {
+        if (!join_recordings(request->recordings, request->recording_count, &report->merged,
+                             status))
+            return false;
+        report->request.recordings = BUFFER_ITEMS(&report->merged, Recording);
+        report->request.recording_count = BUFFER_COUNT(&report->merged, Recording);
+    }
+    request = &report->request;
     if (!check_modes(report, status) ||
         (report->traced ? !open_traces(report, status)
                         : !report->timed && !select_metrics(report, status)))
@@ -340,13 +434,15 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
                      !buffer_extend(&report->kernel_ids, report->selected.size * sizeof(uint32_t));
     for (LaunchCursor cursor = {.report = report}; !summing.failed && report_next_launch(&cursor);)
         add_launch(&summing, &cursor);
+    join_pools(&summing);
+    report->unjoined = finish_groups(&summing, &summing.unjoined);
     report->kernels = finish_groups(&summing, &summing.kernels);
     report->reasons = finish_groups(&summing, &summing.reasons);
     report->fallbacks = finish_groups(&summing, &summing.fallbacks);
     report->uses = finish_groups(&summing, &summing.uses);
     interner_clear(&summing.reason_kernels);
     buffer_clear(&summing.key);
-    if (report->timed && !summing.failed)
+    if (report_has_times(report) && !summing.failed)
         summing.failed =
             !timing_init(&report->timing, request->recordings, request->recording_count);
     if (report->traced && !request->lists_accesses && report_check(report, !summing.failed, status))
@@ -373,4 +469,8 @@ void report_close(Report *report) {
     groups_clear(&report->cuts);
     trace_summary_free(report->summary);
     report->summary = NULL;
+    buffer_clear(&report->unjoined);
+    for (size_t i = 0; i < BUFFER_COUNT(&report->merged, Recording); i++)
+        recording_close(&BUFFER_ITEMS(&report->merged, Recording)[i]);
+    buffer_clear(&report->merged);
 }

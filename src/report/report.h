@@ -26,7 +26,8 @@ typedef struct {
     bool (*selects)(const void *filter, const char *mangled); /* NULL selects every kernel */
     const void *filter;
     ReportRows rows;
-    size_t top; /* the number of kernels in a table; 0 for all */
+    bool keeps_uses; /* for the formats that show instructions or source, whatever the rows */
+    size_t top;      /* the number of kernels in a table; 0 for all */
     /* For traces only. */
     AccessFilter accesses;
     Recording *baselines; /* timed runs of the same program */
@@ -40,8 +41,12 @@ typedef struct {
 typedef struct {
     const StoredSetup *setup; /* of the first launch */
     uint32_t id;              /* in order of first launch */
-    uint64_t launches;
+    uint64_t launches;        /* in a joined report, those counted; `time` has those timed */
     Quantities totals;
+    /* Over the launches that have both a time and counts, or, `by_shape`, the mean counts of
+     * others. */
+    Quantities joined;
+    uint64_t joined_launches, by_shape;
     TimeSum time;
     uint64_t by_events; /* launches */
     WideCount weight;
@@ -78,6 +83,11 @@ typedef struct {
     bool timed;          /* all the recordings are, and then no metric is shown */
     uint64_t launches, counted, filtered; /* `counted` stands for timed and traced too */
     uint64_t by_events;
+    bool joined, once; /* all the recordings have times and counts; some from a single run */
+    uint64_t timed_launches, joined_launches, by_shape; /* if joined */
+    Quantities joined_totals;
+    Buffer unjoined; /* ReasonSum of the launches that give no rates */
+    Buffer merged;   /* Recording: timed and counted ones, joined, which `request` then has */
     Timing timing;
     Quantities totals;
     Buffer kernels;   /* KernelSum, the most instructions or time first */
@@ -95,6 +105,15 @@ typedef struct {
 /* Close it in either case. */
 bool report_open(Report *report, const ReportRequest *request, Status *status);
 void report_close(Report *report);
+
+static inline bool report_has_times(const Report *report) {
+    return report->timed || report->joined;
+}
+
+/* From the sum that suits the metric. */
+static inline MetricValue kernel_metric(const KernelSum *kernel, const Metric *metric) {
+    return metric_evaluate(metric, metric_is_timed(metric) ? &kernel->joined : &kernel->totals);
+}
 
 bool report_write_table(const Report *report, const Page *page, Status *status);
 bool report_write_csv(const Report *report, FILE *out, Status *status);
@@ -132,7 +151,7 @@ size_t report_process_count(const Report *report);
 /* Fails if a recording turned out to be damaged, or else if `enough_memory` is false. */
 bool report_check(const Report *report, bool enough_memory, Status *status);
 
-/* For a launch that was not counted, all are missing. */
+/* For a launch that was not counted, all but those of its time are missing. */
 void launch_quantities(const StoredLaunch *launch, Quantities *quantities);
 /* As a fraction. */
 bool setup_occupancy(const StoredSetup *setup, double *occupancy);

@@ -28,9 +28,10 @@ static void add_metric_columns(Table *table, const Columns *columns) {
         table_add_column(table, selection_at(&columns->shown, i)->name, COLUMN_NUMBER);
 }
 
-static void add_metric_cell(Table *table, Columns *columns, size_t index,
-                            const Quantities *quantities) {
+static void add_metric_cell(Table *table, Columns *columns, size_t index, const Quantities *counts,
+                            const Quantities *joined) {
     const MetricChoice *choice = selection_at(&columns->shown, index);
+    const Quantities *quantities = metric_is_timed(choice->metric) ? joined : counts;
     MetricValue value = metric_evaluate(choice->metric, quantities);
     if (!value.known && metric_is_of_memory(choice->metric) &&
         metric_was_counted(choice->metric, quantities)) {
@@ -42,9 +43,10 @@ static void add_metric_cell(Table *table, Columns *columns, size_t index,
     value_add_readable(table_cell(table), choice, value);
 }
 
-static void add_metric_cells(Table *table, Columns *columns, const Quantities *quantities) {
+static void add_metric_cells(Table *table, Columns *columns, const Quantities *counts,
+                             const Quantities *joined) {
     for (size_t i = 0; i < selection_count(&columns->shown); i++)
-        add_metric_cell(table, columns, i, quantities);
+        add_metric_cell(table, columns, i, counts, joined);
 }
 
 /* Explains what the table leaves out, and clears the columns. */
@@ -55,8 +57,12 @@ static bool finish_columns(const Report *report, Columns *columns, const Page *p
         text_format(&text, "%s%s%s",
                     i ? ", " : "0 in every counted launch: ", selection_at(&columns->zero, i)->name,
                     i + 1 == zeros ? ". " : "");
+    size_t before = text.size;
+    selection_add_names(&columns->shown, metric_is_timed, "Timed: ", &text);
+    text_add(&text, text.size > before ? ". " : "");
     if (columns->has_gap)
-        text_add(&text, "A - marks a figure that was not counted. ");
+        text_add(&text,
+                 report->joined ? "A - is unknown. " : "A - marks a figure that was not counted. ");
     if (columns->hides_zeros)
         text_add(&text,
                  "A kernel's list leaves out the ways to reach memory that it did not use. ");
@@ -167,19 +173,20 @@ static void add_kernel_keys(Table *table, const Report *report, size_t rank) {
 static bool write_rows(const Report *report, Columns *columns, const Page *page) {
     Table table = kernel_table();
     table.folds_titles = !report->metrics_chosen;
-    table_add_column(&table, "Launches", COLUMN_NUMBER);
+    table_add_column(&table, report->joined ? "Counted" : "Launches", COLUMN_NUMBER);
     add_metric_columns(&table, columns);
     for (size_t rank = 0; rank < section_kernel_count(report); rank++) {
         add_kernel_keys(&table, report, rank);
         text_add_grouped_count(table_cell(&table), kernel_at(report, rank)->launches);
-        add_metric_cells(&table, columns, &kernel_at(report, rank)->totals);
+        add_metric_cells(&table, columns, &kernel_at(report, rank)->totals,
+                         &kernel_at(report, rank)->joined);
     }
     table.last_row_is_total = BUFFER_COUNT(&report->kernels, KernelSum) > 1;
     if (table.last_row_is_total) {
         table_cell(&table);
         table_kernel_cell(&table, "All counted");
         text_add_grouped_count(table_cell(&table), report->counted);
-        add_metric_cells(&table, columns, &report->totals);
+        add_metric_cells(&table, columns, &report->totals, &report->joined_totals);
     }
     return section_finish_table(&table, page);
 }
@@ -218,7 +225,8 @@ static bool write_lists(const Report *report, Columns *columns, const Page *page
                 continue;
             }
             text_add(table_cell(&table), choice->name);
-            add_metric_cell(&table, columns, i, &kernel_at(report, rank)->totals);
+            add_metric_cell(&table, columns, i, &kernel_at(report, rank)->totals,
+                            &kernel_at(report, rank)->joined);
         }
         written = section_finish_table(&table, page) && written;
     }
@@ -270,8 +278,11 @@ bool section_metrics_by_launch(const Report *report, const Page *page) {
     bool ranked = report_has_ranks(report);
     if (ranked)
         table_add_column(&table, "Process", COLUMN_TEXT);
-    if (report->counted != report->launches)
+    bool mixed = report->counted != report->launches || report->by_shape;
+    if (mixed)
         table_add_column(&table, "Status", COLUMN_TEXT);
+    if (report->joined)
+        table_add_column(&table, "Duration", COLUMN_NUMBER);
     add_metric_columns(&table, &columns);
     add_fact_columns(&table);
     bool written = true;
@@ -285,11 +296,15 @@ bool section_metrics_by_launch(const Report *report, const Page *page) {
         table_kernel_cell(&table, launch->setup->kernel->name);
         if (ranked)
             value_add_process(table_cell(&table), launch->setup->process);
-        if (report->counted != report->launches)
+        if (mixed)
             text_add_printable(table_cell(&table), launch->outcome->status);
         Quantities quantities;
         launch_quantities(launch, &quantities);
-        add_metric_cells(&table, &columns, &quantities);
+        if (report->joined && launch->duration_ns < 0)
+            text_add(table_cell(&table), "-");
+        else if (report->joined)
+            value_add_duration(table_cell(&table), (uint64_t)launch->duration_ns);
+        add_metric_cells(&table, &columns, &quantities, &quantities);
         MetricValue occupancy = {0};
         occupancy.known = setup_occupancy(launch->setup, &occupancy.fraction);
         add_fact_cells(&table, &(KernelSum){.setup = launch->setup}, occupancy);

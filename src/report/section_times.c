@@ -193,21 +193,30 @@ static void write_peaks(const Report *report, const Page *page, Buffer *text) {
     }
 }
 
-bool section_times(const Report *report, const Page *page) {
+static bool write_gpus_and_peaks(const Report *report, const Page *page) {
     const Timing *timing = &report->timing;
-    bool written = write_kernels(report, page) && write_transfers(report, page) &&
-                   write_calls(report, page) && write_ranges(report, page);
     if (timing->gpus.items.size || timing->memories.items.size)
         fputc('\n', page->out);
     Buffer text = {0};
     for (size_t i = 0; i < GROUPS_COUNT(&timing->gpus, GpuSum); i++)
         write_gpu(report, GROUPS_AT(&timing->gpus, GpuSum, i), page, &text);
-    if (report->counted > report->by_events)
+    if (report->timed_launches > report->by_events)
         page_paragraph(
             page, TONE_FAINT, 0,
             "Launch calls and idle time include adding the stamps, once for each kernel.");
     write_peaks(report, page, &text);
-    written = written && !text.failed;
+    bool enough_memory = !text.failed;
     buffer_clear(&text);
-    return written;
+    return enough_memory;
+}
+
+bool section_times(const Report *report, const Page *page) {
+    return write_kernels(report, page) && write_transfers(report, page) &&
+           write_calls(report, page) && write_ranges(report, page) &&
+           write_gpus_and_peaks(report, page);
+}
+
+bool section_other_times(const Report *report, const Page *page) {
+    return write_transfers(report, page) && write_ranges(report, page) &&
+           write_gpus_and_peaks(report, page);
 }

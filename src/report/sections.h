@@ -35,6 +35,8 @@ bool section_opcodes(const Report *report, const Page *page);
 bool section_instructions(const Report *report, const Page *page);
 
 bool section_times(const Report *report, const Page *page);
+/* The same without its kernels and calls. */
+bool section_other_times(const Report *report, const Page *page);
 bool section_activity_trace(const Report *report, const Page *page);
 bool section_call_trace(const Report *report, const Page *page);
 bool section_range_trace(const Report *report, const Page *page);

@@ -1,6 +1,7 @@
 /* The report for a terminal: what ran, one of the sections, and what has no figures. */
 #include <inttypes.h>
 
+#include "report/roofline_output.h"
 #include "report/sections.h"
 #include "report/trace_notes.h"
 #include "report/trace_summary.h"
@@ -80,7 +81,7 @@ static void write_run(const Report *report, const Recording *recording, const Pa
     text_format(text, "%.*s%s", (int)size, run->command, run->command[size] ? "..." : "");
     add_devices(text, recording);
     add_rank(text, recording);
-    size_t processes = BUFFER_COUNT(&recording->processes, StoredProcess);
+    size_t processes = recording_process_count(recording);
     if (processes > 1)
         text_format(text, ", %zu processes", processes);
     if (run->exit_code != WIRE_NONE && run->exit_code)
@@ -111,7 +112,7 @@ static uint32_t timer_step_ns(const Report *report) {
 }
 
 static void add_methods(Buffer *text, const Report *report) {
-    bool stamps = report->counted > report->by_events,
+    bool stamps = report->timed_launches > report->by_events,
          transfers = report->timing.transfers.items.size;
     if (!stamps && !report->by_events && !transfers)
         return;
@@ -153,6 +154,29 @@ static void write_timed_overview(const Report *report, const Page *page, Buffer 
     text_add(text, ".");
     add_methods(text, report);
     say(page, TONE_PLAIN, 0, text);
+}
+
+static void write_joined_overview(const Report *report, const Page *page, Buffer *text) {
+    text_add(text, report->once ? "One run timed " : "Two runs: the first timed ");
+    add_launches(text, report->timed_launches);
+    text_add(text, report->once ? " and counted " : ", the second counted ");
+    text_add_grouped_count(text, report->counted);
+    if (report->once) {
+        text_add(text, " more");
+    } else {
+        text_add(text, ", and ");
+        text_add_grouped_count(text, report->joined_launches);
+        text_add(text, plural(report->joined_launches, " is joined", " are joined"));
+    }
+    text_add(text, ".");
+    add_methods(text, report);
+    text_add(text, " Counts are exact unless marked " MODELLED_MARK " as modelled.");
+    say(page, TONE_PLAIN, 0, text);
+}
+
+static bool section_analysis(const Report *report, const Page *page) {
+    return section_roofline(report, page) && section_metrics_by_kernel(report, page) &&
+           section_other_times(report, page);
 }
 
 static void add_trace_size(Buffer *text, const Report *report) {
@@ -245,10 +269,16 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
         section_paragraph(page, TONE_WARNING, "Timed by events, in place of stamps:");
     for (size_t i = 0; i < BUFFER_COUNT(&report->fallbacks, ReasonSum); i++)
         write_reason(&BUFFER_ITEMS(&report->fallbacks, ReasonSum)[i], page, text);
+    if (report->unjoined.size)
+        section_paragraph(page, TONE_WARNING,
+                          "With a time or counts but not both, and so in no rate:");
+    for (size_t i = 0; i < BUFFER_COUNT(&report->unjoined, ReasonSum); i++)
+        write_reason(&BUFFER_ITEMS(&report->unjoined, ReasonSum)[i], page, text);
     uint64_t lost = report->timing.lost_transfers;
     if (report->reasons.size || lost)
         section_paragraph(page, TONE_WARNING,
                           report->timed    ? "Not timed, and so in none of the figures:"
+                          : report->joined ? "Not measured, and so in none of the figures:"
                           : report->traced ? "Not traced, and so in none of the figures:"
                                            : "Not counted, and so in none of the figures:");
     if (lost) {
@@ -283,12 +313,15 @@ bool report_write_table(const Report *report, const Page *page, Status *status) 
     };
     bool (*section)(const Report *, const Page *) =
         sections[report->request.rows][report->traced ? 2 : report->timed];
+    if (report->joined && (!section || report->request.rows == ROWS_KERNEL))
+        section = section ? section_analysis : sections[report->request.rows][1];
     if (!section)
         return status_fail(status, "these recordings hold no such rows");
     Buffer text = {0};
     for (size_t i = 0; i < report->request.recording_count; i++)
         write_run(report, &report->request.recordings[i], page, &text);
     (report->timed    ? write_timed_overview
+     : report->joined ? write_joined_overview
      : report->traced ? write_traced_overview
                       : write_overview)(report, page, &text);
     bool enough_memory = section(report, page) && (report->request.rows != ROWS_KERNEL ||

@@ -77,6 +77,8 @@ void value_add_readable(Buffer *text, const MetricChoice *choice, MetricValue va
         text_add_grouped_count(text, value.count);
     else if (choice->unit == UNIT_PERCENT)
         value_add_percent(text, value.fraction);
+    else if (choice->unit != UNIT_RATIO)
+        value_add_scaled(text, value.fraction, choice->unit == UNIT_FLOPS ? "FLOP/s" : "B/s");
     else
         text_format(text, "%.2f", value.fraction * choice->scale);
 }
@@ -98,17 +100,22 @@ void value_add_duration(Buffer *text, uint64_t duration_ns) {
     add_scaled(text, (double)duration_ns, units, COUNT_OF(units));
 }
 
-static const char *const size_units[] = {"B", "kB", "MB", "GB", "TB"};
+void value_add_scaled(Buffer *text, double value, const char *unit) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+    add_scaled(text, value, prefixes, COUNT_OF(prefixes));
+    text_add(text, unit);
+    text->size -= text->size && text->data[text->size - 1] == ' ';
+}
 
 void value_add_bytes(Buffer *text, WideCount bytes) {
-    add_scaled(text, (double)bytes, size_units, COUNT_OF(size_units));
+    value_add_scaled(text, (double)bytes, "B");
 }
 
 void value_add_throughput(Buffer *text, WideCount bytes, uint64_t duration_ns) {
     if (duration_ns)
-        add_scaled(text, 1e9 * (double)bytes / (double)duration_ns, size_units,
-                   COUNT_OF(size_units));
-    text_add(text, duration_ns ? "/s" : "-");
+        value_add_scaled(text, 1e9 * (double)bytes / (double)duration_ns, "B/s");
+    else
+        text_add(text, "-");
 }
 
 void value_add_signed(Buffer *text, int64_t number) {

@@ -30,6 +30,8 @@ void value_add_percent(Buffer *text, double fraction);
 
 /* For people: four digits at most, in the unit that suits. Units of size are powers of 1000. */
 void value_add_duration(Buffer *text, uint64_t duration_ns);
+/* As 12.35 G, and then the unit. */
+void value_add_scaled(Buffer *text, double value, const char *unit);
 void value_add_bytes(Buffer *text, WideCount bytes);
 /* "-" where no time passed. */
 void value_add_throughput(Buffer *text, WideCount bytes, uint64_t duration_ns);

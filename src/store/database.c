@@ -19,7 +19,8 @@ void database_open(Database *database, const char *path, bool writable) {
     *database = (Database){0};
     /* SQLite gives a meaning of its own to names that start with "file:" or ":". */
     Buffer plain = {0};
-    text_format(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
+    if (path)
+        text_format(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
     /* No locks: a recording has one writer, then never changes, and cluster file systems often
      * refuse them. */
     int access = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
@@ -63,6 +64,15 @@ bool database_step(Database *database, sqlite3_stmt *statement) {
     int result = sqlite3_step(statement);
     check(database, result);
     return result == SQLITE_ROW;
+}
+
+bool database_has_table(Database *database, const char *name) {
+    sqlite3_stmt *row = database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = ?");
+    if (row)
+        sqlite3_bind_text(row, 1, name, -1, SQLITE_STATIC);
+    bool found = database_step(database, row);
+    sqlite3_finalize(row);
+    return found;
 }
 
 void database_seek(sqlite3_stmt *statement, int64_t key) {

@@ -21,6 +21,7 @@ typedef struct {
     const void *blob; /* of `number` bytes */
 } SqlValue;
 
+/* With no path, it is temporary. */
 void database_open(Database *database, const char *path, bool writable);
 /* Finalises every statement too. */
 void database_close(Database *database);
@@ -32,6 +33,7 @@ sqlite3_stmt *database_prepare(Database *database, const char *sql);
 sqlite3_stmt *database_prepare_built(Database *database, Buffer *sql);
 /* Whether there is another row. */
 bool database_step(Database *database, sqlite3_stmt *statement);
+bool database_has_table(Database *database, const char *name);
 /* Starts a query afresh, with `key` as its parameter. */
 void database_seek(sqlite3_stmt *statement, int64_t key);
 void database_write(Database *database, sqlite3_stmt *statement, const SqlValue *values,

@@ -200,7 +200,12 @@ static void add_notices(const Recording *recording, const Process *process) {
         const StoredOutcome *outcome = &BUFFER_ITEMS(&recording->outcomes, StoredOutcome)[i];
         const Shortfall *shortfall = &BUFFER_ITEMS(&process->shortfalls, Shortfall)[i];
         bool by_events = text_equal(outcome->timed_by, "events");
-        bool whole = text_equal(outcome->status, "timed") || text_equal(outcome->status, "counted");
+        bool whole = !*outcome->reason;
+        if (shortfall->launches && *outcome->unjoined)
+            nvprof_add_notice(profile, "%" PRIu64 " kernel %s (first: %.200s) without rates: %s",
+                              shortfall->launches,
+                              plural(shortfall->launches, "launch", "launches"),
+                              shortfall->first_kernel, outcome->unjoined);
         if (!shortfall->launches || (whole && !by_events) || nvprof_is_filtered(outcome))
             continue;
         const char *reason = by_events ? outcome->fallback : outcome->reason;

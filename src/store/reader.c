@@ -121,7 +121,8 @@ static void read_process(Recording *recording, sqlite3_stmt *row, void *item) {
                                              .init_result = sqlite3_column_int(row, 4),
                                              .rank = column_optional(row, 5),
                                              .rank_count = column_optional(row, 6),
-                                             .launcher = keep(recording, row, 7)};
+                                             .launcher = keep(recording, row, 7),
+                                             .in_second_run = sqlite3_column_int(row, 8) != 0};
 }
 
 static void read_device(Recording *recording, sqlite3_stmt *row, void *item) {
@@ -131,7 +132,13 @@ static void read_device(Recording *recording, sqlite3_stmt *row, void *item) {
                                            .sm = column_optional(row, 3),
                                            .sm_count = column_optional(row, 4),
                                            .max_threads_per_sm = column_optional(row, 5),
-                                           .timer_step_ns = column_optional(row, 6)};
+                                           .timer_step_ns = column_optional(row, 6),
+                                           .clock_khz = column_optional(row, 7),
+                                           .memory_clock_khz = column_optional(row, 8),
+                                           .memory_bus_bits = column_optional(row, 9),
+                                           .l2_bytes = column_optional(row, 10),
+                                           .fp64_ratio = column_optional(row, 11),
+                                           .integrated = sqlite3_column_int(row, 12) != 0};
 }
 
 static void read_function(Recording *recording, sqlite3_stmt *row, void *item) {
@@ -184,8 +191,9 @@ static void read_setup(Recording *recording, sqlite3_stmt *row, void *item) {
 }
 
 static void read_outcome(Recording *recording, sqlite3_stmt *row, void *item) {
-    *(StoredOutcome *)item = (StoredOutcome){keep(recording, row, 1), keep(recording, row, 2),
-                                             keep(recording, row, 3), keep(recording, row, 4)};
+    *(StoredOutcome *)item = (StoredOutcome){
+        keep(recording, row, 1), keep(recording, row, 2), keep(recording, row, 3),
+        keep(recording, row, 4), keep(recording, row, 5), sqlite3_column_int(row, 6) != 0};
 }
 
 static void read_table(Recording *recording, Buffer *rows, size_t size,
@@ -208,36 +216,66 @@ static void read_table(Recording *recording, Buffer *rows, size_t size,
     (recording->has_timeline ? "SELECT " columns ", " added " FROM " rest                          \
                              : "SELECT " columns ", " nulls " FROM " rest)
 
+/* Likewise, and then with those that came with rates. */
+#define WITH_RATES(columns, added, nulls, later, later_nulls, rest)                                \
+    (recording->has_rates                                                                          \
+         ? "SELECT " columns ", " added ", " later " FROM " rest                                   \
+         : WITH_TIMELINE(columns, added ", " later_nulls, nulls ", " later_nulls, rest))
+
+static bool read_run(Recording *recording, sqlite3_stmt *row, StoredRun *run) {
+    if (!database_step(&recording->database, row))
+        return false;
+    *run = (StoredRun){keep(recording, row, 0), keep(recording, row, 1),
+                       keep(recording, row, 2), keep(recording, row, 3),
+                       keep(recording, row, 4), keep(recording, row, 5),
+                       keep(recording, row, 6), column_optional(row, 7),
+                       column_optional(row, 8), column_within(recording, row, 9, 0, INT64_MAX / 2)};
+    return true;
+}
+
+static void read_runs(Recording *recording) {
+    sqlite3_stmt *rows = database_prepare(
+        &recording->database, WITH_TIMELINE("mode, warpmeter_version, command, host, started_at, "
+                                            "metrics, partial, exit_code, exit_signal",
+                                            "start_unix_ns", "NULL", "wm_run ORDER BY id"));
+    StoredRun *run = &recording->run, *second = &recording->second_run;
+    if (!read_run(recording, rows, run))
+        database_fail(&recording->database, "it holds no run");
+    if (!read_run(recording, rows, second))
+        return;
+    run->mode = "analyze";
+    run->metrics = second->metrics;
+    if (!*second->partial)
+        return;
+    Buffer both = {0};
+    text_format(&both, "%s%sin the counted run, %s", run->partial, *run->partial ? "; " : "",
+                second->partial);
+    run->partial =
+        both.failed ? second->partial : recording_keep_text(recording, text_string(&both));
+    buffer_clear(&both);
+}
+
 static void read_tables(Recording *recording) {
     Database *database = &recording->database;
-    recording->has_timeline = database_step(
-        database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_api'"));
-    recording->has_terms = database_step(
-        database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_term'"));
-    sqlite3_stmt *run = database_prepare(
-        database, WITH_TIMELINE("mode, warpmeter_version, command, host, started_at, "
-                                "metrics, partial, exit_code, exit_signal",
-                                "start_unix_ns", "NULL", "wm_run"));
-    if (database_step(database, run))
-        recording->run = (StoredRun){
-            keep(recording, run, 0), keep(recording, run, 1),
-            keep(recording, run, 2), keep(recording, run, 3),
-            keep(recording, run, 4), keep(recording, run, 5),
-            keep(recording, run, 6), column_optional(run, 7),
-            column_optional(run, 8), column_within(recording, run, 9, 0, INT64_MAX / 2)};
-    else
-        database_fail(database, "it holds no run");
+    recording->has_timeline = database_has_table(database, "wm_api");
+    recording->has_terms = database_has_table(database, "wm_term");
+    recording->has_rates = database_step(
+        database, database_prepare(database, "SELECT 1 FROM sqlite_master WHERE name = 'wm_launch' "
+                                             "AND instr(sql, 'busy_ns')"));
+    read_runs(recording);
     read_table(recording, &recording->notices, sizeof(char *), read_text,
                "SELECT id, text FROM wm_notice ORDER BY id");
     read_table(recording, &recording->opcodes, sizeof(char *), read_text,
                "SELECT id, name FROM wm_opcode ORDER BY id");
     read_table(recording, &recording->processes, sizeof(StoredProcess), read_process,
                WITH_TIMELINE("id, program, pid, driver_version, init_result",
-                             "rank, rank_count, launcher", "NULL, NULL, NULL",
+                             "rank, rank_count, launcher, run", "NULL, NULL, NULL, 0",
                              "wm_process ORDER BY id"));
-    read_table(recording, &recording->devices, sizeof(StoredDevice), read_device,
-               WITH_TIMELINE("id, name, ordinal, sm, sm_count, max_threads_per_sm", "timer_step_ns",
-                             "NULL", "wm_device ORDER BY id"));
+    read_table(
+        recording, &recording->devices, sizeof(StoredDevice), read_device,
+        WITH_RATES("id, name, ordinal, sm, sm_count, max_threads_per_sm", "timer_step_ns", "NULL",
+                   "clock_khz, memory_clock_khz, memory_bus_bits, l2_bytes, fp64_ratio, integrated",
+                   "NULL, NULL, NULL, NULL, NULL, NULL", "wm_device ORDER BY id"));
     read_table(recording, &recording->kernels, sizeof(StoredKernel), read_kernel,
                "SELECT id, name, demangled, library, device, registers, static_shared_bytes, "
                "local_bytes FROM wm_kernel ORDER BY id");
@@ -246,8 +284,8 @@ static void read_tables(Recording *recording) {
                "block_z, dynamic_shared_bytes, blocks_per_sm, warps_per_sm, limiter FROM wm_setup "
                "ORDER BY id");
     read_table(recording, &recording->outcomes, sizeof(StoredOutcome), read_outcome,
-               WITH_TIMELINE("id, status, reason", "timed_by, fallback", "NULL, NULL",
-                             "wm_outcome ORDER BY id"));
+               WITH_RATES("id, status, reason", "timed_by, fallback", "NULL, NULL",
+                          "unjoined, by_shape", "NULL, NULL", "wm_outcome ORDER BY id"));
     if (!recording->has_timeline)
         return;
     read_table(recording, &recording->functions, sizeof(StoredFunction), read_function,
@@ -272,13 +310,17 @@ bool recording_open(Recording *recording, const char *path, Status *status) {
     *recording = (Recording){.path = path};
     if (!check_header(path, status))
         return false;
+    database_open(&recording->database, path, false);
+    return recording_load(recording, status);
+}
+
+bool recording_load(Recording *recording, Status *status) {
     recording->cache = calloc(CACHED_COUNTS, sizeof *recording->cache);
     if (!recording->cache)
         return status_no_memory(status);
     for (size_t i = 0; i < CACHED_COUNTS; i++)
         recording->cache[i].id = WIRE_NONE;
     Database *database = &recording->database;
-    database_open(database, path, false);
 #ifdef SQLITE_DBCONFIG_ENABLE_VIEW
     /* Only tables are read, and a view under a table's name could run for ever. */
     if (!database->failed)
@@ -286,9 +328,9 @@ bool recording_open(Recording *recording, const char *path, Status *status) {
 #endif
     database_run(database, "BEGIN");
     read_tables(recording);
-    recording->launches =
-        database_prepare(database, WITH_TIMELINE(LAUNCH_COLUMNS, "call, graph_launch", "NULL, NULL",
-                                                 "wm_launch ORDER BY id"));
+    recording->launches = database_prepare(
+        database, WITH_RATES(LAUNCH_COLUMNS, "call, graph_launch", "NULL, NULL", "warp_ns, busy_ns",
+                             "NULL, NULL", "wm_launch ORDER BY id"));
     recording->counts = database_prepare(database, "SELECT code, * FROM wm_counts WHERE id = ?");
     recording->slots = database_prepare(database, "SELECT slots FROM wm_counts WHERE id = ?");
     find_tally_columns(recording);
@@ -340,6 +382,7 @@ void recording_rewind(Recording *recording) {
 void recording_read_launch(Recording *recording, sqlite3_stmt *row, StoredLaunch *launch) {
     uint32_t counts = column_optional(row, 3);
     int64_t duration_ns = recording_column_duration(recording, row, 5);
+    bool stamped = duration_ns >= 0 && sqlite3_column_type(row, 10) == SQLITE_INTEGER;
     *launch = (StoredLaunch){
         .id = (uint64_t)sqlite3_column_int64(row, 0),
         .setup = REFERRED(recording, setups, StoredSetup, column_optional(row, 1)),
@@ -349,7 +392,9 @@ void recording_read_launch(Recording *recording, sqlite3_stmt *row, StoredLaunch
         .duration_ns = duration_ns,
         .host_time_ns = sqlite3_column_int64(row, 6),
         .call = (uint64_t)sqlite3_column_int64(row, 7),
-        .graph_launch = (uint64_t)sqlite3_column_int64(row, 8)};
+        .graph_launch = (uint64_t)sqlite3_column_int64(row, 8),
+        .warp_ns = stamped ? column_within(recording, row, 9, 0, INT64_MAX) : -1,
+        .busy_ns = stamped ? column_within(recording, row, 10, 0, INT64_MAX) : -1};
 }
 
 bool recording_next_launch(Recording *recording, StoredLaunch *launch) {
@@ -361,6 +406,17 @@ bool recording_next_launch(Recording *recording, StoredLaunch *launch) {
 
 bool recording_is_timed(const Recording *recording) {
     return text_equal(recording->run.mode, "time");
+}
+
+bool recording_is_joined(const Recording *recording) {
+    return text_equal(recording->run.mode, "analyze");
+}
+
+size_t recording_process_count(const Recording *recording) {
+    size_t count = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&recording->processes, StoredProcess); i++)
+        count += !BUFFER_ITEMS(&recording->processes, StoredProcess)[i].in_second_run;
+    return count;
 }
 
 bool recording_check(const Recording *recording, Status *status) {

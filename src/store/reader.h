@@ -18,6 +18,7 @@ typedef struct {
     uint32_t pid, driver_version;
     int init_result;
     uint32_t id, rank, rank_count;
+    bool in_second_run;
     const char *launcher; /* of a rank: mpirun, srun or torchrun */
 } StoredProcess;
 
@@ -32,6 +33,9 @@ typedef struct {
     const char *name;
     uint32_t ordinal, sm, sm_count, max_threads_per_sm;
     uint32_t id, timer_step_ns;
+    uint32_t clock_khz, memory_clock_khz, memory_bus_bits, l2_bytes,
+        fp64_ratio; /* as in WireSpeeds */
+    bool integrated;
 } StoredDevice;
 
 typedef struct {
@@ -51,9 +55,11 @@ typedef struct {
 } StoredSetup;
 
 typedef struct {
-    const char *status;              /* counted, timed, filtered, skipped, graph or lost */
-    const char *reason;              /* why it was neither counted nor timed */
+    const char *status;              /* counted, timed, joined, filtered, skipped, graph or lost */
+    const char *reason;              /* why a run did not count or time it */
     const char *timed_by, *fallback; /* stamps or events; why it took events */
+    const char *unjoined;            /* why it was paired with no launch of the other run */
+    bool by_shape; /* it has a partner among those of its shape, but which is unknown */
 } StoredOutcome;
 
 /* What copies or memsets have in common. */
@@ -81,11 +87,14 @@ typedef struct {
     int64_t duration_ns;            /* negative if unknown, and then so is the start */
     int64_t start_ns, host_time_ns; /* from the run's start: on the GPU, and of the launch */
     uint64_t call, graph_launch;    /* numbers within the process, or 0 */
+    int64_t warp_ns, busy_ns;       /* as in a WireResidence; negative if unknown */
 } StoredLaunch;
 
 typedef struct {
     const char *path; /* borrowed */
-    StoredRun run;
+    /* Of two runs, the first stands for both: its mode is analyze, and it has the other's metrics
+     * and reason to be partial. The second's mode is NULL if there is none. */
+    StoredRun run, second_run;
     /* Arrays by id: of strings for notices and opcodes, and of the types above for the others. */
     Buffer notices, opcodes, processes, devices, kernels, setups, outcomes, functions, routes;
 
@@ -93,8 +102,8 @@ typedef struct {
     Database database;
     Buffer strings;
     sqlite3_stmt *launches, *counts, *slots, *call;
-    bool has_timeline; /* the earliest recordings lack its tables and columns */
-    bool has_terms;    /* likewise */
+    bool has_timeline;         /* the earliest recordings lack its tables and columns */
+    bool has_terms, has_rates; /* likewise */
     int tally_columns[TALLY_COUNT];
     StoredCounts *cache;
 } Recording;
@@ -106,6 +115,11 @@ void recording_close(Recording *recording);
 /* Whether the run timed its work, and so counted nothing. */
 bool recording_is_timed(const Recording *recording);
 
+/* Whether it has both times and counts: from two runs, or from one that did some of each. */
+bool recording_is_joined(const Recording *recording);
+/* Those of the first run. */
+size_t recording_process_count(const Recording *recording);
+
 /* Launches come in launch order. After the last, or an error, ask recording_check. */
 void recording_rewind(Recording *recording);
 bool recording_next_launch(Recording *recording, StoredLaunch *launch);
@@ -115,6 +129,9 @@ bool recording_check(const Recording *recording, Status *status);
 
 /* A copy that lives as long as the recording. */
 const char *recording_keep_text(Recording *recording, const char *text);
+
+/* The rest of recording_open, for a database that is open already. */
+bool recording_load(Recording *recording, Status *status);
 
 /* For the store's other readers. Each marks the recording as damaged if its check fails. */
 const void *recording_referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id);
@@ -129,7 +146,7 @@ int64_t recording_column_time(Recording *recording, sqlite3_stmt *row, int colum
 /* -1 for NULL. */
 int64_t recording_column_duration(Recording *recording, sqlite3_stmt *row, int column);
 #define LAUNCH_COLUMNS "id, setup, outcome, counts, start_ns, duration_ns, host_time_ns"
-/* From those columns, then call and graph_launch. */
+/* From those columns, then call, graph_launch, warp_ns and busy_ns. */
 void recording_read_launch(Recording *recording, sqlite3_stmt *row, StoredLaunch *launch);
 
 #endif

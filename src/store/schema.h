@@ -17,6 +17,9 @@
 #define MAX_TIME_NS ((int64_t)1 << 56)
 #define MAX_BYTES ((int64_t)1 << 56)
 
+#define LAUNCH_TABLE_COLUMNS 11
+#define INSERT_OUTCOME "INSERT INTO wm_outcome VALUES(?, ?, ?, ?, ?, ?, ?)"
+
 void schema_create(Database *database);
 
 #endif

@@ -218,8 +218,18 @@ static bool on_counts(EventStream *stream, Span payload, Status *status) {
     return true;
 }
 
+static void end_stamped(EventStream *stream, const Waiting *waiting,
+                        const WireResidence *residence) {
+    WireTime time = {.start_ns = waiting->start_ns,
+                     .duration_ns = waiting->duration_ns,
+                     .method = WIRE_BY_STAMPS};
+    recorder_end_timed(stream->recorder, waiting->row, &time, residence, "");
+}
+
 static void end_lost(EventStream *stream, const Waiting *waiting, const char *reason) {
-    if (!stream_salvage_trace(stream, waiting, reason))
+    if (waiting->has_time)
+        end_stamped(stream, waiting, NULL);
+    else if (!stream_salvage_trace(stream, waiting, reason))
         recorder_end_uncounted(stream->recorder, waiting->row, "lost", reason);
 }
 
@@ -256,9 +266,40 @@ static bool on_time(EventStream *stream, Span payload, Status *status) {
     if (waiting->outcome != WIRE_TIMED)
         return status_fail(status, "a time came for a launch that is %s",
                            waiting->outcome == WIRE_COUNTED ? "counted" : "traced");
-    recorder_end_timed(stream->recorder, waiting->row, &time,
+    if (time.method == WIRE_BY_STAMPS && recorder_awaits_residence(stream->recorder)) {
+        waiting->has_time = true;
+        waiting->start_ns = time.start_ns;
+        waiting->duration_ns = time.duration_ns;
+        return true;
+    }
+    recorder_end_timed(stream->recorder, waiting->row, &time, NULL,
                        (const char *)interner_key(&stream->fallbacks, waiting->fallback).data);
     stream_end_waiting(stream, waiting);
+    return true;
+}
+
+static bool on_residence(EventStream *stream, Span payload, Status *status) {
+    WireResidence residence;
+    if (!event_unpack(payload, &residence, sizeof residence, NULL, 0, status) ||
+        !check_at_most(residence.warp_ns, INT64_MAX, "residence", status) ||
+        !check_at_most(residence.busy_ns, INT64_MAX, "residence", status))
+        return false;
+    Waiting *waiting = stream_find_waiting(stream, residence.launch, status);
+    if (!waiting)
+        return false;
+    if (!waiting->has_time)
+        return status_fail(status, "a residence came before its launch's time");
+    end_stamped(stream, waiting, &residence);
+    stream_end_waiting(stream, waiting);
+    return true;
+}
+
+static bool on_speeds(EventStream *stream, Span payload, Status *status) {
+    WireSpeeds speeds;
+    if (!event_unpack(payload, &speeds, sizeof speeds, NULL, 0, status) ||
+        !translate_device(stream, &speeds.device, status))
+        return false;
+    recorder_set_speeds(stream->recorder, &speeds);
     return true;
 }
 
@@ -376,6 +417,8 @@ static bool on_event(EventStream *stream, uint32_t event, Span payload, Status *
         [WIRE_TICKET] = stream_on_ticket,
         [WIRE_ACCESSES] = stream_on_accesses,
         [WIRE_TRACE_END] = stream_on_trace_end,
+        [WIRE_SPEEDS] = on_speeds,
+        [WIRE_RESIDENCE] = on_residence,
     };
     if (event >= COUNT_OF(handlers) || !handlers[event])
         return status_fail(status, "event %u is unknown", event);
@@ -432,16 +475,18 @@ void event_stream_close(EventStream *stream, const char *fate) {
         [WIRE_COUNTED] = "counts", [WIRE_TIMED] = "time", [WIRE_TRACED] = "last accesses"};
     drop_ended(stream);
     Status reason;
+    bool lost = false;
     for (size_t i = 0; i < BUFFER_COUNT(&stream->waiting, Waiting); i++) {
         const Waiting *waiting = &BUFFER_ITEMS(&stream->waiting, Waiting)[i];
         status_set(&reason, "its %s had not arrived when the process %s", awaited[waiting->outcome],
                    stream->broken ? "sent an invalid event" : fate);
         end_lost(stream, waiting, reason.message);
+        lost |= !waiting->has_time;
     }
     stream_close_tickets(stream);
     for (size_t i = 0; i < BUFFER_COUNT(&stream->apis, ApiRow); i++)
         recorder_end_api(stream->recorder, &BUFFER_ITEMS(&stream->apis, ApiRow)[i]);
-    if (stream->greeted && (!stream->finished || stream->waiting.size || stream->unread.size)) {
+    if (stream->greeted && (!stream->finished || lost || stream->unread.size)) {
         status_set(&reason, "process %u %s", stream->pid, fate);
         recorder_mark_partial(stream->recorder, reason.message);
     }

@@ -19,6 +19,8 @@ typedef struct {
     uint32_t fallback; /* of one that is timed, a number among the stream's */
     uint32_t ticket;   /* of one that is traced; WIRE_NONE until it is announced */
     bool ended;
+    bool has_time; /* and waits only for its residence */
+    uint64_t start_ns, duration_ns;
 } Waiting;
 
 struct EventStream {

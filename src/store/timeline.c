@@ -4,7 +4,8 @@
 #include "store/schema.h"
 
 /* In the places of a launch's columns, with NULL for the outcome. */
-#define TRANSFER_COLUMNS "id, route, NULL, NULL, start_ns, duration_ns, bytes, call, NULL"
+#define TRANSFER_COLUMNS                                                                           \
+    "id, route, NULL, NULL, start_ns, duration_ns, bytes, call, NULL, NULL, NULL"
 #define CALL_COLUMNS "id, api, thread, result, start_ns, duration_ns"
 #define CALL_MASK (((uint64_t)1 << CALL_BITS) - 1)
 
@@ -69,13 +70,13 @@ static bool read_kernel(Recording *recording, sqlite3_stmt *row, StoredActivity 
 }
 
 bool timeline_next_activity(TimelineCursor *cursor, StoredActivity *activity) {
-    sqlite3_stmt *row =
-        next_row(cursor,
-                 "SELECT " LAUNCH_COLUMNS
-                 ", call, graph_launch FROM wm_launch WHERE typeof(duration_ns) = 'integer' "
-                 "UNION ALL SELECT " TRANSFER_COLUMNS
-                 " FROM wm_transfer WHERE typeof(duration_ns) = 'integer'",
-                 "start_ns, id");
+    sqlite3_stmt *row = next_row(
+        cursor,
+        "SELECT " LAUNCH_COLUMNS
+        ", call, graph_launch, NULL, NULL FROM wm_launch WHERE typeof(duration_ns) = 'integer' "
+        "UNION ALL SELECT " TRANSFER_COLUMNS
+        " FROM wm_transfer WHERE typeof(duration_ns) = 'integer'",
+        "start_ns, id");
     if (!row)
         return false;
     return (sqlite3_column_type(row, 2) == SQLITE_NULL ? read_transfer : read_kernel)(

@@ -16,10 +16,11 @@
 static const char *const insertions[TABLE_COUNT] = {
     [TABLE_NOTICE] = "INSERT INTO wm_notice VALUES(?, 0, ?)",
     [TABLE_PROCESS] = "INSERT INTO wm_process VALUES(?, 0, ?, ?, ?, ?, NULL, NULL, NULL)",
-    [TABLE_DEVICE] = "INSERT INTO wm_device VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+    [TABLE_DEVICE] = ("INSERT INTO wm_device VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                      "NULL, NULL, NULL, NULL, NULL, NULL, NULL)"),
     [TABLE_KERNEL] = "INSERT INTO wm_kernel VALUES(?, ?, ?, ?, ?, ?, ?, ?)",
     [TABLE_SETUP] = "INSERT INTO wm_setup VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-    [TABLE_OUTCOME] = "INSERT INTO wm_outcome VALUES(?, ?, ?, ?, ?)",
+    [TABLE_OUTCOME] = INSERT_OUTCOME,
     [TABLE_ROUTE] = "INSERT INTO wm_route VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
     [TABLE_API] = "INSERT INTO wm_api VALUES(?, ?, ?, ?, 0, 0, NULL, NULL)",
     [TABLE_LABEL] = "INSERT INTO wm_label VALUES(?, ?, ?)",
@@ -36,7 +37,7 @@ static const struct {
     const char *table;
     size_t columns;
 } batched[BATCH_COUNT] = {
-    [BATCH_LAUNCH] = {"wm_launch", 9},
+    [BATCH_LAUNCH] = {"wm_launch", LAUNCH_TABLE_COLUMNS},
     [BATCH_TRANSFER] = {"wm_transfer", 6},
     [BATCH_CALL] = {"wm_call", 6},
     [BATCH_RANGE] = {"wm_range", 9},
@@ -73,6 +74,7 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
         return NULL;
     }
     recorder->occupancy = occupancy;
+    recorder->awaits_residence = run->residence;
     recorder->start_time_ns = read_clock_ns(CLOCK_MONOTONIC);
     uint64_t start_unix_ns = read_clock_ns(CLOCK_REALTIME);
 
@@ -115,7 +117,7 @@ static void sort_launches(Recorder *recorder) {
             "UPDATE wm_trace SET launch = (SELECT rowid - 1 FROM moved WHERE old = launch)");
     database_run(database,
                  "CREATE TEMP TABLE sorted AS SELECT host_time_ns, setup, outcome, counts,"
-                 " start_ns, duration_ns, call, graph_launch"
+                 " start_ns, duration_ns, call, graph_launch, warp_ns, busy_ns"
                  " FROM wm_launch ORDER BY host_time_ns, id;"
                  "DELETE FROM wm_launch;"
                  "INSERT INTO wm_launch SELECT rowid - 1, * FROM sorted");
@@ -312,7 +314,7 @@ LaunchRow recorder_begin_launch(Recorder *recorder, uint32_t process, const Wire
 
 /* `time` is NULL unless it was timed; then the reason is why it fell back to events. */
 static void end_launch(Recorder *recorder, LaunchRow launch, const char *status, const char *reason,
-                       uint32_t counts, const WireTime *time) {
+                       uint32_t counts, const WireTime *time, const WireResidence *residence) {
     const char *timed_by = !time ? "" : time->method == WIRE_BY_STAMPS ? "stamps" : "events";
     uint32_t outcome;
     key_add(recorder, key_of_string(status));
@@ -320,27 +322,35 @@ static void end_launch(Recorder *recorder, LaunchRow launch, const char *status,
     key_add(recorder, key_of_string(timed_by));
     if (recorder_is_new_row(recorder, TABLE_OUTCOME, &outcome))
         INSERT(recorder, TABLE_OUTCOME, sql_number(outcome), sql_text(status),
-               sql_text(time ? NULL : reason), sql_text(timed_by), sql_text(time ? reason : NULL));
+               sql_text(time ? NULL : reason), sql_text(timed_by), sql_text(time ? reason : NULL),
+               sql_text(NULL), sql_number(0));
     INSERT_BATCHED(recorder, BATCH_LAUNCH, sql_number(launch.id), sql_number(launch.host_time_ns),
                    sql_number(launch.setup), sql_number(outcome), sql_optional(counts),
                    time ? sql_number(since_start(recorder, time->start_ns)) : (SqlValue){0},
                    time ? sql_number((int64_t)time->duration_ns) : (SqlValue){0},
-                   sql_serial(launch.call), sql_serial(launch.graph_launch));
+                   sql_serial(launch.call), sql_serial(launch.graph_launch),
+                   residence ? sql_number((int64_t)residence->warp_ns) : (SqlValue){0},
+                   residence ? sql_number((int64_t)residence->busy_ns) : (SqlValue){0});
 }
 
 void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *time,
-                        const char *fallback) {
+                        const WireResidence *residence, const char *fallback) {
     end_launch(recorder, launch, "timed", time->method == WIRE_BY_EVENTS ? fallback : "", WIRE_NONE,
-               time);
+               time, residence);
+}
+
+bool recorder_awaits_residence(const Recorder *recorder) {
+    return recorder->awaits_residence;
 }
 
 void recorder_end_traced_launch(Recorder *recorder, LaunchRow launch) {
-    end_launch(recorder, launch, "traced", "", WIRE_NONE, NULL);
+    end_launch(recorder, launch, "traced", "", WIRE_NONE, NULL, NULL);
 }
 
 void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *status,
                             const char *reason) {
-    end_launch(recorder, launch, status, *reason ? reason : "no reason was given", WIRE_NONE, NULL);
+    end_launch(recorder, launch, status, *reason ? reason : "no reason was given", WIRE_NONE, NULL,
+               NULL);
 }
 
 static const char *slots_as_json(Buffer *json, Span slots) {
@@ -367,7 +377,7 @@ void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
     Table *table = &recorder->tables[TABLE_COUNTS];
     if (interner_find(&table->seen, buffer_span(&recorder->key), &id)) {
         recorder->key.size = 0;
-        end_launch(recorder, launch, "counted", "", table->forgotten + id, NULL);
+        end_launch(recorder, launch, "counted", "", table->forgotten + id, NULL, NULL);
         return;
     }
     int64_t tallies[TALLY_COUNT];
@@ -383,5 +393,5 @@ void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
         row[2 + TALLY_COUNT] = sql_text(slots_as_json(&recorder->text, slots));
         database_write(&recorder->database, table->insert, row, COUNT_OF(row));
     }
-    end_launch(recorder, launch, "counted", "", id, NULL);
+    end_launch(recorder, launch, "counted", "", id, NULL, NULL);
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *metrics;        /* as the user listed them, or NULL */
     const char *views;          /* SQL that adds the views which need the metric table */
     const TraceSettings *trace; /* or NULL */
+    bool residence;             /* a time by stamps is followed by a WireResidence */
 } RunStart;
 
 typedef struct {
@@ -61,9 +62,10 @@ void recorder_end_uncounted(Recorder *recorder, LaunchRow launch, const char *st
                             const char *reason);
 void recorder_end_counted(Recorder *recorder, LaunchRow launch, uint32_t code,
                           const TallyRule *rule, Span slots);
-/* `fallback` says why it took events, or is "". */
+/* `fallback` says why it took events, or is "". `residence` may be NULL. */
 void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *time,
-                        const char *fallback);
+                        const WireResidence *residence, const char *fallback);
+bool recorder_awaits_residence(const Recorder *recorder);
 
 /* An entry point of the driver, with the sums of one process's calls of it. */
 typedef struct {
@@ -76,6 +78,7 @@ bool recorder_takes_time(const Recorder *recorder, uint64_t start_ns, uint64_t d
 
 void recorder_set_rank(Recorder *recorder, uint32_t process, const WireRank *rank,
                        const char *launcher);
+void recorder_set_speeds(Recorder *recorder, const WireSpeeds *speeds);
 void recorder_set_clock(Recorder *recorder, const WireClock *clock);
 void recorder_add_transfer(Recorder *recorder, uint32_t process, const WireTransfer *transfer);
 void recorder_add_allocation(Recorder *recorder, uint32_t process,

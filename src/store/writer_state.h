@@ -55,7 +55,7 @@ struct Recorder {
     uint32_t process_count, api_count;
     int64_t launch_count, transfer_count, range_count, allocation_count, latest_time_ns;
     uint64_t start_time_ns;
-    bool out_of_order;
+    bool out_of_order, awaits_residence;
     Status partial;
     bool traces;
     TraceProgress progress;

@@ -21,6 +21,16 @@ void recorder_set_rank(Recorder *recorder, uint32_t process, const WireRank *ran
            sql_number(process));
 }
 
+void recorder_set_speeds(Recorder *recorder, const WireSpeeds *speeds) {
+    UPDATE(recorder,
+           "UPDATE wm_device SET clock_khz = ?, memory_clock_khz = ?, memory_bus_bits = ?, "
+           "l2_bytes = ?, fp64_ratio = ?, integrated = ? WHERE id = ?",
+           sql_serial(speeds->clock_khz), sql_serial(speeds->memory_clock_khz),
+           sql_serial(speeds->memory_bus_bits), sql_serial(speeds->l2_bytes),
+           sql_serial(speeds->fp64_ratio), sql_number(speeds->integrated != 0),
+           sql_number(speeds->device));
+}
+
 /* Where processes measure different steps, the coarsest holds for all. */
 void recorder_set_clock(Recorder *recorder, const WireClock *clock) {
     if (clock->step_ns)

@@ -34,6 +34,8 @@ typedef enum {
     WIRE_TICKET,
     WIRE_ACCESSES,
     WIRE_TRACE_END,
+    WIRE_SPEEDS,
+    WIRE_RESIDENCE,
 } WireEvent;
 
 typedef struct {
@@ -54,6 +56,15 @@ typedef struct {
     uint32_t sm_count, max_threads_per_sm, max_blocks_per_sm, registers_per_sm;
     uint32_t shared_bytes_per_sm, reserved_shared_bytes_per_block;
 } WireDevice;
+
+/* After its WireDevice: what its peak rates rest on. Each is 0 if the driver does not say. */
+typedef struct {
+    uint32_t device;
+    uint32_t clock_khz, memory_clock_khz; /* the highest */
+    uint32_t memory_bus_bits, l2_bytes;
+    uint32_t fp64_ratio; /* of its FP32 rate to its FP64 rate */
+    uint32_t integrated; /* it shares the host's memory */
+} WireSpeeds;
 
 /* A kernel as loaded in one context; all figures are the original's, not the twin's.
  * Then: the mangled name, and the path of the library or program that holds it ("" if unknown). */
@@ -139,6 +150,13 @@ typedef struct {
     uint64_t start_ns, duration_ns;
     uint32_t method, unused;
 } WireTime;
+
+/* After a launch's WIRE_TIME by stamps, if the settings ask for it. */
+typedef struct {
+    uint64_t launch;
+    uint64_t warp_ns; /* the sum of all warps' lifetimes */
+    uint64_t busy_ns; /* the sum over SMs of the time from the kernel's start to the last exit */
+} WireResidence;
 
 typedef enum {
     WIRE_MEMORY_UNKNOWN,

@@ -8,15 +8,15 @@ typedef struct {
     TallySet tallies;
     uint64_t skip_launches, max_launches;
     uint32_t kernel_count, skipped_library_count, nvtx_range_count;
-    uint16_t mode, await_profiler_start;
+    uint8_t mode, await_profiler_start, residence, once;
     TraceSettings trace;
 } Header;
 
 void settings_encode(const Settings *settings, Buffer *encoded) {
     BUFFER_PUSH(encoded, Header, WIRE_VERSION, settings->tallies, settings->skip_launches,
                 settings->max_launches, settings->kernel_count, settings->skipped_library_count,
-                settings->nvtx_range_count, (uint16_t)settings->mode,
-                settings->await_profiler_start, settings->trace);
+                settings->nvtx_range_count, (uint8_t)settings->mode, settings->await_profiler_start,
+                settings->residence, settings->once, settings->trace);
     for (uint32_t i = 0; i < settings->kernel_count; i++)
         buffer_append_string(encoded, settings->kernels[i]);
     for (uint32_t i = 0; i < settings->skipped_library_count; i++)
@@ -44,6 +44,8 @@ bool settings_decode(Span encoded, Settings *settings, Status *status) {
     *settings = (Settings){.mode = (Mode)header.mode,
                            .await_profiler_start = header.await_profiler_start,
                            .nvtx_range_count = header.nvtx_range_count,
+                           .residence = header.residence,
+                           .once = header.once,
                            .tallies = header.tallies,
                            .trace = header.trace,
                            .skip_launches = header.skip_launches,

@@ -16,12 +16,14 @@
 typedef enum {
     MODE_COUNT,
     MODE_TIME,
-    MODE_TRACE
+    MODE_TRACE,
+    MODE_ANALYZE /* never sent: its agents count or time */
 } Mode;
 
 /* Of its command, and in recordings. */
 static inline const char *mode_name(Mode mode) {
-    return mode == MODE_COUNT ? "count" : mode == MODE_TIME ? "time" : "trace";
+    static const char *const names[] = {"count", "time", "trace", "analyze"};
+    return names[mode];
 }
 
 /* Plain data, encoded as it is. */
@@ -45,6 +47,8 @@ static inline TraceSettings trace_settings_default(void) {
 typedef struct {
     Mode mode;
     bool await_profiler_start; /* --profile-from-start off */
+    bool residence;            /* stamps also measure how long warps and SMs are busy */
+    bool once;                 /* in MODE_TIME: some launches are counted instead */
     TallySet tallies;
     uint64_t skip_launches; /* among those that pass the other filters, in each process */
     uint64_t max_launches;  /* UINT64_MAX for no limit */

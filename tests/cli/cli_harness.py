@@ -80,6 +80,9 @@ class Shell:
         named = ("-o", output) if output else ()
         return self.run("time", *named, *words, *self.program(source), **options)
 
+    def analyze(self, source, *words, output="run.wm", **options):
+        return self.run("analyze", "-o", output, *words, *self.program(source), **options)
+
     def report(self, *words):
         return json.loads(self.run("report", "--format", "json", *(words or ["run.wm"])).stdout)
 

@@ -14,6 +14,7 @@ VERSION = int(re.findall(r"#define WIRE_VERSION (\d+)", (WIRE / "events.h").read
 NONE = 0xFFFFFFFF
 HELLO, DEVICE, KERNEL, CODE, LAUNCH, COUNTS, LOST, NOTICE = range(1, 9)
 RANK, CLOCK, TIME, TRANSFER, CALL_NAME, CALL, ALLOCATION, RANGE, GOODBYE = range(9, 18)
+SPEEDS, RESIDENCE = range(22, 24)
 COUNTED, NOT_SELECTED, SKIPPED, GRAPH, TIMED = range(5)
 STAMPS, EVENTS = range(2)
 UNKNOWN, PAGEABLE, PINNED, ON_DEVICE, ARRAY, MANAGED = range(6)
@@ -71,11 +72,14 @@ def text(*strings):
 def read_settings():
     data = (Path(os.environ["WARPMETER_SESSION"]) / "settings").read_bytes()
     tallies = int.from_bytes(data[8:24], "little")
-    skip, limit, kernels, libraries, ranges, mode, waits = struct.unpack_from("2Q3I2H", data, 24)
+    skip, limit, kernels, libraries, ranges = struct.unpack_from("2Q3I", data, 24)
+    mode, waits, residence, once = data[52:56]
     strings = data[56 + 288 :].decode().split("\0")
     return {
         "mode": ("count", "time", "trace")[mode],
         "waits": bool(waits),
+        "residence": bool(residence),
+        "once": bool(once),
         "ranges": strings[kernels + libraries :][:ranges],
         "tallies": [name for bit, name in enumerate(TALLIES) if tallies >> bit & 1],
         "skip": skip,
@@ -106,6 +110,10 @@ class Agent:
     def device(self, ordinal):
         facts = struct.pack("8I", ordinal, 90, 132, 2048, 32, 65536, 233472, 1024)
         self.send(DEVICE, facts, text("Test GPU"))
+
+    def speeds(self, clock_khz=1980000, memory_khz=2619000, fp64_ratio=2, integrated=0, device=0):
+        facts = (device, clock_khz, memory_khz, 5120, 50 << 20, fp64_ratio, integrated)
+        self.send(SPEEDS, struct.pack("7I", *facts))
 
     def __enter__(self):
         return self
@@ -168,6 +176,9 @@ class Agent:
 
     def timed(self, kernel, start, duration, method=STAMPS, **launch):
         self.time(self.launch(kernel, TIMED, **launch), start, duration, method)
+
+    def residence(self, launch, warp_ns, busy_ns):
+        self.send(RESIDENCE, struct.pack("3Q", launch, warp_ns, busy_ns))
 
     def transfer(self, source, target, size, start, duration, call=0, stream=7, peer=0):
         """A source of None makes it a memset."""

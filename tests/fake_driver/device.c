@@ -57,6 +57,10 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device) {
     ENTER();
     const int values[] = {
         [CU_DEVICE_MULTIPROCESSOR_COUNT] = SM_COUNT,
+        [CU_DEVICE_CLOCK_RATE] = 1500000,
+        [CU_DEVICE_MEMORY_CLOCK_RATE] = 2000000,
+        [CU_DEVICE_GLOBAL_MEMORY_BUS_WIDTH] = 256,
+        [CU_DEVICE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO] = 2,
         [CU_DEVICE_L2_CACHE_SIZE] = 4 << 20,
         [CU_DEVICE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
         [CU_DEVICE_COMPUTE_CAPABILITY_MAJOR] = (int)sm_of(device) / 10,
