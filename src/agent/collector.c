@@ -1,6 +1,7 @@
 #include "agent/collector.h"
 
 #include "agent/clock.h"
+#include "agent/session.h"
 #include "base/text.h"
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
@@ -88,6 +89,51 @@ static const char stamp_source[] =
     "  ret;\n"
     "}\n";
 
+/* Likewise, with a thread for each SM. It adds the time that warps ran, and that SMs were busy. */
+static const char residence_source[] =
+    ".visible .entry warpmeter_collect_residence(.param .u64 stamps, .param .u64 times) {\n"
+    "  .shared .align 8 .u64 began, latest, warps, busy;\n"
+    "  .reg .pred %p, %first;\n"
+    "  .reg .b32 %launch, %sm, %part;\n"
+    "  .reg .b64 %column, %address, %start, %end, %warps, %busy;\n"
+    "  mov.u32 %launch, %ctaid.x;\n"
+    "  mov.u32 %sm, %tid.x;\n"
+    "  setp.eq.u32 %first, %sm, 0;\n"
+    "  ld.param.u64 %column, [stamps];\n"
+    "  shr.u32 %part, %launch, 2;\n"
+    "  mad.wide.u32 %column, %part, 16512, %column;\n"
+    "  and.b32 %part, %launch, 3;\n"
+    "  mad.wide.u32 %column, %part, 32, %column;\n"
+    "  shr.u32 %part, %sm, 1;\n"
+    "  mad.wide.u32 %address, %part, 128, %column;\n"
+    "  and.b32 %part, %sm, 1;\n"
+    "  mad.wide.u32 %address, %part, 16, %address;\n"
+    "  atom.global.exch.b64 %end, [%address], 0;\n"
+    "  atom.global.exch.b64 %warps, [%address + 8], 0;\n"
+    "  @%first atom.global.exch.b64 %start, [%column + 16384], 0;\n"
+    "  @%first st.shared.u64 [began], %start;\n"
+    "  @%first st.shared.u64 [latest], 0;\n"
+    "  @%first st.shared.u64 [warps], 0;\n"
+    "  @%first st.shared.u64 [busy], 0;\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.u64 %start, [began];\n"
+    "  setp.ne.u64 %p, %warps, 0;\n"
+    "  @%p red.shared.add.u64 [warps], %warps;\n"
+    "  setp.ge.u64 %p, %end, %start;\n"
+    "  sub.u64 %busy, %end, %start;\n"
+    "  @%p red.shared.max.u64 [latest], %end;\n"
+    "  @%p red.shared.add.u64 [busy], %busy;\n"
+    "  bar.sync 0;\n"
+    "  ld.shared.u64 %end, [latest];\n"
+    "  ld.shared.u64 %warps, [warps];\n"
+    "  ld.shared.u64 %busy, [busy];\n"
+    "  ld.param.u64 %address, [times];\n"
+    "  mad.wide.u32 %address, %launch, 32, %address;\n"
+    "  @%first st.volatile.global.v2.u64 [%address], {%start, %end};\n"
+    "  @%first st.volatile.global.v2.u64 [%address + 16], {%warps, %busy};\n"
+    "  ret;\n"
+    "}\n";
+
 /* Waits for the timer to step twice, so that it reports a fresh value and the size of one step. */
 static const char clock_source[] =
     ".visible .entry warpmeter_read_clock(.param .u64 reading) {\n"
@@ -110,16 +156,21 @@ static const char clock_source[] =
 /* clang-format on */
 
 _Static_assert(STAMP_COLUMNS == 16 && STAMP_ROW_BYTES == 128 &&
-                   STAMP_ROWS * STAMP_ROW_BYTES == 16384 && STAMP_BLOCK_BYTES == 16512,
-               "the layout that stamp_source spells out");
+                   STAMP_ROWS * STAMP_ROW_BYTES == 16384 && STAMP_BLOCK_BYTES == 16512 &&
+                   RESIDENCE_COLUMNS == 4,
+               "the layout that the sources spell out");
 
 bool collector_load(Context *context, Mode mode, Status *status) {
     if (context->collector)
         return true;
     bool stamps = mode == MODE_TIME, clock = mode != MODE_COUNT;
+    bool residence = session_measures_residence();
     Buffer source = {0};
     text_format(&source, ".version 6.3\n.target sm_70\n.address_size 64\n%s%s",
-                stamps ? stamp_source : count_source, clock ? clock_source : "");
+                residence ? residence_source
+                : stamps  ? stamp_source
+                          : count_source,
+                clock ? clock_source : "");
     CUmodule module;
     CUfunction collector = NULL, reader = NULL;
     const char *text = text_string(&source);
@@ -127,8 +178,10 @@ bool collector_load(Context *context, Mode mode, Status *status) {
         source.failed ? CUDA_ERROR_OUT_OF_MEMORY : driver.cuModuleLoadData(&module, text);
     buffer_clear(&source);
     if (result == CUDA_SUCCESS)
-        result = driver.cuModuleGetFunction(
-            &collector, module, stamps ? "warpmeter_collect_stamps" : "warpmeter_collect");
+        result = driver.cuModuleGetFunction(&collector, module,
+                                            residence ? "warpmeter_collect_residence"
+                                            : stamps  ? "warpmeter_collect_stamps"
+                                                      : "warpmeter_collect");
     if (result == CUDA_SUCCESS && clock)
         result = driver.cuModuleGetFunction(&reader, module, "warpmeter_read_clock");
     if (result != CUDA_SUCCESS)
@@ -143,7 +196,8 @@ bool collector_load(Context *context, Mode mode, Status *status) {
 CUresult collector_fetch_stamps(const Context *context, CUstream stream, CUdeviceptr stamps,
                                 CUdeviceptr times, uint32_t count) {
     void *arguments[] = {&stamps, &times};
-    return driver.cuLaunchKernel(context->collector, count, 1, 1, STAMP_ROWS, 1, 1, 0, stream,
+    return driver.cuLaunchKernel(context->collector, count, 1, 1,
+                                 STAMP_ROWS << session_measures_residence(), 1, 1, 0, stream,
                                  arguments, NULL);
 }
 

@@ -136,7 +136,7 @@ static void collect_stamps(const Replay *replay) {
     Status status = {""};
     Outbox *outbox = count && nodes[0].table
                          ? outbox_acquire(replay->context, replay->stream, replay->event.stream,
-                                          count * STAMP_WORDS, &status)
+                                          count * stamp_words(), &status)
                          : NULL;
     if (outbox)
         outbox_fetch(outbox, outbox_table(outbox));

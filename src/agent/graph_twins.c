@@ -72,10 +72,11 @@ static bool give_table(GraphExec *exec, GraphNode *node) {
     const CounterTable *table = &node->kernel->table;
     size_t bytes = (size_t)table->row_count * table->row_bytes;
     if (node->kernel->stamps && !node->table) {
-        CUdeviceptr first = graph_exec_allocate(exec, round_up(count, STAMP_COLUMNS) /
+        unsigned columns = stamp_columns(session_measures_residence());
+        CUdeviceptr first = graph_exec_allocate(exec, round_up(count * columns, STAMP_COLUMNS) /
                                                           STAMP_COLUMNS * STAMP_BLOCK_BYTES);
         for (size_t i = 0; first && i < count; i++)
-            nodes[i].table = first + stamp_column_offset(i);
+            nodes[i].table = first + stamp_column_offset(i * columns);
     } else if (!node->kernel->stamps && bytes > node->table_bytes) {
         node->table = graph_exec_allocate(exec, bytes);
         node->table_bytes = node->table ? bytes : 0;

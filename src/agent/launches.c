@@ -107,12 +107,14 @@ static bool run_twin(Attempt *attempt, Status *status) {
     kernel_announce_twin(kernel);
     Outbox *outbox = outbox_acquire(
         attempt->context, attempt->stream, attempt->event.stream,
-        kernel->stamps ? STAMP_WORDS : formula_counter_count(&kernel->formula), status);
+        kernel->stamps ? stamp_words() : formula_counter_count(&kernel->formula), status);
     if (!outbox)
         return false;
     if (kernel->is_counting_self) /* the table may hold stamps */
         outbox_fetch(outbox, outbox_table(outbox));
-    CUdeviceptr table = outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox));
+    unsigned columns = stamp_columns(session_measures_residence());
+    CUdeviceptr table =
+        outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox) * columns);
     Ticket *ticket;
     const char *refusal = ticketing_begin(kernel, &attempt->event, table, attempt->stream, &ticket);
     bool launched =
@@ -121,7 +123,8 @@ static bool run_twin(Attempt *attempt, Status *status) {
         ticketing_cancel(ticket, table, attempt->stream);
     } else {
         outbox_expect(outbox, parcel_announce(kernel, attempt->event, ticket));
-        if (!kernel->stamps || outbox_unfetched(outbox) == STAMP_BATCH || outbox_is_full(outbox) ||
+        if (!kernel->stamps || outbox_unfetched(outbox) * columns == STAMP_BATCH ||
+            outbox_is_full(outbox) ||
             attempt->event.host_time_ns > outbox_fetched_at_ns(outbox) + STAMP_BATCH_NS)
             outbox_fetch(outbox, outbox_table(outbox));
     }

@@ -214,7 +214,7 @@ static Outbox *find(CUcontext context, uint64_t stream_id, size_t words) {
 Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_id, size_t words,
                        Status *status) {
     if (words > WORD_CAPACITY) {
-        status_set(status, "its graph has more than %d kernels", WORD_CAPACITY / STAMP_WORDS);
+        status_set(status, "its graph has more than %zu kernels", WORD_CAPACITY / stamp_words());
         return NULL;
     }
     pthread_mutex_lock(&lock);
@@ -263,7 +263,7 @@ size_t outbox_unfetched(const Outbox *outbox) {
 }
 
 bool outbox_is_full(const Outbox *outbox) {
-    return outbox->words_expected + STAMP_WORDS > WORD_CAPACITY;
+    return outbox->words_expected + stamp_words() > WORD_CAPACITY;
 }
 
 uint64_t outbox_fetched_at_ns(const Outbox *outbox) {

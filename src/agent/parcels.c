@@ -3,6 +3,8 @@
 #include "agent/clock.h"
 #include "agent/session.h"
 
+#define MOST_WARPS_PER_SM 64
+
 Parcel parcel_unwanted(Kernel *kernel) {
     Parcel parcel = {.launch = session_launch_count() - 1,
                      .counted = kernel && !kernel->stamps ? kernel : NULL};
@@ -104,6 +106,15 @@ static bool send_counted(const Parcel *parcel, const uint64_t *words, Status *st
     return true;
 }
 
+/* Each warp's time is a nanosecond short, and on a coarse timer often nothing. A twin that could
+ * not time its warps leaves 0, and a warp that did not exit leaves something huge. */
+static void send_residence(const Parcel *parcel, uint64_t warp_ns, uint64_t busy_ns) {
+    uint64_t warps = parcel->blocks * (round_up(parcel->threads_per_block, WARP_SIZE) / WARP_SIZE);
+    WireResidence residence = {parcel->launch, warp_ns + warps, busy_ns};
+    if (warp_ns && busy_ns && residence.warp_ns / MOST_WARPS_PER_SM <= busy_ns)
+        session_send(WIRE_RESIDENCE, SESSION_SPAN(residence), NULL);
+}
+
 static bool send_time(const Parcel *parcel, CUcontext context, bool context_lives,
                       const uint64_t *words, Status *status) {
     uint64_t start = words[0], end = words[1];
@@ -114,6 +125,8 @@ static bool send_time(const Parcel *parcel, CUcontext context, bool context_live
     if (!clock_to_host(context, start, context_lives, &time.start_ns))
         return status_fail(status, "the GPU's timer could not be compared with the host's");
     session_send(WIRE_TIME, SESSION_SPAN(time), NULL);
+    if (session_measures_residence())
+        send_residence(parcel, words[2], words[3]);
     return true;
 }
 

@@ -2,9 +2,13 @@
 #ifndef WARPMETER_AGENT_PARCELS_H
 #define WARPMETER_AGENT_PARCELS_H
 
+#include "agent/session.h"
 #include "agent/tickets.h"
 
-#define STAMP_WORDS 2 /* start and end */
+/* Start and end; and for residence, the time of all warps and of all SMs. */
+static inline size_t stamp_words(void) {
+    return session_measures_residence() ? 4 : 2;
+}
 
 typedef struct {
     uint64_t launch;
@@ -15,7 +19,7 @@ typedef struct {
 } Parcel;
 
 static inline size_t parcel_words(const Parcel *parcel) {
-    return parcel->counted ? formula_counter_count(&parcel->counted->formula) : STAMP_WORDS;
+    return parcel->counted ? formula_counter_count(&parcel->counted->formula) : stamp_words();
 }
 
 /* Announces the launch as counted, timed or traced, and returns its parcel. */

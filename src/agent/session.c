@@ -162,6 +162,10 @@ const Settings *session_settings(void) {
     return connected ? &settings : NULL;
 }
 
+bool session_measures_residence(void) {
+    return settings.residence;
+}
+
 bool session_is_timing(void) {
     return connected && settings.mode == MODE_TIME;
 }

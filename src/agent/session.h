@@ -15,6 +15,8 @@ void session_end(void);
 const Settings *session_settings(void);
 
 bool session_is_timing(void);
+/* Whether stamps take the wider layout; this stays the same after the end. */
+bool session_measures_residence(void);
 
 /* The settings, even before the start; NULL outside warpmeter. Does not connect. */
 const Settings *session_requested(void);

@@ -13,6 +13,17 @@ enum {
     STAMP_BLOCK_BYTES = (STAMP_ROWS + 1) * STAMP_ROW_BYTES,
 };
 
+/* For residence a launch owns four columns: two for the even SM of each row, and two for the odd
+ * one. The first of two is the SM's end. To the second, each warp's first lane adds its own end
+ * less its start. */
+enum {
+    RESIDENCE_COLUMNS = 4
+};
+
+static inline unsigned stamp_columns(bool residence) {
+    return residence ? RESIDENCE_COLUMNS : 1;
+}
+
 static inline uint64_t stamp_column_offset(uint64_t column) {
     return column / STAMP_COLUMNS * STAMP_BLOCK_BYTES + column % STAMP_COLUMNS * 8;
 }

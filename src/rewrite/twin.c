@@ -55,7 +55,8 @@ static bool rewrite_each(Builder *builder, Move *moves, uint64_t *addresses, Sta
                 cubin_symbol_name(program->cubin, program->functions[i].symbol), &addresses[i],
                 status))
             return false;
-    Probes probes = {&builder->plan, &builder->placement, .table = builder->twin->table};
+    Probes probes = {&builder->plan, &builder->placement, builder->twin->table,
+                     builder->request->residence};
     AccessProbes all = {&probes, builder->request->ring, builder->request->trace};
     bool rewritten = true;
     for (uint32_t i = 0; rewritten && i < program->function_count; i++) {

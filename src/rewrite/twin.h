@@ -16,6 +16,7 @@ typedef struct {
     PlacementStyle style;
     Original original;
     bool stamps;                /* to time the kernel instead of counting */
+    bool residence;             /* with stamps: to measure occupancy and balance too */
     const TraceSettings *trace; /* to trace it instead; or NULL */
     RingPlace ring;             /* for a trace, and for modelled tallies */
 } TwinRequest;

@@ -239,6 +239,7 @@ bool self_test_imitate(const Launch *launch);
 bool function_reads_timer(CUfunction function);
 void stamps_write(const Launch *launch, uint64_t start_ns);
 void stamps_collect(const Launch *launch);
+void stamps_collect_residence(const Launch *launch);
 void stamps_read_clock(const Launch *launch);
 
 /* graph.c */

@@ -83,6 +83,8 @@ static void run_agents_kernel(const Launch *launch) {
     const char *name = launch->function->name;
     if (strcmp(name, "warpmeter_collect") == 0)
         counters_collect(launch);
+    else if (strcmp(name, "warpmeter_collect_residence") == 0)
+        stamps_collect_residence(launch);
     else if (strcmp(name, "warpmeter_collect_stamps") == 0)
         stamps_collect(launch);
     else if (strcmp(name, "warpmeter_read_clock") == 0)
