@@ -85,7 +85,8 @@ static const char stamp_source[] =
     "  ld.shared.u64 %end, [latest];\n"
     "  ld.param.u64 %address, [times];\n"
     "  mad.wide.u32 %address, %launch, 16, %address;\n"
-    "  @%first st.volatile.global.v2.u64 [%address], {%start, %end};\n"
+    "  @%first st.volatile.global.u64 [%address], %start;\n"
+    "  @%first st.volatile.global.u64 [%address + 8], %end;\n"
     "  ret;\n"
     "}\n";
 
@@ -129,8 +130,10 @@ static const char residence_source[] =
     "  ld.shared.u64 %busy, [busy];\n"
     "  ld.param.u64 %address, [times];\n"
     "  mad.wide.u32 %address, %launch, 32, %address;\n"
-    "  @%first st.volatile.global.v2.u64 [%address], {%start, %end};\n"
-    "  @%first st.volatile.global.v2.u64 [%address + 16], {%warps, %busy};\n"
+    "  @%first st.volatile.global.u64 [%address], %start;\n"
+    "  @%first st.volatile.global.u64 [%address + 8], %end;\n"
+    "  @%first st.volatile.global.u64 [%address + 16], %warps;\n"
+    "  @%first st.volatile.global.u64 [%address + 24], %busy;\n"
     "  ret;\n"
     "}\n";
 
@@ -161,10 +164,11 @@ _Static_assert(STAMP_COLUMNS == 16 && STAMP_ROW_BYTES == 128 &&
                "the layout that the sources spell out");
 
 bool collector_load(Context *context, Mode mode, Status *status) {
-    if (context->collector)
-        return true;
     bool stamps = mode == MODE_TIME, clock = mode != MODE_COUNT;
-    bool residence = session_measures_residence();
+    CUfunction *loaded = stamps ? &context->stamp_collector : &context->collector;
+    if (*loaded)
+        return true;
+    bool residence = stamps && session_measures_residence();
     Buffer source = {0};
     text_format(&source, ".version 6.3\n.target sm_70\n.address_size 64\n%s%s",
                 residence ? residence_source
@@ -189,14 +193,14 @@ bool collector_load(Context *context, Mode mode, Status *status) {
                            driver_error_name(result));
     if (clock && !clock_start(context, reader, status))
         return false;
-    context->collector = collector;
+    *loaded = collector;
     return true;
 }
 
 CUresult collector_fetch_stamps(const Context *context, CUstream stream, CUdeviceptr stamps,
                                 CUdeviceptr times, uint32_t count) {
     void *arguments[] = {&stamps, &times};
-    return driver.cuLaunchKernel(context->collector, count, 1, 1,
+    return driver.cuLaunchKernel(context->stamp_collector, count, 1, 1,
                                  STAMP_ROWS << session_measures_residence(), 1, 1, 0, stream,
                                  arguments, NULL);
 }

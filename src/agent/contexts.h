@@ -11,7 +11,7 @@ typedef struct Context {
     unsigned long long id; /* 0 on drivers that give none */
     CUdevice device;
     unsigned sm;
-    CUfunction collector; /* NULL until loaded */
+    CUfunction collector, stamp_collector; /* NULL until loaded */
     struct Context *next;
 } Context;
 
