@@ -158,7 +158,7 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
                            .style = placement_style_from_environment(),
                            .original = {find_variable, find_function, module},
                            .stamps = kernel->stamps,
-                           .residence = settings->residence,
+                           .residence = kernel->stamps && settings->residence,
                            .trace = kernel->traces ? &settings->trace : NULL};
     Twin twin = {0};
     bool ready =

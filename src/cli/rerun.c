@@ -60,8 +60,8 @@ static bool join_drafts(Run *first, const Run *second, Status *status) {
     return joined;
 }
 
-static void count_and_join(Run *first, RunPlan plan) {
-    Run second = {.plan = plan};
+static void count_and_join(Run *first) {
+    Run second = {.plan = first->plan};
     second.plan.temporary = true;
     second.plan.settings.residence = false;
     int kept = discard_stdout();
@@ -95,6 +95,7 @@ int run_record_twice(Run *run, Status *status) {
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     output_message("run 1 of 2, for times");
     int code = run_record(run, status);
+    run->plan = counting;
     if (code || !run->worked)
         return code;
     if (why_stop(run)) {
@@ -105,6 +106,6 @@ int run_record_twice(Run *run, Status *status) {
     }
     if (input_start >= 0)
         lseek(STDIN_FILENO, input_start, SEEK_SET);
-    count_and_join(run, counting);
+    count_and_join(run);
     return 0;
 }

@@ -130,7 +130,9 @@ def test_a_shape_whose_launches_differ_in_number_is_not_joined(shell):
     report = shell.report()
     statuses = [row["status"] for row in report["launches"]]
     assert statuses == ["timed"] * 3 + ["joined", "timed"] + ["counted"] * 3
-    assert [bool(row["unjoined"]) for row in report["launches"]] == [s != "joined" for s in statuses]
+    assert [bool(row["unjoined"]) for row in report["launches"]] == [
+        s != "joined" for s in statuses
+    ]
     assert [rate for rate in rates(report["launches"]) if rate] == [5e9]
     kernels = {row["kernel"]: row for row in report["kernels"]}
     assert rates(kernels[name] for name in ("k", "early", "late")) == [5e9, None, None]
@@ -299,7 +301,12 @@ def test_once_estimates_rates_by_shape(shell):
     found = rates(kernels[name] for name in ("steady", "single", "node", "moody"))
     assert found == [10e9, None, None, None]
     assert kernels["steady"]["metrics"]["flop_count_sp"] == 5000
-    for label in ("rates are estimates", "only launch of its shape", "CUDA graph", "differ in their"):
+    for label in (
+        "rates are estimates",
+        "only launch of its shape",
+        "CUDA graph",
+        "differ in their",
+    ):
         assert label in words(run.stderr)
 
 

@@ -48,6 +48,8 @@ def test_options_reach_the_agent(shell):
     assert json.loads(shell.count(PRINT_SETTINGS, *words.split()).stdout) == {
         "mode": "count",
         "waits": False,
+        "residence": False,
+        "once": False,
         "ranges": [],
         "tallies": ["warp_instructions", "dadd", "dmul", "dfma"],
         "skip": 2,

@@ -321,11 +321,10 @@ def test_altered_files_are_refused(shell, change):
         assert "damaged" in shell.run("report", "run.wm", "--format", form, code=2).stderr
 
 
-def test_times_and_counts_do_not_mix(shell):
+def test_times_and_counts_do_not_stand_in_for_each_other(shell):
     shell.time(ONE_TIMED, output="t.wm")
     shell.count(ONE_LAUNCH, output="c.wm")
     for options, message in [
-        ("c.wm t.wm", "'t.wm' holds times and 'c.wm' counts"),
         ("t.wm -m inst_executed", "no metrics"),
         ("t.wm --by opcode", "needs counts"),
         ("c.wm --by call", "needs times"),

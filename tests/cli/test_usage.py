@@ -59,7 +59,7 @@ def test_the_examples_of_count_are_accepted(shell):
         ("count -m smsp__inst_executed true", 125, "did you mean 'smsp__inst_executed.sum'?"),
         ("count -m stall_sync true", 125, "hardware counters"),
         ("count -m smsp__warp_issue_stalled_wait_per_warp_active.pct true", 125, "hardware"),
-        ("count -m ipc true", 125, "running time"),
+        ("count -m ipc true", 125, "cycles that passed"),
         ("count -o a%x true", 125, "'%x' means nothing"),
         ("count -o a% true", 125, "means nothing"),
         ("count -o %q{NO_SUCH_VARIABLE} true", 125, "is not set"),
@@ -85,7 +85,7 @@ def test_every_listed_metric_is_accepted_or_refused_as_its_kind_says(shell):
     metrics = json.loads(shell.run("metrics", "--format", "json").stdout)["metrics"]
     available = [m for m in metrics if m["kind"] != "unavailable"]
     names = [name for m in available for name in (m["name"], *m["other_names"])]
-    shell.run("count", "--dry-run", "-m", ",".join(names), "true")
+    shell.run("analyze", "--dry-run", "-m", ",".join(names), "true")
     table = shell.run("metrics").stdout
     for metric in metrics:
         assert metric["name"] in table

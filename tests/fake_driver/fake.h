@@ -237,6 +237,7 @@ bool self_test_imitate(const Launch *launch);
 /* stamps.c */
 
 bool function_reads_timer(CUfunction function);
+bool function_times_warps(CUfunction function);
 void stamps_write(const Launch *launch, uint64_t start_ns);
 void stamps_collect(const Launch *launch);
 void stamps_collect_residence(const Launch *launch);

@@ -113,7 +113,10 @@ void kernel_run(const void *argument) {
             imitation->run(&call);
     }
     bool twin = function_is_twin(launch->function);
-    if (twin && !ring_write(launch, start_ns) && function_reads_timer(launch->function))
+    /* Under --once there is a ring, and stamps that would pass for a ticket. */
+    bool may_use_ring = twin && !(function_times_warps(launch->function));
+    if (twin && !(may_use_ring && ring_write(launch, start_ns)) &&
+        function_reads_timer(launch->function))
         stamps_write(launch, start_ns);
     else if (twin)
         counters_add(launch);

@@ -31,6 +31,10 @@ bool function_reads_timer(CUfunction function) {
     return function_has(function, is_timer_read);
 }
 
+bool function_times_warps(CUfunction function) {
+    return function_reads_timer(function) && function_has(function, is_warp_time);
+}
+
 static uint64_t *cell(CUdeviceptr column, size_t row) {
     return memory_at(column + row * STAMP_ROW_BYTES, sizeof(uint64_t));
 }
@@ -44,7 +48,7 @@ void stamps_write(const Launch *launch, uint64_t start_ns) {
     if (start)
         *start = start_ns;
     /* The last SM ends last, and each holds 16 warps for as long as it runs. */
-    bool residence = function_has(launch->function, is_warp_time);
+    bool residence = function_times_warps(launch->function);
     for (size_t sm = 0; start && sm < SM_COUNT; sm++) {
         uint64_t *end = residence ? cell(column, sm / 2) + sm % 2 * 2 : cell(column, sm);
         *end = sm + 1 < SM_COUNT ? start_ns + sm : end_ns;

@@ -15,6 +15,7 @@ from fake_agent import (
     PINNED,
     SAMPLE_CODE,
     Agent,
+    read_settings,
     text,
 )
 
@@ -45,6 +46,15 @@ class App(Agent):
         """Of 8 branches, `divergent` are; `times` multiplies every count."""
         slots = [times * count for count in (8, 256, 56, divergent, 7, 200, 0, 0)]
         self.run(self.named(name, device, code=SAMPLE_CODE), slots, **more)
+
+    def measured_kernel(self, name):
+        """In whichever way the run asks."""
+        self.speeds()
+        if read_settings()["mode"] == "count":
+            self.counted_kernel(name)
+        else:
+            self.timed(self.named(name), 0, 1000)
+            self.residence(self.launches - 1, 16000, 1000)
 
     def memory_kernel(self):
         self.run(self.named("gather", code=MEMORY_CODE), MEMORY_SLOTS)

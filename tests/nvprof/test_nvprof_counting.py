@@ -84,7 +84,8 @@ def test_all_metrics_by_launch_as_accel_sim_asks(nvprof, shell):
     nvprof.profile("branches(app)", f"{options} --csv --log-file out.csv")
     header, units, *launches = csv.reader((nvprof.folder / "out.csv").read_text().splitlines()[3:])
     listed = json.loads(shell.run("metrics", "--format", "json").stdout)["metrics"]
-    assert header[5:] == [metric["name"] for metric in listed if metric["kind"] != "unavailable"]
+    counted = [m for m in listed if m["kind"] != "unavailable" and "Rates" not in m["group"]]
+    assert header[5:] == [metric["name"] for metric in counted]
     assert units[header.index("branch_efficiency")] == "%"
     assert [row[header.index("inst_executed")] for row in launches[:3]] == ["53", "53", "106"]
     assert launches[0][:5] == ["Test GPU (0)", "1", "7", "_Z5scalePfPKfi", "1"]
@@ -167,9 +168,12 @@ def test_all_that_a_query_lists_can_be_counted(nvprof, driver, kind):
     _, first, second = re.split(r"Device \d \(GPU \d\):\n", done.stdout)
     names = [name.strip() for name, _ in (line.split(":") for line in first.split("\n") if line)]
     assert first == second and "inst_executed" in names
-    lines = nvprof.profile("app.counted_kernel('k')", f"--csv --{option} {','.join(names)}")
+    lines = nvprof.profile("app.measured_kernel('k')", f"--csv --{option} {','.join(names)}")
     assert [text.split()[0] for text in warnings(lines)] == ["Modelled"] * (kind == "Metric")
-    assert [row[f"{kind} Name"] for row in rows(lines)] == names
+    # The kernel has no traffic to divide by.
+    assert [row[f"{kind} Name"] for row in rows(lines)] == [
+        n for n in names if "intensity" not in n
+    ]
 
 
 def test_a_query_of_one_device(nvprof, driver):
