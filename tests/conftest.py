@@ -4,6 +4,9 @@ import os
 
 import pytest
 
+# It would change where reports wrap, and the workers of pytest-xdist inherit one from readline.
+os.environ.pop("COLUMNS", None)
+
 
 def forbid_skip_in_ci(report):
     """CI installs every oracle, so a skip there means that a check has silently stopped."""
