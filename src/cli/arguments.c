@@ -107,7 +107,7 @@ size_t arguments_operand_count(const Arguments *arguments) {
 }
 
 /* Steps through the uses of one option; `*position` starts at 0. */
-static const GivenOption *next_use(const Arguments *arguments, OptionId id, size_t *position) {
+const GivenOption *arguments_next_use(const Arguments *arguments, OptionId id, size_t *position) {
     while (*position < BUFFER_COUNT(&arguments->options, GivenOption)) {
         const GivenOption *given = &BUFFER_ITEMS(&arguments->options, GivenOption)[(*position)++];
         if (given->option->id == id)
@@ -119,7 +119,7 @@ static const GivenOption *next_use(const Arguments *arguments, OptionId id, size
 static const GivenOption *last_use(const Arguments *arguments, OptionId id) {
     const GivenOption *last = NULL;
     size_t position = 0;
-    for (const GivenOption *given; (given = next_use(arguments, id, &position));)
+    for (const GivenOption *given; (given = arguments_next_use(arguments, id, &position));)
         last = given;
     return last;
 }
@@ -204,7 +204,7 @@ static bool take_ranges(const char *text, Buffer *ranges) {
 
 bool arguments_ranges(const Arguments *arguments, OptionId id, Buffer *ranges, Status *status) {
     size_t position = 0;
-    for (const GivenOption *given; (given = next_use(arguments, id, &position));)
+    for (const GivenOption *given; (given = arguments_next_use(arguments, id, &position));)
         if (!take_ranges(given->value, ranges))
             return status_fail(status, "--%s needs numbers from 0, such as 3 or 0,5-9, not '%s'",
                                given->option->name, given->value);
@@ -218,7 +218,8 @@ static bool spells(const char *text, size_t length, const char *name) {
 bool arguments_spaces(const Arguments *arguments, uint32_t *spaces, Status *status) {
     size_t position = 0;
     uint32_t chosen = 0;
-    for (const GivenOption *given; (given = next_use(arguments, OPTION_SPACE, &position));) {
+    for (const GivenOption *given;
+         (given = arguments_next_use(arguments, OPTION_SPACE, &position));) {
         const char *name = given->value;
         do {
             size_t length = strcspn(name, ",");
@@ -254,7 +255,8 @@ bool arguments_choice(const Arguments *arguments, OptionId id, int *choice, Stat
 bool arguments_metrics(const Arguments *arguments, MetricSelection *selection, Buffer *list,
                        Status *status) {
     size_t position = 0;
-    for (const GivenOption *given; (given = next_use(arguments, OPTION_METRICS, &position));) {
+    for (const GivenOption *given;
+         (given = arguments_next_use(arguments, OPTION_METRICS, &position));) {
         if (!selection_add_list(selection, given->value, status))
             return false;
         if (list)
@@ -266,7 +268,7 @@ bool arguments_metrics(const Arguments *arguments, MetricSelection *selection, B
 static bool take_patterns(const Arguments *arguments, OptionId id, const char **patterns,
                           uint32_t *count, Status *status) {
     size_t position = 0;
-    for (const GivenOption *given; (given = next_use(arguments, id, &position));) {
+    for (const GivenOption *given; (given = arguments_next_use(arguments, id, &position));) {
         if (*count == WIRE_MAX_PATTERNS)
             return status_fail(status, "--%s can be given at most %d times; use wider patterns",
                                given->option->name, WIRE_MAX_PATTERNS);

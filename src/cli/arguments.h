@@ -16,6 +16,9 @@ size_t arguments_operand_count(const Arguments *arguments);
 /* The value given last ("" for an option that takes none), or NULL. */
 const char *arguments_value(const Arguments *arguments, OptionId id);
 
+/* Steps through an option's uses; `*position` starts at 0. */
+const GivenOption *arguments_next_use(const Arguments *arguments, OptionId id, size_t *position);
+
 /* These leave the result as it is if the option was not given. */
 bool arguments_number(const Arguments *arguments, OptionId id, uint64_t *number, Status *status);
 bool arguments_seconds(const Arguments *arguments, OptionId id, uint64_t *milliseconds,

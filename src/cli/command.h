@@ -6,6 +6,7 @@
 #include "base/status.h"
 
 enum {
+    EXIT_RULE_FAILED = 1,
     EXIT_BAD_INPUT = 2,
     /* Of commands that run a program, whose own codes must stay apart from ours. */
     EXIT_OWN_FAILURE = 125,
@@ -50,6 +51,7 @@ typedef enum {
     OPTION_NCU_PROJECT,
     OPTION_SELF_TEST,
     OPTION_ONCE,
+    OPTION_FAIL_IF,
 } OptionId;
 
 typedef struct {
@@ -87,6 +89,6 @@ typedef struct {
 } Command;
 
 extern const Command analyze_command, count_command, time_command, trace_command, report_command,
-    metrics_command, inspect_command;
+    diff_command, metrics_command, inspect_command;
 
 #endif

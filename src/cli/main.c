@@ -14,9 +14,10 @@
 #define HELP_INDENT 30
 #define MAX_HELP_WIDTH 100
 
-static const Command *const commands[] = {
-    &analyze_command, &count_command,   &time_command,   &trace_command, &report_command,
-    &metrics_command, &inspect_command, &doctor_command, &fetch_command, &nvprof_command};
+static const Command *const commands[] = {&analyze_command, &count_command,   &time_command,
+                                          &trace_command,   &report_command,  &diff_command,
+                                          &metrics_command, &inspect_command, &doctor_command,
+                                          &fetch_command,   &nvprof_command};
 
 static const Example examples[] = {
     {"warpmeter analyze ./app", "See what limits each kernel"},
@@ -26,6 +27,7 @@ static const Example examples[] = {
     {"warpmeter time --ssh dev@orin ./app",
      "The same on another machine, with nothing installed there"},
     {"warpmeter report app.wm --format csv", "Export what a run recorded"},
+    {"warpmeter diff old.wm new.wm --fail-if 'inst_executed>+2%'", "Catch a regression"},
     {"warpmeter inspect ./app", "See which kernels can be counted, without a GPU"},
     {0},
 };
