@@ -29,18 +29,23 @@ static const char *const toolkit_headers[] = {
 
 typedef struct {
     size_t path_at;
+    uint64_t modified, size;
     bool of_toolkit;
 } SourceFile;
 
-/* Holds up to the next row's offset. Line 0 is none. */
+/* Line 0 is none. */
 typedef struct {
-    uint64_t offset;
-    uint32_t file, line;
-    uint32_t order; /* of rows with one offset, the last holds */
+    uint32_t file, line, caller;
 } Row;
 
+/* Holds up to the next one's offset; of those with one offset, the last. Row 0 ends a sequence. */
+typedef struct {
+    uint64_t offset;
+    uint32_t row;
+} Start;
+
 struct LineTable {
-    Buffer rows, files, paths;
+    Buffer rows, starts, files, paths;
 };
 
 /* Reading past the end gives zeros, and sticks. */
@@ -107,8 +112,8 @@ static Cursor take_part(Cursor *cursor, uint64_t size) {
     return part;
 }
 
-static void add_file(LineTable *table, const char *folder, const char *name) {
-    SourceFile file = {.path_at = table->paths.size};
+static void add_file(LineTable *table, const char *folder, const char *name, SourceFile file) {
+    file.path_at = table->paths.size;
     if (*folder && *name != '/')
         text_format(&table->paths, "%s/", folder);
     buffer_append_string(&table->paths, name);
@@ -135,10 +140,10 @@ static bool read_header(Unit *unit, uint64_t version, Cursor header) {
     unit->first_file = BUFFER_COUNT(&unit->table->files, SourceFile);
     for (const char *name; !header.failed && *(name = take_string(&header));) {
         uint64_t folder = take_leb128(&header, false);
-        take_leb128(&header, false); /* its time */
-        take_leb128(&header, false); /* its size */
+        SourceFile file = {.modified = take_leb128(&header, false)};
+        file.size = take_leb128(&header, false);
         if (folder < BUFFER_COUNT(&folders, const char *))
-            add_file(unit->table, BUFFER_ITEMS(&folders, const char *)[folder], name);
+            add_file(unit->table, BUFFER_ITEMS(&folders, const char *)[folder], name, file);
         else
             header.failed = true;
     }
@@ -150,27 +155,28 @@ static bool is_users(const LineTable *table, const Row *row) {
     return row->line && !BUFFER_ITEMS(&table->files, SourceFile)[row->file].of_toolkit;
 }
 
-/* A row takes its caller's line at once where that is the better one, so no chain is kept. */
+/* A row of the toolkit's becomes a copy of its caller, so chains hold only the user's lines. */
 static void add_row(const Unit *unit, const Sequence *sequence) {
     LineTable *table = unit->table;
     if (!sequence->wanted)
         return;
     size_t count = BUFFER_COUNT(&table->rows, Row);
-    Row row = {.offset = sequence->address, .order = (uint32_t)count};
+    Row row = {0};
     if (sequence->file - 1 < BUFFER_COUNT(&table->files, SourceFile) - unit->first_file &&
         sequence->line < UINT32_MAX) {
         row.file = (uint32_t)(unit->first_file + sequence->file - 1);
         row.line = (uint32_t)sequence->line;
     }
-    if (!is_users(table, &row) && sequence->caller - 1 < count - sequence->first_row) {
-        const Row *caller =
-            &BUFFER_ITEMS(&table->rows, Row)[sequence->first_row + sequence->caller - 1];
-        if (is_users(table, caller)) {
-            row.file = caller->file;
-            row.line = caller->line;
-        }
+    if (sequence->caller - 1 < count - sequence->first_row) {
+        uint32_t number = (uint32_t)(sequence->first_row + sequence->caller);
+        const Row *caller = &BUFFER_ITEMS(&table->rows, Row)[number - 1];
+        if (is_users(table, caller) && is_users(table, &row))
+            row.caller = number;
+        else if (is_users(table, caller))
+            row = *caller;
     }
     buffer_append(&table->rows, &row, sizeof row);
+    BUFFER_PUSH(&table->starts, Start, sequence->address, (uint32_t)count + 1);
 }
 
 static Sequence new_sequence(const Unit *unit) {
@@ -193,7 +199,7 @@ static void run_extended(const Unit *unit, Sequence *sequence, Cursor operands) 
     case EXTENDED_END_SEQUENCE:
         /* First among its offset's rows, since another function may start there. */
         if (sequence->wanted)
-            BUFFER_PUSH(&unit->table->rows, Row, .offset = sequence->address);
+            BUFFER_PUSH(&unit->table->starts, Start, .offset = sequence->address);
         *sequence = new_sequence(unit);
         break;
     case EXTENDED_SET_ADDRESS:
@@ -244,25 +250,39 @@ static void run_opcode(const Unit *unit, Sequence *sequence, Cursor *program) {
     }
 }
 
-static bool has_anchor(const Buffer *anchors, const Cursor *part) {
-    for (size_t i = 0; i < BUFFER_COUNT(anchors, Anchor); i++)
-        if (BUFFER_ITEMS(anchors, Anchor)[i].at - part->at < part->bytes.size - part->at)
-            return true;
-    return false;
+static bool holds(const Cursor *part, uint64_t at) {
+    return at - part->at < part->bytes.size - part->at;
+}
+
+/* A sequence starts by setting its address, so those of other functions need not be run. */
+static bool read_sequence(const Unit *unit, Cursor *program, uint64_t anchor_at) {
+    enum {
+        BEFORE_ADDRESS = 3 /* OP_EXTENDED, its length, and EXTENDED_SET_ADDRESS */
+    };
+    if (!holds(program, anchor_at - BEFORE_ADDRESS))
+        return true;
+    program->at = anchor_at - BEFORE_ADDRESS;
+    Sequence sequence = new_sequence(unit);
+    do
+        run_opcode(unit, &sequence, program);
+    while (sequence.wanted && !program->failed);
+    return !program->failed;
 }
 
 static bool read_unit(LineTable *table, const Buffer *anchors, Cursor program) {
-    if (program.failed || !has_anchor(anchors, &program))
+    const Anchor *anchor = BUFFER_ITEMS(anchors, Anchor);
+    size_t count = BUFFER_COUNT(anchors, Anchor), next = 0;
+    while (next < count && !holds(&program, anchor[next].at))
+        next++;
+    if (program.failed || next == count)
         return !program.failed;
     Unit unit = {.table = table, .anchors = anchors};
     uint64_t version = take_fixed(&program, 2);
-    if (version < 2 || version > 4 ||
-        !read_header(&unit, version, take_part(&program, take_fixed(&program, 4))))
-        return false;
-    Sequence sequence = new_sequence(&unit);
-    while (program.at < program.bytes.size && !program.failed)
-        run_opcode(&unit, &sequence, &program);
-    return !program.failed && !sequence.wanted;
+    bool sound = version >= 2 && version <= 4 &&
+                 read_header(&unit, version, take_part(&program, take_fixed(&program, 4)));
+    for (; sound && next < count; next++)
+        sound = read_sequence(&unit, &program, anchor[next].at);
+    return sound;
 }
 
 static void list_anchors(const Cubin *cubin, uint32_t lines, uint32_t code, Buffer *anchors) {
@@ -285,13 +305,16 @@ static void list_anchors(const Cubin *cubin, uint32_t lines, uint32_t code, Buff
     }
 }
 
-static int compare_rows(const void *left, const void *right) {
-    const Row *a = left, *b = right;
+static int compare_anchors(const void *left, const void *right) {
+    const Anchor *a = left, *b = right;
+    return (a->at > b->at) - (a->at < b->at);
+}
+
+static int compare_starts(const void *left, const void *right) {
+    const Start *a = left, *b = right;
     if (a->offset != b->offset)
         return a->offset < b->offset ? -1 : 1;
-    if (a->order != b->order)
-        return a->order < b->order ? -1 : 1;
-    return (a->line != 0) - (b->line != 0);
+    return (a->row > b->row) - (a->row < b->row);
 }
 
 LineTable *lines_read(const Cubin *cubin, uint32_t section) {
@@ -301,17 +324,19 @@ LineTable *lines_read(const Cubin *cubin, uint32_t section) {
         return NULL;
     Buffer anchors = {0};
     list_anchors(cubin, lines, section, &anchors);
+    if (anchors.size)
+        qsort(anchors.data, BUFFER_COUNT(&anchors, Anchor), sizeof(Anchor), compare_anchors);
     Cursor units = {.bytes = cubin_section_bytes(cubin, lines)};
     bool sound = !anchors.failed;
     while (sound && units.at < units.bytes.size)
         sound = read_unit(table, &anchors, take_part(&units, take_fixed(&units, 4)));
     buffer_clear(&anchors);
-    if (!sound || !table->rows.size || table->rows.failed || table->files.failed ||
-        table->paths.failed) {
+    if (!sound || !table->rows.size || table->rows.failed || table->starts.failed ||
+        table->files.failed || table->paths.failed) {
         lines_free(table);
         return NULL;
     }
-    qsort(table->rows.data, BUFFER_COUNT(&table->rows, Row), sizeof(Row), compare_rows);
+    qsort(table->starts.data, BUFFER_COUNT(&table->starts, Start), sizeof(Start), compare_starts);
     return table;
 }
 
@@ -319,25 +344,33 @@ void lines_free(LineTable *table) {
     if (!table)
         return;
     buffer_clear(&table->rows);
+    buffer_clear(&table->starts);
     buffer_clear(&table->files);
     buffer_clear(&table->paths);
     free(table);
 }
 
-bool lines_find(const LineTable *table, uint32_t offset, const char **path, uint32_t *line) {
-    const Row *rows = BUFFER_ITEMS(&table->rows, Row);
+uint32_t lines_find(const LineTable *table, uint32_t offset) {
+    const Start *starts = BUFFER_ITEMS(&table->starts, Start);
     size_t after = 0;
-    for (size_t high = BUFFER_COUNT(&table->rows, Row); after < high;) {
+    for (size_t high = BUFFER_COUNT(&table->starts, Start); after < high;) {
         size_t middle = after + (high - after) / 2;
-        if (rows[middle].offset <= offset)
+        if (starts[middle].offset <= offset)
             after = middle + 1;
         else
             high = middle;
     }
-    if (!after || !rows[after - 1].line)
-        return false;
-    const SourceFile *file = &BUFFER_ITEMS(&table->files, SourceFile)[rows[after - 1].file];
-    *path = (const char *)table->paths.data + file->path_at;
-    *line = rows[after - 1].line;
-    return true;
+    uint32_t row = after ? starts[after - 1].row : 0;
+    return row && BUFFER_ITEMS(&table->rows, Row)[row - 1].line ? row : 0;
+}
+
+LineRow lines_row(const LineTable *table, uint32_t row) {
+    const Row *own = &BUFFER_ITEMS(&table->rows, Row)[row - 1];
+    const SourceFile *file = &BUFFER_ITEMS(&table->files, SourceFile)[own->file];
+    return (LineRow){.path = (const char *)table->paths.data + file->path_at,
+                     .modified = file->modified,
+                     .size = file->size,
+                     .of_toolkit = file->of_toolkit,
+                     .line = own->line,
+                     .caller = own->caller};
 }

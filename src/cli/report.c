@@ -4,7 +4,10 @@
 
 #include "cli/arguments.h"
 #include "cli/output.h"
+#include "cli/source_files.h"
 #include "os/host.h"
+#include "report/join.h"
+#include "report/source.h"
 #include "store/traces.h"
 #include "wire/filter.h"
 
@@ -30,16 +33,25 @@ static bool is_stdout(const char *path) {
     return !path || text_equal(path, "-");
 }
 
+static bool output(const Report *report, const ReportStyle *style, FILE *out, Status *status) {
+    for (size_t i = 0; i < report->request.recording_count; i++)
+        source_files_lend(&report->request.recordings[i]);
+    if (report->request.view != VIEW_SOURCE || style->format == FORMAT_TABLE)
+        return output_report(report, style, out, status);
+    return (style->format == FORMAT_CSV ? report_write_source_csv
+                                        : report_write_source_json)(report, out, status);
+}
+
 static bool write_report(const Report *report, const ReportStyle *style, const char *path,
                          Status *status) {
     if (is_stdout(path))
-        return output_report(report, style, stdout, status);
+        return output(report, style, stdout, status);
     if (!check_output(path, report, status))
         return false;
     FILE *out = fopen(path, "we");
     if (!out)
         return status_fail(status, "cannot create '%s': %s", path, strerror(errno));
-    bool whole = output_report(report, style, out, status), failed = ferror(out);
+    bool whole = output(report, style, out, status), failed = ferror(out);
     if (fclose(out) != 0 || failed)
         return status_fail(status, "cannot write '%s': %s", path, strerror(errno));
     return whole;
@@ -85,7 +97,10 @@ static bool open_files(const Arguments *arguments, Files *files, Status *status)
     return !baseline || output_open_baseline(&files->recordings[files->count++], baseline, status);
 }
 
-static Mode mode_of(const Recording *recording) {
+static Mode mode_of(const ReportRequest *request) {
+    const Recording *recording = request->recordings;
+    if (recording_is_joined(recording) || join_is_due(recording, request->recording_count))
+        return MODE_ANALYZE;
     return recording_is_timed(recording)    ? MODE_TIME
            : recording_is_traced(recording) ? MODE_TRACE
                                             : MODE_COUNT;
@@ -121,6 +136,31 @@ static bool check_list_format(const ReportRequest *request, ReportFormat format,
            status_fail(status, "--format npy is binary; give -o FILE, or redirect it");
 }
 
+static bool choose_view(const Arguments *arguments, ReportFormat format, ReportRequest *request,
+                        Status *status) {
+    bool source = arguments_value(arguments, OPTION_SOURCE),
+         findings = arguments_value(arguments, OPTION_FINDINGS);
+    if (!source && !findings)
+        return true;
+    const char *name = source ? "--source" : "--findings";
+    request->view = source ? VIEW_SOURCE : VIEW_FINDINGS;
+    request->rows = source ? ROWS_INSTRUCTION : ROWS_KERNEL;
+    if (source + findings + request->lists_accesses > 1)
+        return status_fail(status, "give --source, --findings and --accesses one at a time");
+    if (arguments_value(arguments, OPTION_BY))
+        return status_fail(status, "%s has rows of its own, so it takes no --by", name);
+    return format == FORMAT_TABLE || format == FORMAT_JSON || (source && format == FORMAT_CSV) ||
+           status_fail(status, "%s takes --format table%s or json", name, source ? ", csv" : "");
+}
+
+static bool check_view(const ReportRequest *request, Status *status) {
+    return request->view != VIEW_SOURCE || mode_of(request) != MODE_TIME ||
+           status_fail(status,
+                       "--source needs counts, and '%.300s' holds only times; 'warpmeter analyze' "
+                       "records both",
+                       request->recordings->path);
+}
+
 static void explain_empty_selection(const Report *report) {
     const ReportRequest *request = &report->request;
     output_unmatched_kernels(request->recordings, request->recording_count, request->filter);
@@ -138,7 +178,7 @@ static bool report_files(const Arguments *arguments, ReportRequest request,
     if (done)
         set_baselines_apart(&files, &request);
     done = done && check_trace_options(arguments, &request, status) &&
-           output_check_style(style, mode_of(request.recordings), status) &&
+           check_view(&request, status) && output_check_style(style, mode_of(&request), status) &&
            report_open(&report, &request, status) && write_report(&report, style, path, status);
     fflush(stdout);
     if (done)
@@ -169,7 +209,8 @@ static int run_report(const Arguments *arguments, Status *status) {
                              .accesses = accesses,
                              .lists_accesses = arguments_value(arguments, OPTION_ACCESSES) != NULL,
                              .keeps_launches = output_shows_launches(&style)};
-    done = done && report_files(arguments, request, &style, status);
+    done = done && choose_view(arguments, style.format, &request, status) &&
+           report_files(arguments, request, &style, status);
     selection_clear(&metrics);
     access_filter_clear(&accesses);
     return done ? 0 : EXIT_BAD_INPUT;
@@ -180,7 +221,9 @@ const Command report_command = {
     .summary = "Show recordings as a table, CSV, JSON or a Perfetto trace",
     .usage = "[OPTIONS] FILE...",
     .description =
-        "Reports on recordings that 'warpmeter count', 'time' or 'trace' made. It needs no GPU. "
+        "Reports on recordings that 'warpmeter analyze', 'count', 'time' or 'trace' made. It needs "
+        "no GPU. "
+        "Times and counts of one program are joined as analyze does. "
         "Kernels are summed over all the files, and the ranks of a parallel job are compared.",
     .options =
         (const Option[]){
@@ -191,6 +234,9 @@ const Command report_command = {
             {OPTION_FORMAT, 0, "format", FORMATS "|npy",
              FORMATS_HELP NCU_CSV_HELP ". npy is NumPy's, for --accesses"},
             ROW_OPTIONS("kernel|launch|opcode|instruction|call|range|allocation|line", "0"),
+            {OPTION_SOURCE, 0, "source", NULL,
+             "Show each kernel's source, with the counts of each line"},
+            {OPTION_FINDINGS, 0, "findings", NULL, "Show only what to fix, and where"},
             {OPTION_ACCESSES, 0, "accesses", NULL,
              "List every access of a trace, in place of its summary"},
             {OPTION_LAUNCH, 0, "launch", "N,A-B", "Of a trace, take only these launches"},
@@ -204,6 +250,7 @@ const Command report_command = {
             {"warpmeter report app.wm", "The main figures of each kernel"},
             {"warpmeter report app.wm -k gemm --metrics all", "Every metric of one kernel"},
             {"warpmeter report app.wm -k gemm --by opcode", "Its opcode histogram"},
+            {"warpmeter report app.wm -k gemm --source", "Its source, line by line"},
             {"warpmeter report app.wm --format csv -o app.csv", "One row for each launch"},
             {"warpmeter report app.wm --format perfetto -o app.json",
              "A timeline for ui.perfetto.dev"},

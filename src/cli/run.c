@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "cli/session.h"
+#include "cli/source_files.h"
 #include "metrics/occupancy.h"
 #include "os/host.h"
 #include "report/catalogue.h"
@@ -109,11 +110,17 @@ static int record(Run *run, Session *session, Status *status) {
 }
 
 int run_record(Run *run, Status *status) {
-    if (run->plan.target)
-        return run->plan.target->record(run->plan.target, run, status);
-    Session session = {0};
-    int code = record(run, &session, status);
-    session_close(&session);
+    Target *target = run->plan.target;
+    int code;
+    if (target) {
+        code = target->record(target, run, status);
+    } else {
+        Session session = {0};
+        code = record(run, &session, status);
+        session_close(&session);
+    }
+    if (!code)
+        source_files_store(run_recording_path(run), !target);
     return code;
 }
 

@@ -8,6 +8,8 @@
 #define COST_TABLE(X)                                                                              \
     X(WARPS, "warps", "instructions that warps executed")                                          \
     X(THREADS, "threads", "instructions that active threads executed")                             \
+    X(SPLITS, "divergent_branches", "branches that split a warp")                                  \
+    X(ACCESSES, "traced_requests", "requests of any space that a trace holds")                     \
     X(REQUESTS, "global_requests", "requests to global memory")                                    \
     X(SECTORS, "global_sectors", "32-byte sectors of those requests")                              \
     X(EXCESS, "excess_sectors", "sectors beyond the fewest that could hold the bytes")             \
@@ -33,9 +35,25 @@ typedef struct {
 /* One instruction, summed over launches. */
 typedef struct {
     const char *opcode;
-    WideCount warps, threads, threads_on;
+    WideCount warps, threads, threads_on, splits;
     const Quantities *memory; /* its share of the memory tallies, or NULL */
 } ExecutedInstruction;
+
+/* Sums over an instruction's requests of some kinds. */
+typedef struct {
+    WideCount requests, sectors;
+    WideCount fewest; /* sectors that could hold the bytes, and at least one for each request */
+} SectorSum;
+
+enum {
+    MOVES_LOADS = 1,
+    MOVES_STORES = 2,
+    MOVES_ATOMICS = 4,
+};
+
+SectorSum sector_sum(const Quantities *memory, unsigned moves);
+/* Of the tallies from `first` to `last`. */
+WideCount tally_sum(const Quantities *quantities, Tally first, Tally last);
 
 const char *cost_name(Cost cost);
 const char *cost_meaning(Cost cost);

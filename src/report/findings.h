@@ -44,5 +44,8 @@ void findings_clear(Findings *findings);
  *   "text", "source_state", "inlined_at": [{"file", "line", "text", "source_state"}],
  *   "other_lines": [likewise], "function", "address", "opcode", "range", "evidence", "fix"}] */
 void findings_add_json(Buffer *json, const Findings *findings);
+/* The members "findings" and "findings_caveat" of the JSON report, each followed by a comma. */
+void json_write_findings(Buffer *json, const Report *report);
+bool section_findings(const Report *report, const Page *page);
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "report/findings.h"
 #include "report/profile.h"
 #include "report/roofline_output.h"
 #include "report/trace_records.h"
@@ -331,6 +332,7 @@ bool report_write_json(const Report *report, FILE *out, Status *status) {
         selection_add(&writer.metrics, *selection_at(&report->metrics, i));
     }
     add_heading(&writer);
+    json_write_findings(&writer.text, report);
     write_kernels(&writer);
     if (report->traced) {
         text_add(&writer.text, "\"ranks\": [], \"imbalance\": null,\n");

@@ -16,7 +16,7 @@ typedef struct {
     size_t fold; /* the bytes of the title that go on a line above */
 } Column;
 
-static void write_line(const Page *page, Tone tone, Buffer *line) {
+void page_row(const Page *page, Tone tone, Buffer *line) {
     static const char *const escapes[] = {"", "\033[1m", "\033[2m", "\033[33m"};
     while (line->size && line->data[line->size - 1] == ' ')
         line->size--;
@@ -39,7 +39,7 @@ void page_item(const Page *page, Tone tone, const char *lead, size_t indent, con
     text_add_printable(&line, lead);
     size_t used = text_width(text_string(&line));
     if (used && used >= indent && *text) {
-        write_line(page, tone, &line);
+        page_row(page, tone, &line);
         used = 0;
     }
     size_t room = page->width > indent + 20 ? page->width - indent : 20;
@@ -53,7 +53,7 @@ void page_item(const Page *page, Tone tone, const char *lead, size_t indent, con
         }
         add_spaces(&line, used < indent ? indent - used : 0);
         buffer_append(&line, rest, size);
-        write_line(page, tone, &line);
+        page_row(page, tone, &line);
         rest += size + strspn(rest + size, " ");
         used = 0;
     } while (*rest);
@@ -203,7 +203,7 @@ static void write_folded_titles(const Printing *printing, const Page *page, size
         any = any || column->fold;
     }
     if (any)
-        write_line(page, TONE_HEADING, &line);
+        page_row(page, TONE_HEADING, &line);
     buffer_clear(&line);
 }
 
@@ -223,7 +223,7 @@ static void write_panel(const Printing *printing, const Page *page, size_t first
             add_spaces(&line, (column->kind == COLUMN_NUMBER ? 0 : padding) + GAP);
         }
         bool total = printing->table->last_row_is_total && row == printing->row_count;
-        write_line(page, !row || total ? TONE_HEADING : TONE_PLAIN, &line);
+        page_row(page, !row || total ? TONE_HEADING : TONE_PLAIN, &line);
     }
     buffer_clear(&line);
 }

@@ -22,6 +22,8 @@ typedef enum {
     TONE_WARNING,
 } Tone;
 
+/* Writes printable text as it is, less its trailing spaces, and empties it. */
+void page_row(const Page *page, Tone tone, Buffer *line);
 /* Wraps at spaces, with `indent` before each line, and makes the text printable. */
 void page_paragraph(const Page *page, Tone tone, size_t indent, const char *text);
 /* The same, where `lead` takes the place of the first line's indent. */

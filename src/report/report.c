@@ -146,10 +146,6 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     sum->shared_varies |= first->dynamic_shared_bytes != setup->dynamic_shared_bytes;
     sum->limiter_varies |= !text_equal(first->limiter, setup->limiter);
 
-    if (!report->joined && !report->request.keeps_uses && report->request.rows != ROWS_OPCODE &&
-        report->request.rows != ROWS_INSTRUCTION &&
-        !(report->request.rows == ROWS_KERNEL && launch->counts->known & TALLY_ADDRESSES))
-        return;
     const uint32_t key[] = {sum->id, (uint32_t)cursor->recording, launch->counts->id};
     buffer_append(&summing->key, key, sizeof key);
     CountsUse *use = groups_take_key(&summing->uses, &summing->key, sizeof *use);

@@ -18,6 +18,13 @@ typedef enum {
     ROWS_LINE,
 } ReportRows;
 
+/* What a table shows in place of its rows. */
+typedef enum {
+    VIEW_ROWS,
+    VIEW_SOURCE,
+    VIEW_FINDINGS,
+} ReportView;
+
 /* All is borrowed. */
 typedef struct {
     Recording *recordings;
@@ -26,8 +33,8 @@ typedef struct {
     bool (*selects)(const void *filter, const char *mangled); /* NULL selects every kernel */
     const void *filter;
     ReportRows rows;
-    bool keeps_uses; /* for the formats that show instructions or source, whatever the rows */
-    size_t top;      /* the number of kernels in a table; 0 for all */
+    ReportView view;
+    size_t top; /* the number of kernels in a table; 0 for all */
     /* For traces only. */
     AccessFilter accesses;
     Recording *baselines; /* timed runs of the same program */
@@ -93,12 +100,12 @@ typedef struct {
     Buffer kernels;   /* KernelSum, the most instructions or time first */
     Buffer reasons;   /* ReasonSum, the most launches first; filtered launches are not among them */
     Buffer fallbacks; /* ReasonSum, likewise */
-    Buffer kernel_ids; /* parallel to `selected`: a KernelSum's id plus one, or 0 */
-    Buffer uses;     /* CountsUse, by kernel, recording and code; only if instructions are shown */
-    Buffer selected; /* a bool for each kernel of each recording in turn */
-    bool traced;     /* all the recordings are; only then are the next three set */
-    Buffer traces;   /* a TraceReader for each recording */
-    Groups cuts;     /* CutSum */
+    Buffer kernel_ids;     /* parallel to `selected`: a KernelSum's id plus one, or 0 */
+    Buffer uses;           /* CountsUse, by kernel, recording and code */
+    Buffer selected;       /* a bool for each kernel of each recording in turn */
+    bool traced;           /* all the recordings are; only then are the next three set */
+    Buffer traces;         /* a TraceReader for each recording */
+    Groups cuts;           /* CutSum */
     TraceSummary *summary; /* NULL where accesses are listed */
 } Report;
 

@@ -1,6 +1,7 @@
 /* The report for a terminal: what ran, one of the sections, and what has no figures. */
 #include <inttypes.h>
 
+#include "report/findings.h"
 #include "report/roofline_output.h"
 #include "report/sections.h"
 #include "report/trace_notes.h"
@@ -315,6 +316,8 @@ bool report_write_table(const Report *report, const Page *page, Status *status) 
         sections[report->request.rows][report->traced ? 2 : report->timed];
     if (report->joined && (!section || report->request.rows == ROWS_KERNEL))
         section = section ? section_analysis : sections[report->request.rows][1];
+    if (report->request.view != VIEW_ROWS)
+        section = report->request.view == VIEW_SOURCE ? section_source : section_findings;
     if (!section)
         return status_fail(status, "these recordings hold no such rows");
     Buffer text = {0};
@@ -324,8 +327,10 @@ bool report_write_table(const Report *report, const Page *page, Status *status) 
      : report->joined ? write_joined_overview
      : report->traced ? write_traced_overview
                       : write_overview)(report, page, &text);
-    bool enough_memory = section(report, page) && (report->request.rows != ROWS_KERNEL ||
-                                                   report->traced || section_ranks(report, page));
+    bool summary = report->request.rows == ROWS_KERNEL && report->request.view == VIEW_ROWS;
+    bool enough_memory = section(report, page) &&
+                         (!summary || report->traced || section_ranks(report, page)) &&
+                         (!summary || !report->joined || section_findings(report, page));
     write_omissions(report, page, &text);
     enough_memory = enough_memory && !text.failed;
     buffer_clear(&text);

@@ -57,6 +57,9 @@ bool code_event_parse(Span payload, CodeEvent *code, Status *status) {
             return status_fail(status, "a kernel's function names are cut short");
         offset += strlen(name) + 1;
     }
+    if (!lines_event_parse(code->function_names, offset, header->instruction_count, &code->lines,
+                           status))
+        return false;
     if (header->tallies & ~TALLY_ALL)
         return status_fail(status, "a kernel's code claims tallies that do not exist");
     if (header->slot_count > WIRE_MAX_FRAME / sizeof(uint64_t))

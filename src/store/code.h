@@ -4,12 +4,14 @@
 
 #include "base/buffer.h"
 #include "base/status.h"
-#include "wire/events.h"
+#include "store/source_lines.h"
 
 /* Borrows the payload. */
 typedef struct {
     WireCode header;
-    Span instructions, terms, function_names;
+    Span instructions, terms;
+    Span function_names; /* and the lines after them, so that codes differ where those do */
+    LinesEvent lines;
 } CodeEvent;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "store/schema.h"
 
 #include "base/text.h"
+#include "store/splits.h"
 #include "store/terms.h"
 
 /* What repeats from launch to launch is stored once, so a launch takes about 20 bytes. */
@@ -193,6 +194,8 @@ void schema_create(Database *database) {
     database_run(database, launch_views);
     database_run(database, instruction_views);
     terms_create_schema(database);
+    splits_create_schema(database);
+    source_lines_create_schema(database);
     database_run(database, timeline_tables);
     database_run(database, timeline_views);
 }

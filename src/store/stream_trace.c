@@ -45,7 +45,8 @@ static bool parse_sites(Span payload, SitesEvent *sites, Status *status) {
     for (uint32_t i = 0; i < header->site_count; i++)
         if (!check_site(header, sites_event_at(sites, i), status))
             return false;
-    return !sites->names.failed || status_no_memory(status);
+    return lines_event_parse(sites->body, at, header->site_count, &sites->lines, status) &&
+           (!sites->names.failed || status_no_memory(status));
 }
 
 bool stream_on_sites(EventStream *stream, Span payload, Status *status) {

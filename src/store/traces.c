@@ -51,7 +51,8 @@ static void read_site(TraceReader *reader, sqlite3_stmt *row) {
                 .opcode = column_name(reader, row, 4),
                 .file = line == WIRE_NONE ? "" : column_name(reader, row, 5), .line = line,
                 .kind = recording_column_choice(recording, row, 7, ACCESS_KINDS - 1),
-                .width = recording_column_choice(recording, row, 8, MAX_ACCESS_WIDTH));
+                .width = recording_column_choice(recording, row, 8, MAX_ACCESS_WIDTH),
+                .recording = recording, .set = set->id, .position = column_optional(row, 1));
 }
 
 static void read_sites(TraceReader *reader) {

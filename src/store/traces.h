@@ -18,6 +18,8 @@ typedef struct {
     const char *file; /* "" without line information, and then the line is WIRE_NONE */
     uint32_t offset, line, width;
     AccessKind kind;
+    Recording *recording;
+    uint32_t set, position; /* where the recording keeps it */
 } StoredSite;
 
 typedef struct {

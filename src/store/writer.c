@@ -6,6 +6,7 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "store/schema.h"
+#include "store/splits.h"
 #include "store/terms.h"
 #include "store/writer_state.h"
 
@@ -268,6 +269,8 @@ uint32_t recorder_add_code(Recorder *recorder, const CodeEvent *code) {
     for (uint32_t i = 0; i < code->header.instruction_count;)
         i = add_stretch(recorder, id, code, i);
     terms_write(&recorder->database, id, code);
+    splits_write(&recorder->database, id, code);
+    source_lines_write(&recorder->database, id, &code->lines);
     return id;
 }
 

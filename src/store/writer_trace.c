@@ -128,6 +128,7 @@ uint32_t recorder_add_sites(Recorder *recorder, const SitesEvent *sites) {
                sql_number(site.offset), opcode, file, sql_number_if(located, site.line),
                sql_number(site.kind), sql_number(site.width));
     }
+    source_lines_write(&recorder->database, OWNER_OF_SITES(id), &sites->lines);
     return id;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     WireSites header;
     Span body;    /* all after the header */
     Buffer names; /* const char *: the functions, then the files */
+    LinesEvent lines;
 } SitesEvent;
 
 static inline WireSite sites_event_at(const SitesEvent *sites, uint32_t index) {

@@ -54,31 +54,39 @@ def build(folder, options):
 
 def our_lines(cubin, *more):
     rows = (row.split("\t") for row in output_of(SUPPORT / "list_lines", cubin, *more).splitlines())
-    return {(section, int(offset)): (path, int(line)) for section, offset, line, path in rows}
+    found = {}
+    for section, offset, line, path in rows:
+        found.setdefault((section, int(offset)), []).append((path, int(line)))
+    return found
 
 
 def nvdisasm_lines(cubin, own_folder):
-    """It lists the innermost line first, and only where the lines change."""
-    found, section, chain, fresh = {}, None, [], True
+    """It lists the innermost line first, and only where that one changes."""
+    found, listed, section, chain, fresh = {}, set(), None, [], True
     for row in output_of("nvdisasm", "-c", "-gi", cubin).splitlines():
         if match := re.match(r"\s*\.section\s+([^,]+)", row):
             section, chain = match[1], []
         elif match := re.match(r'\s*//## File "(.*?)", line (\d+)', row):
             chain, fresh = [*([] if fresh else chain), (match[1], int(match[2]))], False
         elif match := re.match(r"\s*/\*([0-9a-f]+)\*/", row):
+            if not fresh:
+                listed.add((section, int(match[1], 16)))
             fresh = True
             own = [place for place in chain if place[0].startswith(str(own_folder))]
             if chain:
-                found[section, int(match[1], 16)] = (own or chain)[0]
-    return found
+                found[section, int(match[1], 16)] = own or chain[:1]
+    return found, listed
 
 
 @pytest.mark.parametrize("name", BUILDS)
-def test_each_instruction_has_the_innermost_line_of_the_users_code(name, tmp_path):
+def test_each_instruction_has_its_chain_of_lines_in_the_users_code(name, tmp_path):
     cubin = build(tmp_path, BUILDS[name])
     ours = our_lines(cubin, "3000")
-    assert ours == nvdisasm_lines(cubin, tmp_path)
-    assert (str(tmp_path / "pair.cuh"), 3) in ours.values()
+    theirs, listed = nvdisasm_lines(cubin, tmp_path)
+    assert {at: ours[at][0] for at in ours} == {at: theirs[at][0] for at in theirs}
+    assert {at: ours[at] for at in listed} == {at: theirs[at] for at in listed}
+    assert any(chain[0] == (str(tmp_path / "pair.cuh"), 3) for chain in ours.values())
+    assert name == "debug" or any(len(chain) > 1 for chain in ours.values())
 
 
 def test_a_cubin_without_line_information_has_no_lines(tmp_path):

@@ -1,5 +1,6 @@
-/* Prints the section, offset, line and path of each instruction of a cubin that has a line. With a
- * second argument, it then reads that many copies with a damaged line table. */
+/* Prints the section, offset, line and path of each line of each instruction of a cubin, the
+ * innermost first. With a second argument, it then reads that many copies with a damaged line
+ * table. */
 #include "binary/lines.h"
 #include "os/file.h"
 
@@ -11,12 +12,15 @@
 static void list(const Cubin *cubin, FILE *out) {
     for (uint32_t section = 0; section < cubin->section_count; section++) {
         LineTable *table = cubin_is_code(cubin, section) ? lines_read(cubin, section) : NULL;
-        const char *path;
-        for (uint32_t at = 0, line; table && at < cubin->sections[section].sh_size;
+        for (uint32_t at = 0; table && at < cubin->sections[section].sh_size;
              at += INSTRUCTION_SIZE)
-            if (lines_find(table, at, &path, &line) && out)
-                fprintf(out, "%s\t%u\t%u\t%s\n", cubin_section_name(cubin, section), at, line,
-                        path);
+            for (uint32_t number = lines_find(table, at); number;) {
+                LineRow row = lines_row(table, number);
+                if (out)
+                    fprintf(out, "%s\t%u\t%u\t%s\n", cubin_section_name(cubin, section), at,
+                            row.line, row.path);
+                number = row.caller;
+            }
         lines_free(table);
     }
 }
