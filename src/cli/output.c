@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "os/host.h"
 #include "report/access_list.h"
+#include "report/html.h"
 #include "report/trace_notes.h"
 #include "report/trace_records.h"
 #include "wire/filter.h"
@@ -36,8 +37,10 @@ bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *
     const char *by = arguments_value(arguments, OPTION_BY);
     for (size_t i = 0; by && i < COUNT_OF(row_names); i++)
         rows = text_equal(by, row_names[i]) ? (int)i : rows;
+    if (by && format == FORMAT_HTML)
+        return status_fail(status, "--format html has every kind of row, so it takes no --by");
     style->format = format;
-    style->rows = rows;
+    style->rows = format == FORMAT_HTML ? ROWS_INSTRUCTION : rows;
     return arguments_number(arguments, OPTION_TOP, &style->top, status) &&
            output_parse_width(arguments, &style->width, status);
 }
@@ -57,6 +60,8 @@ bool output_check_style(const ReportStyle *style, Mode mode, Status *status) {
     if (mode == MODE_TRACE && style->format == FORMAT_NCU_CSV)
         return status_fail(status,
                            "--format ncu-csv needs counts or times; for a trace, use --format csv");
+    if (style->format == FORMAT_HTML)
+        return true;
     const Mode *having = modes[style->rows];
     return style->rows <= ROWS_LAUNCH || mode == having[0] || mode == having[1] ||
            (mode == MODE_ANALYZE && having[0] != MODE_TRACE) ||
@@ -65,7 +70,7 @@ bool output_check_style(const ReportStyle *style, Mode mode, Status *status) {
 
 bool output_shows_launches(const ReportStyle *style) {
     return style->rows == ROWS_LAUNCH || style->format == FORMAT_JSON ||
-           style->format == FORMAT_PERFETTO;
+           style->format == FORMAT_PERFETTO || style->format == FORMAT_HTML;
 }
 
 bool output_open_baseline(Recording *baseline, const char *path, Status *status) {
@@ -126,6 +131,11 @@ bool output_report(const Report *report, const ReportStyle *style, FILE *out, St
     bool lists = report->request.lists_accesses;
     if (style->format == FORMAT_JSON)
         return report_write_json(report, out, status);
+    if (style->format == FORMAT_HTML)
+        return stream_is_terminal(out)
+                   ? status_fail(status, "--format html is for a browser; write it to a file with "
+                                         "'warpmeter report FILE --format html -o page.html'")
+                   : report_write_html(report, out, status);
     if (style->format == FORMAT_TABLE && !lists) {
         Page page = output_page(out, style->width);
         return report_write_table(report, &page, status);

@@ -12,6 +12,7 @@ typedef enum {
     FORMAT_CSV,
     FORMAT_JSON,
     FORMAT_PERFETTO,
+    FORMAT_HTML,
     FORMAT_NCU_CSV,
     FORMAT_NPY,
 } ReportFormat;
@@ -31,9 +32,10 @@ typedef enum {
 #define BASELINE_OPTION \
     {OPTION_BASELINE, 0, "baseline", "FILE", "A recording of 'warpmeter time' on the same " \
      "program, to measure how far tracing stretched each kernel"}
-#define FORMATS "table|csv|json|perfetto|ncu-csv"
+#define FORMATS "table|csv|json|perfetto|html|ncu-csv"
 #define FORMATS_HELP \
-    "The report's format (default: table). perfetto is a timeline for ui.perfetto.dev"
+    "The report's format (default: table). html is a page that works offline; perfetto is a " \
+    "timeline for ui.perfetto.dev"
 #define NCU_CSV_HELP ", and ncu-csv has the layout of Nsight Compute's --csv --page raw"
 #define STYLE_OPTIONS(rows, top_default) \
     {OPTION_FORMAT, 0, "format", FORMATS, FORMATS_HELP NCU_CSV_HELP}, \

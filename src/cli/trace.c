@@ -93,7 +93,7 @@ const Command trace_command = {
              "The most pinned memory that a process gives to the trace (default: 256M)"},
             BASELINE_OPTION,
             PROFILE_OPTIONS("Trace"),
-            {OPTION_FORMAT, 0, "format", "table|csv|json|perfetto", FORMATS_HELP},
+            {OPTION_FORMAT, 0, "format", "table|csv|json|perfetto|html", FORMATS_HELP},
             ROW_OPTIONS("kernel|launch|allocation|line|instruction", "20"),
             {0},
         },
