@@ -66,6 +66,9 @@ static void count_and_join(Run *first) {
     second.plan.settings.residence = false;
     int kept = discard_stdout();
     output_message("run 2 of 2, for counts%s", kept < 0 ? "" : "; its stdout is discarded");
+    if (is_pipe(STDIN_FILENO))
+        output_message("stdin is a pipe, so this run gets only what the first left; if the program "
+                       "reads it, redirect from a file");
     Status status;
     bool recorded = !run_record(&second, &status);
     restore_stdout(kept);
@@ -79,11 +82,6 @@ static void count_and_join(Run *first) {
         status_set(&first->failure, "%.400s; the recording holds only the timed run",
                    status.message);
     }
-    if (recorded && (second.child.exit_code || !second.worked) && !second.child.interrupted &&
-        is_pipe(STDIN_FILENO))
-        output_message(
-            "the second run did not get what the first took from the pipe on stdin; if it needed "
-            "that, redirect from a file, or use 'warpmeter analyze --once'");
     run_clear(&second);
 }
 

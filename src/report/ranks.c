@@ -48,7 +48,7 @@ static const Metric *choose_metric(const Report *report) {
 
 static WideCount amount_of(const Report *report, const Metric *metric, const StoredLaunch *launch) {
     if (!metric)
-        return report->timed ? (uint64_t)launch->duration_ns : 1;
+        return report_has_times(report) ? (uint64_t)launch->duration_ns : 1;
     Quantities quantities;
     launch_quantities(launch, &quantities);
     return metric_evaluate(metric, &quantities).count;
@@ -56,16 +56,16 @@ static WideCount amount_of(const Report *report, const Metric *metric, const Sto
 
 /* `amounts` has a row for each kernel, with a column for each rank. */
 static void sum_launches(Ranks *ranks, const Report *report, WideCount *amounts) {
-    const Metric *metric = report->timed ? NULL : choose_metric(report);
-    ranks->measure = report->timed ? "gpu_ns" : metric ? metric->name : "launches";
+    const Metric *metric = report_has_times(report) ? NULL : choose_metric(report);
+    ranks->measure = report_has_times(report) ? "gpu_ns" : metric ? metric->name : "launches";
     for (LaunchCursor cursor = {.report = report}; report_next_launch(&cursor);) {
         const StoredLaunch *launch = &cursor.launch;
         RankSum *sum = rank_of(ranks, launch->setup->process);
-        if (!sum)
+        if (!sum || launch->setup->process->in_second_run)
             continue;
         uint32_t kernel = BUFFER_ITEMS(&report->kernel_ids,
                                        uint32_t)[cursor.first_kernel + launch->setup->kernel->id];
-        if (!kernel || (report->timed ? launch->duration_ns < 0 : !launch->counts)) {
+        if (!kernel || (report_has_times(report) ? launch->duration_ns < 0 : !launch->counts)) {
             sum->missing++;
             continue;
         }

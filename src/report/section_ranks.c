@@ -4,7 +4,7 @@
 #include "report/values.h"
 
 static void add_amount(Buffer *cell, const Report *report, WideCount amount) {
-    if (report->timed)
+    if (report_has_times(report))
         value_add_duration(cell, (uint64_t)amount);
     else
         text_add_grouped_count(cell, amount);
@@ -28,8 +28,9 @@ static bool write_heading(const Report *report, const Ranks *ranks, const Page *
     text_format(&text, "Imbalance between %zu", count);
     if (expected != WIRE_NONE && expected > count)
         text_format(&text, " of %u", expected);
-    text_format(&text, " ranks, in %s (%s):", report->timed ? "GPU time" : ranks->measure,
-                report->timed ? "timed" : "exact");
+    text_format(&text,
+                " ranks, in %s (%s):", report_has_times(report) ? "GPU time" : ranks->measure,
+                report_has_times(report) ? "timed" : "exact");
     section_paragraph(page, TONE_HEADING, text_string(&text));
     bool written = !text.failed;
     buffer_clear(&text);
@@ -46,9 +47,10 @@ static bool write_ranks(const Report *report, const Ranks *ranks, const Page *pa
     table_add_column(&table, "Host", COLUMN_TEXT);
     table_add_column(&table, "PID", COLUMN_NUMBER);
     table_add_column(&table, "Launches", COLUMN_NUMBER);
-    table_add_column(&table, report->timed ? "GPU time" : ranks->measure, COLUMN_NUMBER);
+    table_add_column(&table, report_has_times(report) ? "GPU time" : ranks->measure, COLUMN_NUMBER);
     if (missing)
-        table_add_column(&table, report->timed ? "Not timed" : "Not counted", COLUMN_NUMBER);
+        table_add_column(&table, report_has_times(report) ? "Not timed" : "Not counted",
+                         COLUMN_NUMBER);
     for (size_t i = 0; i < count; i++) {
         const RankSum *rank = GROUPS_AT(&ranks->ranks, RankSum, i);
         text_add_count(table_cell(&table), rank->process->rank);
@@ -73,7 +75,7 @@ static bool write_kernels(const Report *report, const Ranks *ranks, const Page *
         table_kernel_cell(&table, kernel->setup->kernel->name);
         add_spread(&table, report, ranks_kernel(ranks, kernel));
     }
-    table_kernel_cell(&table, report->timed ? "All, with copies" : "All counted");
+    table_kernel_cell(&table, report_has_times(report) ? "All, with copies" : "All counted");
     add_spread(&table, report, &ranks->total);
     return section_finish_table(&table, page);
 }

@@ -191,7 +191,9 @@ def test_ranks_are_joined_each_with_itself(shell):
             with Agent(rank=(rank, 2)) as a:
                 launch(a, kernel(a), work=1 + rank)
     """))  # fmt: skip
-    assert rates(shell.report()["launches"]) == [5e9, 10e9]
+    report = shell.report()
+    assert rates(report["launches"]) == [5e9, 10e9]
+    assert report["imbalance"]["measure"] == "gpu_ns"
 
 
 def test_a_launch_that_could_not_be_counted_keeps_its_time(shell):

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from pathlib import Path
 
+import analyze_checks
 import compare
 import dram_checks
 import features
@@ -60,6 +61,7 @@ PARTS = {
     "trace": "known addresses and each option of `trace`, and the same programs under it",
     "timeline": "the same programs under `time`, and kernels of known duration",
     "graphs": "CUDA graphs, in each mode",
+    "analyze": "known occupancy, balance and rates, in two runs and with --once",
     "nvprof": "the nvprof command",
     "runtimes": "CUDA runtimes 10.2 to 13, and the self-test",
     "frameworks": "PyTorch, Triton, CuPy and JAX; run only if named",
@@ -195,6 +197,9 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
     elif part == "graphs":
         if cases := select(options, GRAPHS.name, programs.case_names(GRAPHS)):
             graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
+    elif part == "analyze":
+        if names := select(options, "analyze", analyze_checks.OPTIONS):
+            analyze_checks.check(names, seconds, profiler, results)
     elif part == "nvprof":
         if names := select(options, "nvprof", nvprof_checks.ARGUMENTS):
             nvprof_checks.check(names, seconds, profiler, results)
@@ -207,7 +212,7 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
 
 def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
     if options.parts != ["frameworks"]:
-        programs.build(list(ALL_PROGRAMS), options.jobs)
+        programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
     if "runtimes" in options.parts:
         runtime_programs.build()
     if options.keep:
@@ -232,7 +237,7 @@ def main() -> int:
     options, results = parse_arguments(), Results()
     try:
         if options.build_only:
-            programs.build(list(ALL_PROGRAMS), options.jobs)
+            programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
             runtime_programs.build()
             check_features(list(WITH_FIGURES), results)
         elif (gpu := find_gpu()) is None:
