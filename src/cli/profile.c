@@ -72,6 +72,9 @@ static bool plan(Job *job, Status *status) {
         settings->tallies |= TALLY_BIT(TALLY_WARP_INSTRUCTIONS);
     if (!settings->max_launches)
         return status_fail(status, "-c 0 would %s nothing; leave -c out for no limit", job->verb);
+    if (job->style.format == FORMAT_HTML && stream_is_terminal(stderr))
+        return status_fail(status, "--format html is for a browser; record without it, then run "
+                                   "'warpmeter report FILE --format html -o page.html'");
     if (!plan->program[0])
         return status_fail(status, "no program given; try 'warpmeter %s ./app'", job->verb);
     const char *baseline = arguments_value(arguments, OPTION_BASELINE);
@@ -213,7 +216,7 @@ static void print_footer(const Job *job, const Report *report) {
     static const char *const more[] = {[MODE_COUNT] = "--metrics all",
                                        [MODE_TIME] = "--by launch, or --format perfetto",
                                        [MODE_TRACE] = "--accesses, or --by launch",
-                                       [MODE_ANALYZE] = "--metrics all, or --by launch"};
+                                       [MODE_ANALYZE] = "--source, or --format html -o page.html"};
     Buffer path = {0}, text = {0};
     text_add_shell_word(&path, job->run.destination.path);
     text_format(&text, "Recorded. For more: warpmeter report %s %s", text_string(&path),

@@ -149,11 +149,6 @@ static bool write_rows(const Diff *diff, bool all, Legend *legend, const Page *p
     return section_finish_table(&table, page);
 }
 
-static void say(const Page *page, Tone tone, size_t indent, Buffer *text) {
-    page_paragraph(page, tone, indent, text_string(text));
-    text->size = 0;
-}
-
 static void write_unmatched(const Diff *diff, int side, const Page *page, Buffer *text) {
     bool any = false;
     for (size_t k = 0; k < kernel_count(diff); k++) {
@@ -166,7 +161,7 @@ static void write_unmatched(const Diff *diff, int side, const Page *page, Buffer
                                                : "Only in the new recording:");
         any = true;
         label_kernel(text, kernel->kernel->name, page->width - 2);
-        say(page, TONE_PLAIN, 2, text);
+        section_say(page, TONE_PLAIN, 2, text);
     }
 }
 
@@ -184,7 +179,7 @@ static void write_legend(const Diff *diff, const Legend *legend, const Page *pag
     if (legend->unknown)
         text_add(text, " A - is unknown.");
     fputc('\n', page->out);
-    say(page, TONE_FAINT, 0, text);
+    section_say(page, TONE_FAINT, 0, text);
 }
 
 static void write_verdict(const Diff *diff, const Page *page, Buffer *text) {
@@ -195,7 +190,7 @@ static void write_verdict(const Diff *diff, const Page *page, Buffer *text) {
         page_paragraph(page, TONE_PLAIN, 0, "No rule was tripped.");
     for (size_t i = 0; i < BUFFER_COUNT(&diff->failures, Failure); i++) {
         diff_add_failure(text, &BUFFER_ITEMS(&diff->failures, Failure)[i]);
-        say(page, TONE_WARNING, 0, text);
+        section_say(page, TONE_WARNING, 0, text);
     }
 }
 
@@ -207,12 +202,12 @@ bool diff_write_table(const Diff *diff, bool all, const Page *page) {
                     recording->run.command);
         if (recording->devices.size)
             text_format(&text, " on %s", BUFFER_ITEMS(&recording->devices, StoredDevice)->name);
-        say(page, TONE_HEADING, 0, &text);
+        section_say(page, TONE_HEADING, 0, &text);
         if (!*recording->run.partial)
             continue;
         text_format(&text, "It is partial, so launches may be missing: %s.",
                     recording->run.partial);
-        say(page, TONE_WARNING, 0, &text);
+        section_say(page, TONE_WARNING, 0, &text);
     }
     Legend legend = {0};
     bool written = write_rows(diff, all, &legend, page);

@@ -41,28 +41,28 @@ static uint32_t lowest_rank(const Recording *recording) {
     return lowest;
 }
 
-/* NULL unless there is exactly one. */
-static Recording *find_partner(Recording *recordings, size_t count, const Recording *own) {
-    Recording *partner = NULL;
-    for (Recording *other = recordings; other < recordings + count; other++) {
-        if (recording_is_timed(other) == recording_is_timed(own) ||
-            (count > 2 && lowest_rank(other) != lowest_rank(own)))
+/* Its place; `count` unless there is exactly one. */
+static size_t find_partner(const Recording *recordings, size_t count, const Recording *own) {
+    size_t partner = count;
+    for (size_t i = 0; i < count; i++) {
+        if (recording_is_timed(&recordings[i]) == recording_is_timed(own) ||
+            (count > 2 && lowest_rank(&recordings[i]) != lowest_rank(own)))
             continue;
-        if (partner)
-            return NULL;
-        partner = other;
+        if (partner != count)
+            return count;
+        partner = i;
     }
     return partner;
 }
 
 bool join_recordings(Recording *recordings, size_t count, Buffer *joined, Status *status) {
-    for (size_t i = 0; i < count; i++)
-        if (!find_partner(recordings, count, &recordings[i]))
+    for (const Recording *own = recordings; own < recordings + count; own++)
+        if (find_partner(recordings, count, own) == count)
             return status_fail(
                 status,
                 "cannot tell which recording '%.200s' is to be joined with; give one "
                 "of times and one of counts, or one of each for every rank",
-                recordings[i].path);
+                own->path);
     bool done = true;
     for (Recording *timed = recordings; done && timed < recordings + count; timed++) {
         if (!recording_is_timed(timed))
@@ -71,7 +71,8 @@ bool join_recordings(Recording *recordings, size_t count, Buffer *joined, Status
         if (!both)
             return status_no_memory(status);
         Pairing pairing;
-        done = pairing_init(&pairing, timed, find_partner(recordings, count, timed), status) &&
+        done = pairing_init(&pairing, timed, &recordings[find_partner(recordings, count, timed)],
+                            status) &&
                joining_open(&pairing, both, status);
         pairing_clear(&pairing);
     }

@@ -191,7 +191,7 @@ static const char *why_unjoined(const Matching *matching, const Shape *shape) {
 /* Returns how many have no match at all. */
 static uint64_t undo_doubtful(const Matching *matching, uint32_t run, Buffer *launches) {
     uint64_t unmatched = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(launches, PairedLaunch); i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&matching->links[run], Link); i++) {
         PairedLaunch *launch = &BUFFER_ITEMS(launches, PairedLaunch)[i];
         launch->unjoined = why_unjoined(matching, shape_at(matching, run, i));
         launch->by_shape = launch->unjoined == order_unknown;

@@ -10,6 +10,8 @@
 
 /* How many of `count` rows are shown. */
 size_t section_row_count(const Report *report, size_t count);
+/* Writes the text as a paragraph, and empties it. */
+void section_say(const Page *page, Tone tone, size_t indent, Buffer *text);
 /* A blank line, then the text. */
 void section_paragraph(const Page *page, Tone tone, const char *text);
 /* Writes the table and clears it. */

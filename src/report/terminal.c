@@ -10,7 +10,7 @@
 
 #define MAX_COMMAND_LINES 3
 
-static void say(const Page *page, Tone tone, size_t indent, Buffer *text) {
+void section_say(const Page *page, Tone tone, size_t indent, Buffer *text) {
     page_paragraph(page, tone, indent, text_string(text));
     text->size = 0;
 }
@@ -44,7 +44,7 @@ void section_kernel_heading(const Report *report, const Page *page, size_t rank,
                  page->width > taken + 20 ? page->width - taken : 20);
     text_add(&text, text_string(&tail));
     fputc('\n', page->out);
-    say(page, TONE_HEADING, 0, &text);
+    section_say(page, TONE_HEADING, 0, &text);
     buffer_clear(&text);
     buffer_clear(&tail);
 }
@@ -87,15 +87,15 @@ static void write_run(const Report *report, const Recording *recording, const Pa
         text_format(text, ", %zu processes", processes);
     if (run->exit_code != WIRE_NONE && run->exit_code)
         text_format(text, ", exit code %u", run->exit_code);
-    say(page, TONE_HEADING, 0, text);
+    section_say(page, TONE_HEADING, 0, text);
     if (*run->partial) {
         text_format(text, "The recording is partial, so launches may be missing: %s.",
                     run->partial);
-        say(page, TONE_WARNING, 0, text);
+        section_say(page, TONE_WARNING, 0, text);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&recording->notices, const char *); i++) {
         text_format(text, "Note: %s", BUFFER_ITEMS(&recording->notices, const char *)[i]);
-        say(page, TONE_WARNING, 0, text);
+        section_say(page, TONE_WARNING, 0, text);
     }
 }
 
@@ -154,7 +154,7 @@ static void write_timed_overview(const Report *report, const Page *page, Buffer 
     add_coverage(text, report, "Timed");
     text_add(text, ".");
     add_methods(text, report);
-    say(page, TONE_PLAIN, 0, text);
+    section_say(page, TONE_PLAIN, 0, text);
 }
 
 static void write_joined_overview(const Report *report, const Page *page, Buffer *text) {
@@ -172,7 +172,7 @@ static void write_joined_overview(const Report *report, const Page *page, Buffer
     text_add(text, ".");
     add_methods(text, report);
     text_add(text, " Counts are exact unless marked " MODELLED_MARK " as modelled.");
-    say(page, TONE_PLAIN, 0, text);
+    section_say(page, TONE_PLAIN, 0, text);
 }
 
 static bool section_analysis(const Report *report, const Page *page) {
@@ -201,7 +201,7 @@ static void write_traced_overview(const Report *report, const Page *page, Buffer
     if (report->counted)
         add_trace_size(text, report);
     text_add(text, ".");
-    say(page, TONE_PLAIN, 0, text);
+    section_say(page, TONE_PLAIN, 0, text);
     Buffer caveats = {0};
     trace_add_caveats(report, &caveats);
     const char *caveat;
@@ -213,14 +213,14 @@ static void write_traced_overview(const Report *report, const Page *page, Buffer
         text_add(text, "The baseline has no time for ");
         add_launches(text, total->timed - total->compared);
         text_add(text, ": no kernel there has the same name, grid and block.");
-        say(page, TONE_WARNING, 0, text);
+        section_say(page, TONE_WARNING, 0, text);
     }
     if (total->traffic.patterns[PATTERN_UNSEEN]) {
         text_add(text, "Unseen requests, of textures, surfaces and bulk copies, have no addresses, "
                        "and so no sectors or bytes: ");
         text_add_grouped_count(text, total->traffic.patterns[PATTERN_UNSEEN]);
         text_add(text, ".");
-        say(page, TONE_WARNING, 0, text);
+        section_say(page, TONE_WARNING, 0, text);
     }
 }
 
@@ -240,21 +240,21 @@ static void write_overview(const Report *report, const Page *page, Buffer *text)
                         ? ""
                         : ", summed over launches");
     text_add(text, ".");
-    say(page, TONE_PLAIN, 0, text);
+    section_say(page, TONE_PLAIN, 0, text);
 }
 
 static void write_reason(const ReasonSum *reason, const Page *page, Buffer *text) {
     add_launches(text, reason->launches);
     text_format(text, ": %s", reason->reason);
-    say(page, TONE_PLAIN, 2, text);
+    section_say(page, TONE_PLAIN, 2, text);
     size_t named = 0;
     for (; named < reason->kernel_count && named < COUNT_OF(reason->kernels); named++) {
         label_kernel(text, reason->kernels[named], page->width > 24 ? page->width - 4 : 20);
-        say(page, TONE_FAINT, 4, text);
+        section_say(page, TONE_FAINT, 4, text);
     }
     if (named < reason->kernel_count) {
         text_format(text, "and %zu more (--by launch lists all)", reason->kernel_count - named);
-        say(page, TONE_FAINT, 4, text);
+        section_say(page, TONE_FAINT, 4, text);
     }
 }
 
@@ -264,7 +264,7 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
         text_format(text, "%zu more %s not shown; --top 0 shows all.", hidden,
                     plural(hidden, "kernel is", "kernels are"));
         fputc('\n', page->out);
-        say(page, TONE_PLAIN, 0, text);
+        section_say(page, TONE_PLAIN, 0, text);
     }
     if (report->fallbacks.size)
         section_paragraph(page, TONE_WARNING, "Timed by events, in place of stamps:");
@@ -286,7 +286,7 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
         text_add_grouped_count(text, lost);
         text_add(text, plural(lost, " copy or memset: its time was lost",
                               " copies or memsets: their times were lost"));
-        say(page, TONE_PLAIN, 2, text);
+        section_say(page, TONE_PLAIN, 2, text);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&report->reasons, ReasonSum); i++)
         write_reason(&BUFFER_ITEMS(&report->reasons, ReasonSum)[i], page, text);
@@ -295,7 +295,7 @@ static void write_omissions(const Report *report, const Page *page, Buffer *text
         text_format(text, " %s left out by the run's filters.",
                     plural(report->filtered, "was", "were"));
         fputc('\n', page->out);
-        say(page, TONE_PLAIN, 0, text);
+        section_say(page, TONE_PLAIN, 0, text);
     }
 }
 

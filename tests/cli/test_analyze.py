@@ -6,6 +6,7 @@ import signal
 import textwrap
 
 import pytest
+from cli_harness import ROOT
 
 # With these slots a launch does 5,000 x work FP32 operations, and DRAM reads 3,200 bytes.
 PRELUDE = """
@@ -264,6 +265,25 @@ def test_report_joins_a_time_and_a_count_recording(shell):
     assert "cannot tell which" in shell.run("report", "t.wm", "c.wm", "c.wm", code=2).stderr
     refusal = shell.run("report", "c.wm", "-m", "flop_sp_rate", code=2).stderr
     assert "warpmeter analyze" in refusal
+
+
+def test_report_joins_the_files_of_each_rank(shell):
+    source = program("""
+        rank = int(os.environ['RANK'])
+        with Agent(rank=(rank, 2)) as a:
+            launch(a, kernel(a), work=1 + rank)
+    """)
+    for rank in "01":
+        shell.time(source, output=f"t{rank}", env={"RANK": rank})
+        shell.count(source, output=f"c{rank}", env={"RANK": rank})
+    assert rates(shell.report("t0", "t1", "c1", "c0")["launches"]) == [5e9, 10e9]
+
+
+def test_the_bundled_recordings_of_the_demo_join(shell):
+    folder = ROOT / "examples" / "recordings"
+    launches = shell.report(folder / "demo.wm", folder / "demo-timeline.wm")["launches"]
+    assert [launch["status"] for launch in launches] == ["joined"] * 3
+    assert all("flop_sp_rate" in launch["metrics"] for launch in launches)
 
 
 def test_count_refuses_a_timed_metric(shell):
