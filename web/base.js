@@ -4,7 +4,8 @@
 
 // A count that a double cannot hold comes as {"digits": "..."}.
 const report = JSON.parse(document.getElementById("report").textContent, (_, value) =>
-  value?.digits ? BigInt(value.digits) : value);
+  value?.digits ? BigInt(value.digits) : value,
+);
 
 // Each is {id, title, has, hasKernel, lacking: [what, command], render}. `render` returns nodes, and
 // sets `show`, which turns to one kernel.
@@ -36,8 +37,7 @@ function shape(name, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 }
 
-const card = (title, ...children) =>
-  el("section.card", {}, title && el("h2", {}, title), children);
+const card = (title, ...children) => el("section.card", {}, title && el("h2", {}, title), children);
 const caption = (...children) => el("p.caption", {}, children);
 const note = (...children) => el("p.note", {}, children);
 const code = (text) => el("code", {}, text);
@@ -48,14 +48,21 @@ const link = (text, onclick, title) => el("button.link", { onclick, title }, tex
 // Of [name, value] pairs; those without a value are left out.
 function facts(pairs) {
   const known = pairs.filter((pair) => pair && (pair[1] || pair[1] === 0));
-  return el("dl.facts", {}, known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+  return el(
+    "dl.facts",
+    {},
+    known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+  );
 }
 
 // Of [value, text] pairs.
 function chooser(label, options, onchange) {
   const select = el("select", { "aria-label": label, onchange: () => onchange(select.value) });
   select.offer = (pairs) =>
-    put(select, pairs.map(([value, text]) => el("option", { value }, shorten(text, 110))));
+    put(
+      select,
+      pairs.map(([value, text]) => el("option", { value }, shorten(text, 110))),
+    );
   return select.offer(options);
 }
 
@@ -66,13 +73,24 @@ function searchBox(label, onsearch) {
 }
 
 const keyHelp = (pairs) =>
-  el("p.legend", {}, pairs.map(([keys, effect]) =>
-    el("span", {}, keys.split(" ").map((key) => [el("kbd", {}, key), " "]), effect)));
+  el(
+    "p.legend",
+    {},
+    pairs.map(([keys, effect]) =>
+      el(
+        "span",
+        {},
+        keys.split(" ").map((key) => [el("kbd", {}, key), " "]),
+        effect,
+      ),
+    ),
+  );
 
 const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const sum = (items, of) => items.reduce((total, item) => total + Number(of(item) ?? 0), 0);
-const largest = (items, of) => items.reduce((most, item) => Math.max(most, Number(of(item) ?? 0)), 0);
+const largest = (items, of) =>
+  items.reduce((most, item) => Math.max(most, Number(of(item) ?? 0)), 0);
 
 function groupBy(items, keyOf) {
   const groups = new Map(items.map((item) => [keyOf(item), []]));
@@ -81,8 +99,18 @@ function groupBy(items, keyOf) {
 }
 
 // Light enough for dark text, and strong enough for either background.
-const PALETTE = ["#6ea3f5", "#f5a25d", "#5fc79a", "#e987b4", "#b196f0",
-                 "#e3c552", "#5cc4d8", "#f08a80", "#a5c765", "#c9a488"];
+const PALETTE = [
+  "#6ea3f5",
+  "#f5a25d",
+  "#5fc79a",
+  "#e987b4",
+  "#b196f0",
+  "#e3c552",
+  "#5cc4d8",
+  "#f08a80",
+  "#a5c765",
+  "#c9a488",
+];
 const NEUTRAL = "#a9b2c2";
 // The first kernels have a colour each, and the others greyish ones.
 const colourAt = (index) => PALETTE[index] ?? `hsl(${(index * 47) % 360} 16% 70%)`;
@@ -97,7 +125,8 @@ function showTip(event, content) {
   put(tip, content);
   const left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8);
   const below = event.clientY + 18;
-  const top = below + tip.offsetHeight < innerHeight ? below : event.clientY - tip.offsetHeight - 10;
+  const top =
+    below + tip.offsetHeight < innerHeight ? below : event.clientY - tip.offsetHeight - 10;
   Object.assign(tip.style, { left: `${Math.max(left, 0)}px`, top: `${Math.max(top, 0)}px` });
 }
 

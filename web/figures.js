@@ -14,11 +14,14 @@ const launchCount = (count) => counted(count, "launch", "launches");
 function digits(value, precision = 3) {
   const size = Math.abs(value);
   if (size >= 10 ** precision) return grouped(Math.round(value));
-  return size && size < 1e-4 ? value.toExponential(1) : String(Number(value.toPrecision(precision)));
+  return size && size < 1e-4
+    ? value.toExponential(1)
+    : String(Number(value.toPrecision(precision)));
 }
 
 function scaled(value, units, precision) {
-  let size = Number(value), unit = 0;
+  let size = Number(value),
+    unit = 0;
   for (; Math.abs(size) >= 999.95 && unit < units.length - 1; unit++) size /= 1000;
   return `${digits(size, precision)} ${units[unit]}`.trim();
 }
@@ -32,8 +35,11 @@ const UNITS = {
   ratio: (ratio) => digits(ratio),
   times: (ratio) => `${digits(ratio)}×`,
   percent: (percent) =>
-    percent > 0 && percent < 0.1 ? "<0.1%"
-    : percent > 99.9 && percent < 100 ? ">99.9%" : `${percent.toFixed(1)}%`,
+    percent > 0 && percent < 0.1
+      ? "<0.1%"
+      : percent > 99.9 && percent < 100
+        ? ">99.9%"
+        : `${percent.toFixed(1)}%`,
   ns: (time) => scaled(time, ["ns", "µs", "ms", "s"], 4),
   bytes: (bytes) => scaled(bytes, prefixed("B"), 4),
   "byte/s": (rate) => scaled(rate, prefixed("B/s"), 4),
@@ -48,11 +54,16 @@ function figure(value, unit, kind) {
   if (value == null) return el("span.figure.missing", { title: "No figure" }, "–");
   const title = unit in WHOLE_UNITS ? grouped(value) + WHOLE_UNITS[unit] : null;
   const text = (UNITS[unit] ?? digits)(value);
-  return kind === "modelled" ? el("span.figure.modelled", { title }, `~${text}`)
-                             : el("span.figure", { title }, text);
+  return kind === "modelled"
+    ? el("span.figure.modelled", { title }, `~${text}`)
+    : el("span.figure", { title }, text);
 }
 
-const labelled = (value, unit, kind) => [figure(value, unit, kind), " ", value != null && badge(kind)];
+const labelled = (value, unit, kind) => [
+  figure(value, unit, kind),
+  " ",
+  value != null && badge(kind),
+];
 const quotient = (part, whole, scale = 1) =>
   part == null || !whole ? null : (scale * Number(part)) / Number(whole);
 const percentOf = (part, whole) => quotient(part, whole, 100);
@@ -66,7 +77,8 @@ const processName = ({ rank, pid }) => (rank != null ? `rank ${rank}` : `pid ${p
 
 // Round values between the two, about `count` of them.
 function ticks(low, high, count) {
-  const rough = Math.max((high - low) / count, 1), power = 10 ** Math.floor(Math.log10(rough));
+  const rough = Math.max((high - low) / count, 1),
+    power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const values = [];
   for (let index = Math.ceil(low / step); index * step <= high; index++) values.push(index * step);

@@ -16,7 +16,8 @@ function reveal(id) {
 
 // Shows the view and, in it, the kernel or the place that is given.
 function go(id, ...choice) {
-  const moves = tabs.find((own) => own.id === id).panel.hidden, view = reveal(id);
+  const moves = tabs.find((own) => own.id === id).panel.hidden,
+    view = reveal(id);
   if (moves) {
     location.hash = id;
     scrollTo(0, 0);
@@ -40,7 +41,8 @@ function onTabKey(event) {
 }
 
 function onPageKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select"))
+    return;
   const search = document.querySelector("[role=tabpanel]:not([hidden]) input");
   if (event.key === "/" && search) search.focus();
   else if (tabs[event.key - 1]) go(tabs[event.key - 1].id);
@@ -49,22 +51,69 @@ function onPageKey(event) {
 }
 
 tabs.forEach((view, index) => {
-  view.tab = el("button", { role: "tab", id: `tab-${view.id}`, "aria-controls": `panel-${view.id}`,
-    title: `Key: ${index + 1}`, onclick: () => go(view.id), onkeydown: onTabKey }, view.title);
-  view.panel = el("div", { role: "tabpanel", id: `panel-${view.id}`, "aria-labelledby": view.tab.id });
+  view.tab = el(
+    "button",
+    {
+      role: "tab",
+      id: `tab-${view.id}`,
+      "aria-controls": `panel-${view.id}`,
+      title: `Key: ${index + 1}`,
+      onclick: () => go(view.id),
+      onkeydown: onTabKey,
+    },
+    view.title,
+  );
+  view.panel = el("div", {
+    role: "tabpanel",
+    id: `panel-${view.id}`,
+    "aria-labelledby": view.tab.id,
+  });
 });
 
-const themeButton = button("", () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
+const themeButton = button("", () =>
+  setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"),
+);
 const { command } = report.runs.rows[0];
 document.title = `${shorten(command, 60)} · warpmeter`;
 document.body.append(
-  el("header", {}, el("div", {},
-    el("div.title", {}, el("span.brand", {}, "warpmeter"), el("h1", { title: command }, command),
-      el("span.faint", {}, deviceNames()), themeButton),
-    el("div.bar", {},
-      el("nav", { role: "tablist", "aria-label": "Views" }, tabs.map((view) => view.tab)),
-      el("p.legend", {}, ["exact", "timed", "modelled"].map(badge), el("span", {}, "– no figure"))))),
-  el("main", {}, tabs.map((view) => view.panel)), tip);
+  el(
+    "header",
+    {},
+    el(
+      "div",
+      {},
+      el(
+        "div.title",
+        {},
+        el("span.brand", {}, "warpmeter"),
+        el("h1", { title: command }, command),
+        el("span.faint", {}, deviceNames()),
+        themeButton,
+      ),
+      el(
+        "div.bar",
+        {},
+        el(
+          "nav",
+          { role: "tablist", "aria-label": "Views" },
+          tabs.map((view) => view.tab),
+        ),
+        el(
+          "p.legend",
+          {},
+          ["exact", "timed", "modelled"].map(badge),
+          el("span", {}, "– no figure"),
+        ),
+      ),
+    ),
+  ),
+  el(
+    "main",
+    {},
+    tabs.map((view) => view.panel),
+  ),
+  tip,
+);
 
 const systemTheme = matchMedia("(prefers-color-scheme: dark)");
 const followSystem = () => setTheme(systemTheme.matches ? "dark" : "light");

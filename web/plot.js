@@ -19,10 +19,18 @@ class TimePlot {
     this.followKeys(keys);
   }
 
-  get span() { return this.end - this.start; }
-  get scale() { return (this.width - this.gutter) / this.span; }
-  xOf(time) { return this.gutter + (time - this.start) * this.scale; }
-  timeAt(x) { return this.start + (x - this.gutter) / this.scale; }
+  get span() {
+    return this.end - this.start;
+  }
+  get scale() {
+    return (this.width - this.gutter) / this.span;
+  }
+  xOf(time) {
+    return this.gutter + (time - this.start) * this.scale;
+  }
+  timeAt(x) {
+    return this.start + (x - this.gutter) / this.scale;
+  }
 
   // The canvas stays as tall as the view, and the spacer makes the rest scroll.
   setHeight(height, whole = height) {
@@ -36,7 +44,10 @@ class TimePlot {
     const span = clamp(end - start, this.shortest, this.last - this.first);
     this.start = clamp((start + end - span) / 2, this.first, this.last - span);
     this.end = this.start + span;
-    put(this.readout, `${UNITS.ns(Math.round(span))} in view, from ${instant(this.start, span / 1000)}`);
+    put(
+      this.readout,
+      `${UNITS.ns(Math.round(span))} in view, from ${instant(this.start, span / 1000)}`,
+    );
     this.redraw();
   }
 
@@ -46,11 +57,16 @@ class TimePlot {
     this.show(start, start + span);
   }
 
-  pan(time) { this.show(this.start + time, this.end + time); }
+  pan(time) {
+    this.show(this.start + time, this.end + time);
+  }
 
   buttons() {
-    return [button("+", () => this.zoom(2), "Zoom in"), button("−", () => this.zoom(0.5), "Zoom out"),
-            button("All", () => this.show(this.first, this.last))];
+    return [
+      button("+", () => this.zoom(2), "Zoom in"),
+      button("−", () => this.zoom(0.5), "Zoom out"),
+      button("All", () => this.show(this.first, this.last)),
+    ];
   }
 
   redraw() {
@@ -86,15 +102,19 @@ class TimePlot {
   followPointer(describe, onpick) {
     const { canvas } = this;
     let drag = null;
-    canvas.addEventListener("wheel", (event) => {
-      if (event.offsetX < this.gutter) return;
-      event.preventDefault();
-      const pixels = event.deltaMode ? 30 : 1;
-      if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
-        this.pan(((event.deltaX || event.deltaY) * pixels) / this.scale);
-      else this.zoom(2 ** ((-event.deltaY * pixels) / 200), this.timeAt(event.offsetX));
-      showTip(event, null);
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        if (event.offsetX < this.gutter) return;
+        event.preventDefault();
+        const pixels = event.deltaMode ? 30 : 1;
+        if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
+          this.pan(((event.deltaX || event.deltaY) * pixels) / this.scale);
+        else this.zoom(2 ** ((-event.deltaY * pixels) / 200), this.timeAt(event.offsetX));
+        showTip(event, null);
+      },
+      { passive: false },
+    );
     canvas.addEventListener("pointerdown", (event) => {
       drag = { x: event.clientX, moved: false };
       canvas.setPointerCapture(event.pointerId);
@@ -110,16 +130,25 @@ class TimePlot {
       if (drag && !drag.moved) onpick(event.offsetX, event.offsetY);
       drag = null;
     });
-    canvas.addEventListener("pointercancel", () => { drag = null; });
+    canvas.addEventListener("pointercancel", () => {
+      drag = null;
+    });
     canvas.addEventListener("pointerleave", (event) => showTip(event, null));
   }
 
   followKeys(more) {
-    const closer = () => this.zoom(2, this.focus?.()), farther = () => this.zoom(0.5);
+    const closer = () => this.zoom(2, this.focus?.()),
+      farther = () => this.zoom(0.5);
     const keys = {
-      "+": closer, "=": closer, w: closer, "-": farther, s: farther,
-      a: () => this.pan(-this.span / 5), d: () => this.pan(this.span / 5),
-      0: () => this.show(this.first, this.last), ...more,
+      "+": closer,
+      "=": closer,
+      w: closer,
+      "-": farther,
+      s: farther,
+      a: () => this.pan(-this.span / 5),
+      d: () => this.pan(this.span / 5),
+      0: () => this.show(this.first, this.last),
+      ...more,
     };
     this.canvas.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey || !keys[event.key]) return;
@@ -136,13 +165,20 @@ class TimePlot {
   }
 }
 
-const PLOT_KEYS = [["W S", "or the wheel zooms"], ["A D", "or a drag pans"], ["0", "shows all"]];
+const PLOT_KEYS = [
+  ["W S", "or the wheel zooms"],
+  ["A D", "or a drag pans"],
+  ["0", "shows all"],
+];
 
 // Writes as much of the text as fits.
 function fitText(context, text, x, y, width) {
   if (width < 24) return;
   let part = shorten(text, Math.ceil(width / 4));
-  for (let size; (size = context.measureText(part).width) > width && part.length > 2;)
-    part = shorten(part, Math.max(2, Math.min(part.length - 1, Math.floor((part.length * width) / size))));
+  for (let size; (size = context.measureText(part).width) > width && part.length > 2; )
+    part = shorten(
+      part,
+      Math.max(2, Math.min(part.length - 1, Math.floor((part.length * width) / size))),
+    );
   context.fillText(part, x, y);
 }
