@@ -7,8 +7,8 @@ const report = JSON.parse(document.getElementById("report").textContent, (_, val
   value?.digits ? BigInt(value.digits) : value,
 );
 
-// Each is {id, title, has, hasKernel, lacking: [what, command], render}. `render` returns nodes, and
-// sets `show`, which turns to one kernel.
+// Each is {id, title, has, hasKernel, lacking: [what, command], render}. `render` returns nodes,
+// and sets `show`, which turns to one kernel.
 const views = [];
 
 function fill(node, attributes, children) {

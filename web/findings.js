@@ -12,7 +12,9 @@ function findingSaving({ estimated_saving_ns: time, estimated_share: share, mang
   return el(
     "div.saving",
     {},
-    time ? figure(time, "ns", "modelled") : figure(100 * share, "percent", "modelled"),
+    time
+      ? figure(Number(Number(time).toPrecision(2)), "ns", "modelled")
+      : figure(100 * share, "percent", "modelled"),
     caption(time ? "could be saved" : mangled ? "of the kernel's time" : "of the GPU's span"),
   );
 }

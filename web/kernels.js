@@ -10,6 +10,7 @@ const kernelColumn = { title: "Kernel", of: (kernel) => kernel.name, cell: kerne
 const kernelChoices = (kernels) =>
   kernels.map(({ index, name }) => [index, `${index + 1}. ${name}`]);
 
+const JOINED_HEADLINES = ["inst_executed", "warp_execution_efficiency", "achieved_occupancy"];
 const metricColumns = report.metrics.map((metric, index) => ({
   ...metric,
   title: metric.name,
@@ -72,6 +73,10 @@ const COLUMNS = {
       "Launches whose times overstate by some microseconds",
     ),
   ],
+  rates: [
+    timedColumn("Rate", (kernel) => kernel.roofline?.flops, "flop/s", "Of its busiest pipe"),
+    modelledColumn("DRAM", (kernel) => kernel.roofline?.dram_bytes, "byte/s"),
+  ],
   resources: [
     { title: "Grid", of: (kernel) => kernel.grid },
     { title: "Block", of: (kernel) => kernel.block },
@@ -100,22 +105,28 @@ const COLUMNS = {
   ],
 };
 
+// Those that were asked for by name, or else the chief ones that are not 0 throughout.
+function leadingMetrics() {
+  const named = metricColumns.filter((column) => column.named);
+  const chief = metricColumns.filter(({ name, headline }) =>
+    report.mode === "analyze" ? JOINED_HEADLINES.includes(name) : headline,
+  );
+  return (
+    [named, chief.filter(isEverAboveZero), metricColumns.slice(0, 6)].find((list) => list.length) ??
+    []
+  );
+}
+
 function leadingColumns() {
-  const { rows } = report.kernels,
-    [launches] = COLUMNS.launches;
   const same =
-    report.mode === "analyze" && rows.every((kernel) => kernel.timed === kernel.launches);
-  const headlines = metricColumns.filter((column) => column.headline);
-  const telling = headlines.filter(isEverAboveZero);
-  const [first, ...others] = telling.length
-    ? telling
-    : headlines.length
-      ? headlines
-      : metricColumns.slice(0, 6);
+    report.mode === "analyze" &&
+    report.kernels.rows.every((kernel) => kernel.timed === kernel.launches);
+  const [first, ...others] = leadingMetrics();
   return [
     kernelColumn,
-    ...(same ? [{ ...launches, title: "Launches" }] : COLUMNS.launches),
+    ...(same ? [{ ...COLUMNS.launches[0], title: "Launches" }] : COLUMNS.launches),
     ...COLUMNS.time.slice(0, report.mode === "time" ? undefined : 3),
+    ...COLUMNS.rates,
     ...COLUMNS.traffic,
     first && report.mode === "count" ? { ...first, meter: (kernel) => kernel.colour } : first,
     ...others,
@@ -126,7 +137,7 @@ function leadingColumns() {
 function columnGroups(kernels) {
   const groups = new Map([
     ["Launch", [...COLUMNS.launches, ...COLUMNS.resources]],
-    ["Time", COLUMNS.time],
+    ["Time", [...COLUMNS.time, ...COLUMNS.rates]],
     ["Traffic", COLUMNS.traffic],
     ["Tracing", COLUMNS.tracing],
   ]);
@@ -138,8 +149,11 @@ function columnGroups(kernels) {
     .filter(([, own]) => own.length);
 }
 
-function joinCaveat({ joined, by_shape: byShape, timed }) {
-  if (joined == null || (joined === timed && !byShape)) return null;
+function joinCaveat(kernels) {
+  const [joined, byShape, timed] = ["joined", "by_shape", "timed"].map((key) =>
+    sum(kernels, (kernel) => kernel[key]),
+  );
+  if (!joined || (joined === timed && !byShape)) return null;
   return note(
     `Figures that divide counts by time are of ${launchCount(joined)}, of ${grouped(timed)} timed.`,
     byShape > 0 &&
@@ -191,7 +205,7 @@ function kernelDetails(kernel) {
         ["Library", kernel.library],
         ["GPU", kernel.device],
       ]),
-      joinCaveat(kernel),
+      joinCaveat([kernel]),
       own.map(findingEntry),
       el(
         "div.groups",
@@ -221,7 +235,8 @@ views.push({
       table.setRows(found);
       put(
         count,
-        `${grouped(found.length)} of ${counted(rows.length, "kernel")}; counts are summed over launches`,
+        `${grouped(found.length)} of ${counted(rows.length, "kernel")}; `,
+        "counts are summed over launches",
       );
     };
     const choose = (kernel) => {
@@ -236,6 +251,7 @@ views.push({
     search("");
     choose(rows[0]);
     return [
+      joinCaveat(rows),
       card(
         null,
         el(

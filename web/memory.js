@@ -98,7 +98,7 @@ class HeatMap {
         {},
         name,
         el("span.ramp", {
-          style: `background:linear-gradient(90deg, rgb(var(--${name}) / 0.2), rgb(var(--${name})))`,
+          style: `--hue: var(--${name})`,
         }),
       );
     put(
@@ -113,7 +113,8 @@ class HeatMap {
       el(
         "span",
         {},
-        `Binned: a cell is ${UNITS.bytes(this.map.row_bytes)} of addresses by ${UNITS.ns(this.heat.column_ns)}.`,
+        `Binned: a cell is ${UNITS.bytes(this.map.row_bytes)} of addresses `,
+        `by ${UNITS.ns(this.heat.column_ns)}.`,
       ),
     );
     this.plot.redraw();

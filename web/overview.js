@@ -79,7 +79,8 @@ function caveats() {
         ? note(caveat)
         : partial &&
           note(
-            `${several ? file : "The recording"} is partial, so launches may be missing: ${partial}.`,
+            `${several ? file : "The recording"} is partial, `,
+            `so launches may be missing: ${partial}.`,
           ),
     ),
     report.narrowed &&
@@ -95,29 +96,12 @@ function notices() {
   return [
     report.notes.rows.map(({ file, notice }) => notice && note(several && `${file}: `, notice)),
     leftOut(report.notes, "notes"),
+    joinCaveat(report.kernels.rows),
     report.filtered > 0 && note(`The run's filters left out ${launchCount(report.filtered)}.`),
     report.times?.lost_transfers > 0 &&
-      note(
-        `The time of ${counted(report.times.lost_transfers, "copy or memset", "copies or memsets")} was lost.`,
-      ),
+      note(`Copies and memsets whose time was lost: ${grouped(report.times.lost_transfers)}.`),
   ];
 }
-
-const nameColumn = (title) => ({ title, of: (row) => row.name });
-const exactColumn = (title, of, unit = "count", about = null) => ({
-  title,
-  of,
-  unit,
-  about,
-  kind: "exact",
-});
-const timedColumn = (title, of, unit = "ns", about = null) => ({
-  title,
-  of,
-  unit,
-  about,
-  kind: "timed",
-});
 
 function timeTables({ transfers, calls, ranges }) {
   const total = timedColumn("Total", (row) => row.total_ns),

@@ -61,7 +61,9 @@ function roofs(peaks, bandwidth, x, y) {
       {
         "text-anchor": "middle",
         dy: -7,
-        transform: `translate(${x.place(middle)} ${y.place(middle * bandwidth)}) rotate(${(slope * 180) / Math.PI})`,
+        transform:
+          `translate(${x.place(middle)} ${y.place(middle * bandwidth)}) ` +
+          `rotate(${(slope * 180) / Math.PI})`,
       },
       `DRAM: ${UNITS["byte/s"](bandwidth)}`,
     ),
@@ -186,42 +188,35 @@ views.push({
     const rows = report.kernels.rows.filter((kernel) => kernel.roofline);
     const placed = rows.filter(isPlaced),
       drawn = placed.slice(0, MAX_POINTS);
-    const modelled = (title, of, unit) => ({ title, of, unit, kind: "modelled" });
-    const table = sortableTable(
-      "Roofline",
-      [
-        kernelColumn,
-        COLUMNS.time[0],
-        {
-          title: "Busiest pipe",
-          of: ({ roofline }) => (roofline.flops > 0 ? roofline.pipe : null),
-        },
-        timedColumn("Rate", ({ roofline }) => roofline.flops, "flop/s"),
-        timedColumn(
-          "Of its ceiling",
-          ({ roofline }) => percentOf(roofline.compute_share, 1),
-          "percent",
-        ),
-        modelled("DRAM", ({ roofline }) => roofline.dram_bytes, "byte/s"),
-        modelled(
-          "Of DRAM's ceiling",
-          ({ roofline }) => percentOf(roofline.memory_share, 1),
-          "percent",
-        ),
-        modelled("FLOP a byte", ({ roofline }) => roofline.intensity, "ratio"),
-        { title: "Nearer ceiling", of: ({ roofline }) => roofline.bound },
-      ],
-      rows,
-    );
+    const bar = { meter: (kernel) => kernel.colour, full: 100 };
+    const share =
+      (key) =>
+      ({ roofline }) =>
+        percentOf(roofline[key], 1);
+    const [rate, dram] = COLUMNS.rates;
+    const columns = [
+      kernelColumn,
+      { ...COLUMNS.time[0], meter: null },
+      { title: "Busiest pipe", of: ({ roofline }) => (roofline.flops > 0 ? roofline.pipe : null) },
+      rate,
+      { ...timedColumn("Of its ceiling", share("compute_share"), "percent"), ...bar },
+      dram,
+      { ...modelledColumn("Of DRAM's ceiling", share("memory_share"), "percent"), ...bar },
+      modelledColumn("FLOP a byte", ({ roofline }) => roofline.intensity),
+      { title: "Nearer ceiling", of: ({ roofline }) => roofline.bound, kind: "modelled" },
+    ];
+    const table = sortableTable("Roofline", columns, rows);
     this.show = (kernel) => table.choose(kernel);
     return [
+      joinCaveat(rows),
       [...new Set(drawn.map((kernel) => kernel.device))].map((device) =>
         card(
           `Roofline of ${device}`,
           rooflineChart(drawn.filter((kernel) => kernel.device === device)),
           caption(
-            "Rates are timed. Ceilings are the device's at its highest clocks. Larger points took more ",
-            "time. The model's caches start each launch empty, so a kernel whose data is in L2 can pass DRAM's ceiling.",
+            "Rates are timed. Ceilings are the device's at its highest clocks. Larger points ",
+            "took more time. The model's caches start each launch empty, so a kernel whose data ",
+            "is in L2 can pass DRAM's ceiling.",
           ),
         ),
       ),

@@ -1,7 +1,15 @@
 // A sortable table. A column is {title, of, unit, kind, about}, and text if it has no unit; `cell`
-// draws it otherwise, and `meter` adds a bar of that colour.
+// draws it otherwise, and `meter` adds a bar of that colour, full at `full` or else at the most.
 
 const ROWS_AT_FIRST = 100;
+
+const nameColumn = (title) => ({ title, of: (row) => row.name });
+const columnMaker =
+  (kind, usual) =>
+  (title, of, unit = usual, about = null) => ({ title, of, unit, about, kind });
+const exactColumn = columnMaker("exact", "count");
+const timedColumn = columnMaker("timed", "ns");
+const modelledColumn = columnMaker("modelled", "ratio");
 
 // What has no figure goes last in either direction. Numbers and BigInts compare exactly.
 function compareValues(one, other, direction) {
@@ -45,7 +53,9 @@ function sortableTable(label, firstColumns, firstRows, limit = ROWS_AT_FIRST) {
     const order = sorted
       ? [...rows].sort((one, other) => compareValues(sorted.of(one), sorted.of(other), direction))
       : rows;
-    const most = columns.map((column) => column.meter && largest(firstRows, column.of));
+    const most = columns.map(
+      (column) => column.meter && (column.full ?? largest(firstRows, column.of)),
+    );
     shown = order.slice(0, limit);
     put(
       body,

@@ -18,7 +18,8 @@ static void add_metric_names(Buffer *json, const Report *report) {
         field_string(&fields, "about", metric->description);
         field_string(&fields, "kind", metric_kind(metric));
         field_string(&fields, "unit", metric_unit_name(choice->unit));
-        field_flag(&fields, "headline", choice->named || metric->headline);
+        field_flag(&fields, "named", choice->named);
+        field_flag(&fields, "headline", metric->headline);
         text_add(json, "}");
     }
     text_add(json, "]");

@@ -311,6 +311,28 @@ def test_the_roofline_places_a_kernel_by_its_timed_rate_and_modelled_traffic(she
     assert len(visit_all(page)) == 6
 
 
+def test_a_finding_leads_to_its_place(shell, show):
+    shell.analyze("""
+        with Agent() as a:
+            a.speeds()
+            if read_settings()['mode'] == 'time':
+                a.timed(a.kernel('gather', code=None), 0, 900_000, grid=(4000, 1, 1))
+            else:
+                sectors = {'global_load_sectors': 1, 'model_dram_read': 1}
+                load = access('LDG', global_loads=0, global_load_bytes=1, **sectors)
+                kernel = a.kernel('gather', code=[SAMPLE_CODE[0], load])
+                a.run(kernel, [10**6, 32 * 10**6], grid=(4000, 1, 1))
+    """)
+    expected = shell.report()["findings"]
+    page = show()
+    assert page.locator(".finding h3").all_text_contents() == [own["title"] for own in expected]
+    assert re.fullmatch(r"~[\d.]+ µs", text(page, ".saving .figure"))
+    place = f"{expected[0]['opcode']} at {expected[0]['address']:#06x}"
+    page.get_by_role("button", name=place).click()
+    assert text(page, ".chosen td") == place.split()[-1]
+    assert expected[0]["evidence"] in text(page, ".chosen + tr")
+
+
 def test_source_lines_are_as_hot_as_the_chosen_figure(shell, show):
     path = shell.folder / "k.cu"
     path.write_text("\n".join(test_source.TEXT))
