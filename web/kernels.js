@@ -126,7 +126,7 @@ function leadingColumns() {
     kernelColumn,
     ...(same ? [{ ...COLUMNS.launches[0], title: "Launches" }] : COLUMNS.launches),
     ...COLUMNS.time.slice(0, report.mode === "time" ? undefined : 3),
-    ...COLUMNS.rates,
+    ...COLUMNS.rates.filter(isEverAboveZero),
     ...COLUMNS.traffic,
     first && report.mode === "count" ? { ...first, meter: (kernel) => kernel.colour } : first,
     ...others,
@@ -137,7 +137,7 @@ function leadingColumns() {
 function columnGroups(kernels) {
   const groups = new Map([
     ["Launch", [...COLUMNS.launches, ...COLUMNS.resources]],
-    ["Time", [...COLUMNS.time, ...COLUMNS.rates]],
+    ["Time", COLUMNS.time],
     ["Traffic", COLUMNS.traffic],
     ["Tracing", COLUMNS.tracing],
   ]);

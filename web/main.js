@@ -73,6 +73,7 @@ tabs.forEach((view, index) => {
 const themeButton = button("", () =>
   setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"),
 );
+const runCount = report.runs.rows.length + report.runs.left_out;
 const { command } = report.runs.rows[0];
 document.title = `${shorten(command, 60)} · warpmeter`;
 document.body.append(
@@ -87,7 +88,7 @@ document.body.append(
         {},
         el("span.brand", {}, "warpmeter"),
         el("h1", { title: command }, command),
-        el("span.faint", {}, deviceNames()),
+        el("span.faint", {}, deviceNames(), runCount > 1 && `, ${grouped(runCount)} recordings`),
         themeButton,
       ),
       el(

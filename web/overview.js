@@ -1,5 +1,6 @@
 // What ran, what to fix, and where the time went.
 
+const NOTICES_AT_FIRST = 2;
 const VERBS = { count: "counted", time: "timed", trace: "traced", analyze: "counted or timed" };
 
 function tile(label, value, unit, kind, remark) {
@@ -93,8 +94,19 @@ function caveats() {
 
 function notices() {
   const several = report.runs.rows.length > 1;
+  const texts = report.notes.rows
+    .filter(({ notice }) => notice)
+    .map(({ file, notice }) => (several ? `${file}: ${notice}` : notice));
+  const rest = texts.slice(NOTICES_AT_FIRST);
   return [
-    report.notes.rows.map(({ file, notice }) => notice && note(several && `${file}: `, notice)),
+    texts.slice(0, NOTICES_AT_FIRST).map((text) => note(text)),
+    rest.length > 0 &&
+      el(
+        "details.note",
+        {},
+        el("summary", {}, counted(rest.length, "more note")),
+        rest.map((text) => el("p", {}, text)),
+      ),
     leftOut(report.notes, "notes"),
     joinCaveat(report.kernels.rows),
     report.filtered > 0 && note(`The run's filters left out ${launchCount(report.filtered)}.`),

@@ -2,6 +2,15 @@
 // The format is described in src/report/html_source.c.
 
 const LINES_AT_ONCE = 2000;
+// The figure that shows each kind of fault best.
+const FINDING_COSTS = {
+  uncoalesced_access: "excess_sectors",
+  bank_conflicts: "shared_conflicts",
+  divergence: "divergent_branches",
+  spills: "local_requests",
+  accidental_fp64: "fp64_warps",
+  contended_atomics: "atomic_threads",
+};
 const { costs, sources = [] } = report;
 const hasSource = ({ index }) =>
   sources[index]?.files.length + sources[index]?.functions.length > 0;
@@ -42,17 +51,17 @@ function listing(part, { shown, heat, hottest, total, named, target }) {
   rows.forEach(([number, text, figures], index) => {
     if (part.path && index && number > rows[index - 1][0] + 1)
       body.push(el("tr.gap", {}, el("td", {}, "⋯"), across()));
-    const warmth = 0.55 * (quotient(figures?.[heat], hottest) ?? 0) ** 0.8;
+    const warmth = 0.5 * (quotient(figures?.[heat], hottest) ?? 0) ** 0.8;
     body.push(
       el(
         "tr",
         {
           class: isAt(target, part, number) && "chosen",
           "data-line": number,
-          style: warmth > 0 && `background:rgb(var(--heat) / ${warmth.toFixed(3)})`,
+          style: warmth > 0 && `--warmth: ${warmth.toFixed(3)}`,
         },
-        el("td.mono.faint", {}, part.path ? number : hex(number, 4)),
-        el("td.code.mono", { title: text?.length > 60 && text }, text),
+        el("td.mono", {}, part.path ? number : hex(number, 4)),
+        el("td.code.mono", {}, text),
         el(
           "td",
           {},
@@ -131,8 +140,13 @@ views.push({
         .filter(Boolean);
       const used = [...costs.keys()].filter((cost) => figures.some((own) => own[cost] > 0));
       const shown = used.length ? used : [0];
-      const heat = shown.find((cost) => String(cost) === heatChoice.value) ?? shown[0];
-      heatChoice.offer(shown.map((cost) => [cost, `Heat: ${costs[cost].about}`])).value = heat;
+      const heat =
+        shown.find((cost) => costs[cost].name === FINDING_COSTS[target?.kind]) ??
+        shown.find((cost) => String(cost) === heatChoice.value) ??
+        shown[0];
+      heatChoice.offer(
+        shown.map((cost) => [cost, `Heat: ${costs[cost].name} (${costs[cost].about})`]),
+      ).value = heat;
       const of = (own) => own?.[heat],
         weight = (part) => sum(part.rows, (row) => of(row[2]));
       const style = {

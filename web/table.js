@@ -25,7 +25,7 @@ function tableCell(column, row, most) {
     "td",
     {},
     figure(value, column.unit, column.kind),
-    column.meter && meter(quotient(value, most) ?? 0, column.meter(row)),
+    column.meter && value != null && meter(quotient(value, most) ?? 0, column.meter(row)),
   );
 }
 

@@ -171,27 +171,12 @@ class Timeline {
       const next = wide ? i + 1 : sliceFrom(row, plot.timeAt(Math.floor(left) + 1), i + 1);
       const label = this.labels[row.labels[this.standIn(row, i, next)]];
       const busy = row.busyBefore[next] - row.busyBefore[i];
-      const share = wide
-        ? busy / (row.ends[i] - row.starts[i])
-        : next > i + 1
-          ? busy * plot.scale
-          : 1;
+      const from = wide ? left : Math.floor(left);
+      const width = wide ? right - left : Math.max(Math.round(right) - from, 1);
+      const share = wide ? busy / (row.ends[i] - row.starts[i]) : (busy * plot.scale) / width;
       context.globalAlpha = label.matches ? 0.45 + 0.55 * Math.min(share, 1) : 0.12;
       context.fillStyle = label.colour;
-      if (wide)
-        context.fillRect(
-          left,
-          row.y,
-          right - left - (right - left > 4 ? 0.75 : 0),
-          LANE_HEIGHT - 2,
-        );
-      else
-        context.fillRect(
-          Math.floor(left),
-          row.y,
-          Math.max(Math.round(right) - Math.floor(left), 1),
-          LANE_HEIGHT - 2,
-        );
+      context.fillRect(from, row.y, width > 4 ? width - 0.75 : width, LANE_HEIGHT - 2);
       if (right - left > 32 && label.matches) {
         context.globalAlpha = 1;
         context.fillStyle = "#11151c";

@@ -330,6 +330,7 @@ def test_a_finding_leads_to_its_place(shell, show):
     place = f"{expected[0]['opcode']} at {expected[0]['address']:#06x}"
     page.get_by_role("button", name=place).click()
     assert text(page, ".chosen td") == place.split()[-1]
+    assert text(page, "[aria-label=Heat] :checked").startswith("Heat: excess_sectors")
     assert expected[0]["evidence"] in text(page, ".chosen + tr")
 
 
@@ -348,7 +349,7 @@ def test_source_lines_are_as_hot_as_the_chosen_figure(shell, show):
         return float(re.findall(r"[\d.]+", style)[0]) if style else 0
 
     assert heat(30) > heat(3) > heat(10) == 0
-    page.get_by_label("Heat").select_option(label="Heat: the code that was inlined at each call")
+    page.get_by_label("Heat").press("End")
     assert heat(10) > heat(30) == 0
 
 
@@ -383,8 +384,18 @@ def test_an_empty_recording_says_so(shell, show, command):
 
 
 def test_a_partial_recording_says_so_in_every_view(shell, show):
-    shell.count("a = Agent(); a.run(a.kernel('k')); os.kill(os.getpid(), 9)", code=-9)
-    assert all("is partial" in view for view in visit_all(show()).values())
+    program = """
+        a = Agent()
+        a.run(a.kernel('k'))
+        for number in range(5):
+            a.send(NOTICE, text(f'notice {number}'))
+        os.kill(os.getpid(), 9)
+    """
+    shell.count(program, code=-9)
+    page = show()
+    page.get_by_text("3 more notes").click()
+    assert re.findall(r"notice (\d)", text(page)) == list("01234")
+    assert all("is partial" in view for view in visit_all(page).values())
 
 
 def test_ranks_are_compared_and_each_has_its_tracks(shell, show):
