@@ -143,7 +143,7 @@ static void judge_grid(Hearing *hearing, SmallGrids grids) {
         grids = (SmallGrids){.launches = kernel->launches, .blocks = (uint64_t)blocks};
         finding.share = 1 - blocks / (double)kernel->launches / facts->sm_count;
     }
-    if (finding.share < LEAST_GRID_SHARE)
+    if (!grids.launches || finding.share < LEAST_GRID_SHARE)
         return;
     Buffer *text = &finding.evidence;
     uint64_t each = (grids.blocks + grids.launches / 2) / grids.launches;

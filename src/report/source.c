@@ -326,8 +326,9 @@ const char *source_state_caveat(SourceState state) {
         [SOURCE_WITHHELD] = "The text of the toolkit's headers is not recorded.",
         [SOURCE_CHANGED] = "The file has changed since the build, so its text is not shown; "
                            "rebuild the program.",
-        [SOURCE_UNVERIFIED] = "The file's date does not match the build, so it may have changed, "
-                              "and the text may not be what ran; rebuild the program to be sure.",
+        [SOURCE_UNVERIFIED] =
+            "The file's date is not the build's, or the build noted none, so it may have changed, "
+            "and the text may not be what ran; rebuild the program to be sure.",
         [SOURCE_MATCHES] = ""};
     return caveats[state];
 }

@@ -124,7 +124,7 @@ void source_lines_write(Database *database, int64_t owner, const LinesEvent *lin
     write_files(database, lines, &files);
     sqlite3_stmt *insert = database_prepare(database, "INSERT INTO wm_place VALUES(?, ?, ?, ?, ?)");
     WirePlace place;
-    for (uint32_t i = 0; !database->failed && ITEM(lines->places, i, place); i++)
+    for (uint32_t i = 0; files.size && !database->failed && ITEM(lines->places, i, place); i++)
         DATABASE_WRITE(database, insert, sql_number(owner), sql_number(i),
                        sql_number(BUFFER_ITEMS(&files, uint32_t)[place.file]),
                        sql_number(place.line), sql_optional(place.caller));

@@ -51,24 +51,9 @@ static void write_lines(Database *database, uint32_t file, Span contents) {
     sqlite3_finalize(insert);
 }
 
-/* Where the driver compiles PTX, the line table describes the file as it is at that moment. */
-static uint64_t latest_build(Database *database, TimeFinder time_of) {
-    sqlite3_stmt *row = database_prepare(database, "SELECT DISTINCT library FROM wm_kernel");
-    uint64_t latest = 0;
-    bool known = true;
-    while (database_step(database, row)) {
-        uint64_t time = time_of(column_text(row, 0));
-        known = known && time;
-        latest = time > latest ? time : latest;
-    }
-    sqlite3_finalize(row);
-    return known ? latest : 0;
-}
-
-static void fill(Database *database, SourceFinder find, TimeFinder time_of) {
+static void fill(Database *database, SourceFinder find) {
     database_run(database, "CREATE TEMP TABLE wanted(file, line, PRIMARY KEY(file, line));"
                            "INSERT OR IGNORE INTO wanted SELECT file, line FROM wm_place");
-    uint64_t built = latest_build(database, time_of);
     sqlite3_stmt *row =
         database_prepare(database, "SELECT id, path, modified, size, state FROM wm_file");
     sqlite3_stmt *update = database_prepare(database, "UPDATE wm_file SET state = ? WHERE id = ?");
@@ -77,7 +62,7 @@ static void fill(Database *database, SourceFinder find, TimeFinder time_of) {
         if (file.state == SOURCE_WITHHELD || file.state == SOURCE_MATCHES)
             continue;
         Buffer contents = {0};
-        SourceState state = find(&file, built, &contents);
+        SourceState state = find(&file, &contents);
         if (state > file.state && !contents.failed) {
             write_lines(database, file.id, buffer_span(&contents));
             DATABASE_WRITE(database, update, sql_number(state), sql_number(file.id));
@@ -98,13 +83,13 @@ static bool lacks_text(Database *database) {
     return lacks;
 }
 
-bool source_text_store(const char *path, SourceFinder find, TimeFinder time_of, Status *status) {
+bool source_text_store(const char *path, SourceFinder find, Status *status) {
     Database database;
     database_open(&database, path, true);
     if (lacks_text(&database)) {
         /* With a journal, so that a full disk costs only the text. */
         database_run(&database, "PRAGMA temp_store = MEMORY; PRAGMA journal_mode = MEMORY; BEGIN");
-        fill(&database, find, time_of);
+        fill(&database, find);
         database_run(&database, "COMMIT");
     }
     database_close(&database);
@@ -112,7 +97,7 @@ bool source_text_store(const char *path, SourceFinder find, TimeFinder time_of, 
 }
 
 /* Temporary tables hide those of the same name. */
-void source_text_lend(Recording *recording, SourceFinder find, TimeFinder time_of) {
+void source_text_lend(Recording *recording, SourceFinder find) {
     Database *database = &recording->database;
     if (!lacks_text(database))
         return;
@@ -121,5 +106,5 @@ void source_text_lend(Recording *recording, SourceFinder find, TimeFinder time_o
                  "CREATE TEMP TABLE wm_text(file, line, text, PRIMARY KEY(file, line));"
                  "INSERT INTO wm_file SELECT id, path, modified, size, state FROM main.wm_file;"
                  "INSERT INTO wm_text SELECT file, line, text FROM main.wm_text");
-    fill(database, find, time_of);
+    fill(database, find);
 }

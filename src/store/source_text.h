@@ -4,15 +4,12 @@
 
 #include "store/sources.h"
 
-/* Looks for the file, and appends its contents if its state is one that has text. `built` is the
- * latest time at which the run's code can have been compiled, or 0. */
-typedef SourceState (*SourceFinder)(const StoredFile *file, uint64_t built, Buffer *contents);
-/* When a file was last changed, in seconds; 0 if it is not there. */
-typedef uint64_t (*TimeFinder)(const char *path);
+/* Looks for the file, and appends its contents if its state is one that has text. */
+typedef SourceState (*SourceFinder)(const StoredFile *file, Buffer *contents);
 
 /* Into a whole recording that is not open. A file's state only ever rises. */
-bool source_text_store(const char *path, SourceFinder find, TimeFinder time_of, Status *status);
+bool source_text_store(const char *path, SourceFinder find, Status *status);
 /* Likewise, but only until the recording is closed. */
-void source_text_lend(Recording *recording, SourceFinder find, TimeFinder time_of);
+void source_text_lend(Recording *recording, SourceFinder find);
 
 #endif

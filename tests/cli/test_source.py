@@ -24,7 +24,7 @@ PROGRAM = """
     with Agent() as a:
         send = a.send
         a.send = lambda event, *parts: send(event, *parts, lines if event == CODE else b'')
-        a.run(a.kernel('k', library={library!r}))
+        a.run(a.kernel('k'))
 """
 
 
@@ -37,9 +37,9 @@ def source(shell):
     return path
 
 
-def program(source, library="/none", last_run=(3, 4, 5)):
+def program(source, last_run=(3, 4, 5)):
     facts = (1000, source.stat().st_size)
-    return PROGRAM.format(facts=facts, path=str(source), library=library, last_run=last_run)
+    return PROGRAM.format(facts=facts, path=str(source), last_run=last_run)
 
 
 def own_file(shell):
@@ -97,14 +97,9 @@ def test_a_file_that_has_changed_is_not_shown(shell, source):
     assert "has changed since the build" in table and "load(i)" not in table
 
 
-@pytest.mark.parametrize("newer_than", ["the table", "the program"])
-def test_a_file_that_may_have_changed_is_shown_with_a_warning(shell, source, newer_than):
-    older = shell.folder / "app"
-    older.touch()
-    os.utime(older, (999, 999))
-    if newer_than == "the table":
-        source.touch()
-    shell.count(program(source, str(older) if newer_than == "the program" else "/none"))
+def test_a_file_that_may_have_changed_is_shown_with_a_warning(shell, source):
+    source.touch()
+    shell.count(program(source))
     table = shell.run("report", "run.wm", "--source").stdout
     assert "may have changed" in table and "load(i)" in table
 
