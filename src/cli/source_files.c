@@ -33,7 +33,7 @@ static SourceState find_likely(const StoredFile *file, Buffer *contents) {
 
 /* A recording from elsewhere must not draw just any file of this machine into a report. */
 static SourceState find_exact(const StoredFile *file, Buffer *contents) {
-    return compare(file) == SOURCE_MATCHES ? find_likely(file, built, contents) : SOURCE_MISSING;
+    return compare(file) == SOURCE_MATCHES ? find_likely(file, contents) : SOURCE_MISSING;
 }
 
 void source_files_store(const char *recording, bool here) {

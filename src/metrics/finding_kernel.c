@@ -6,11 +6,12 @@
 
 #define WASTEFUL_SECTORS 1.5 /* times the fewest; a misaligned row stays under it */
 #define EXCESS_SECTOR_CYCLES 0.75
+#define SCATTERED_L2 1.6 /* times a sector's cost, where each comes in a packet of its own */
 #define LOCAL_CYCLES 2.0
 #define SPLIT_LANES 0.8      /* of a branch's lanes: with fewer, code is taken to be under it */
 #define FREQUENT_SPLITS 0.05 /* of a branch's executions */
 #define FEW_CONVERSIONS 0.02 /* for each fp64 instruction, in code that means to be double */
-#define ATOMIC_NS 1.0        /* of one turn at a line of memory */
+#define ATOMIC_NS 1.7        /* of one turn at a line of memory */
 #define CONTENDED_TURNS 256  /* at each line, in each launch */
 #define LOW_OCCUPANCY 0.26
 #define AMPLE_OCCUPANCY 0.75
@@ -81,12 +82,13 @@ static void weigh_sectors(const Case *own, unsigned move, Tally bytes) {
     double in_l2 = !loads                              ? sectors
                    : knows(facts, TALLY_MODEL_L2_READ) ? tally(own, TALLY_MODEL_L2_READ)
                                                        : fewest;
+    double in_vain = most(in_l2 - fewest, 0);
     Load relief = {{[LOAD_L1] = (sectors - fewest) * EXCESS_SECTOR_CYCLES * load_of_cycle(facts),
-                    [LOAD_L2] = most(in_l2 - fewest, 0) * sector_ns,
+                    [LOAD_L2] = in_vain * sector_ns * (sectors >= 4 * fewest ? SCATTERED_L2 : 1),
                     [LOAD_DRAM] = most(cost(own, COST_DRAM) - fewest, 0) * load_of_dram(facts)}};
     judge->load.units[LOAD_L1] +=
         most((double)sum.requests, fewest / 4) * load_of_cycle(facts) + relief.units[LOAD_L1];
-    judge->load.units[LOAD_L2] += in_l2 * sector_ns;
+    judge->load.units[LOAD_L2] += (in_l2 - in_vain) * sector_ns + relief.units[LOAD_L2];
     judge->needed.units[LOAD_L2] += fewest * sector_ns;
     judge->needed.units[LOAD_DRAM] += fewest * load_of_dram(facts);
     if (move != MOVES_ATOMICS && sectors >= WASTEFUL_SECTORS * fewest)

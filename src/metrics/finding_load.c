@@ -13,6 +13,8 @@
 /* An SM's cycles for each sector, when all SMs are at it. */
 #define L2_READ_CYCLES 1.5
 #define L2_WRITE_CYCLES 2.5
+/* In each launch: below it, the model cannot tell. */
+#define LEAST_SAVING_NS 1000
 /* The share of a peak that good code reaches. */
 #define REACHABLE 0.85
 
@@ -117,5 +119,5 @@ double load_saved_share(const KernelFacts *facts, const Load *load, const Load *
         left.units[unit] = scale * load->units[unit] - saved.units[unit];
     }
     double saving = least(load_peak(&saved), time - floor - load_peak(&left));
-    return saving > 0 ? saving / time : 0;
+    return saving >= (double)facts->launches * LEAST_SAVING_NS ? saving / time : 0;
 }

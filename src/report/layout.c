@@ -65,6 +65,12 @@ void page_paragraph(const Page *page, Tone tone, size_t indent, const char *text
     page_item(page, tone, "", indent, text);
 }
 
+void label_line(Buffer *label, const char *path, uint32_t line) {
+    const char *slash = strrchr(path, '/');
+    text_add_printable(label, slash ? slash + 1 : path);
+    text_format(label, ":%u", line);
+}
+
 static void drop_namespaces(Buffer *plain, const char *name) {
     static const char anonymous[] = "(anonymous namespace)::";
     while (*name) {

@@ -31,6 +31,8 @@ void page_item(const Page *page, Tone tone, const char *lead, size_t indent, con
 
 /* The most telling form of the name that fits `width`. */
 void label_kernel(Buffer *label, const char *mangled, size_t width);
+/* As app.cu:12, without the folder. */
+void label_line(Buffer *label, const char *path, uint32_t line);
 
 typedef enum {
     COLUMN_NUMBER,

@@ -19,6 +19,19 @@ static void add_place(Buffer *text, const FindingLine *line, const FindingLine *
         text_format(text, "%s:%u", line->path, line->number);
 }
 
+/* Two digits are all that it can claim. */
+static void add_estimate(Buffer *text, uint64_t time_ns) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    uint64_t step = 1;
+    while (time_ns / step >= 100)
+        step *= 10;
+    double time = (double)(time_ns - time_ns % step);
+    size_t unit = 0;
+    for (; time >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+        time /= 1000;
+    text_format(text, "%g %s", time, units[unit]);
+}
+
 static void write_heading(const Finding *finding, size_t rank, const Page *page, Buffer *text) {
     char lead[24];
     snprintf(lead, sizeof lead, "%zu", rank + 1);
@@ -29,11 +42,7 @@ static void write_heading(const Finding *finding, size_t rank, const Page *page,
     }
     text_add(text, ": could save about ");
     if (finding->saving_ns) {
-        /* Two digits are all that an estimate can claim. */
-        uint64_t unit = 1;
-        while (finding->saving_ns / unit >= 100)
-            unit *= 10;
-        value_add_duration(text, finding->saving_ns / unit * unit);
+        add_estimate(text, finding->saving_ns);
         text_add(text, ", ");
     }
     text_format(text, "%d%% of %s", finding->share < 0.01 ? 1 : (int)(100 * finding->share),

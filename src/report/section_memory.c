@@ -3,6 +3,7 @@
 
 #include "report/sections.h"
 #include "report/values.h"
+#include "store/sources.h"
 
 #define WORST_SHOWN 10
 #define SECTOR_BYTES 32
@@ -25,7 +26,8 @@ static const char *const titles[FIGURE_COUNT] = {
 typedef struct {
     size_t kernel_rank;
     const char *function, *opcode; /* no function for the kernel's own instructions */
-    uint32_t offset;
+    const char *path;              /* NULL without line information */
+    uint32_t offset, line;
     WideCount values[FIGURE_COUNT];
     unsigned known; /* a bit for each */
 } Row;
@@ -97,6 +99,15 @@ static bool read_row(const Profile *profile, size_t index, Row *row) {
     return ran;
 }
 
+static void locate(Row *row, const LineListing *lines, size_t index) {
+    uint32_t found = line_listing_place(lines, (uint32_t)index);
+    if (found == WIRE_NONE)
+        return;
+    const WirePlace *place = &BUFFER_ITEMS(&lines->places, WirePlace)[found];
+    row->path = BUFFER_ITEMS(&lines->files, StoredFile)[place->file].path;
+    row->line = place->line;
+}
+
 static void add_place(Buffer *cell, const Row *row) {
     enum {
         FUNCTION_WIDTH = 24
@@ -112,13 +123,18 @@ static void add_place(Buffer *cell, const Row *row) {
 static bool write_rows(const Report *report, const Row *rows, size_t count, unsigned shown,
                        const Page *page) {
     unsigned known = 0;
-    for (size_t i = 0; i < count; i++)
+    bool located = false;
+    for (size_t i = 0; i < count; i++) {
         known |= rows[i].known & shown;
+        located |= rows[i].path != NULL;
+    }
     Table table = {.key_columns = report ? 3 : 2};
     if (report)
         table_add_column(&table, "Kernel", COLUMN_KERNEL);
     table_add_column(&table, "Address", COLUMN_NUMBER);
     table_add_column(&table, "Opcode", COLUMN_TEXT);
+    if (located)
+        table_add_column(&table, "Line", COLUMN_TEXT);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
         if (known >> figure & 1)
             table_add_column(&table, titles[figure], COLUMN_NUMBER);
@@ -129,6 +145,10 @@ static bool write_rows(const Report *report, const Row *rows, size_t count, unsi
                 BUFFER_ITEMS(&report->kernels, KernelSum)[row->kernel_rank].setup->kernel->name);
         add_place(table_cell(&table), row);
         text_add_printable(table_cell(&table), row->opcode);
+        if (row->path)
+            label_line(table_cell(&table), row->path, row->line);
+        else if (located)
+            text_add(table_cell(&table), "-");
         for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
             if (!(known >> figure & 1))
                 continue;
@@ -145,9 +165,14 @@ static bool write_rows(const Report *report, const Row *rows, size_t count, unsi
 bool section_memory_of_code(const Profile *profile, const Page *page, bool *any) {
     Buffer rows = {0};
     Row row;
+    LineListing lines;
+    line_listing_read(&lines, profile->recording, profile->code);
     for (size_t i = 0; i < profile_size(profile); i++)
-        if (read_row(profile, i, &row))
+        if (read_row(profile, i, &row)) {
+            locate(&row, &lines, i);
             buffer_append(&rows, &row, sizeof row);
+        }
+    line_listing_clear(&lines);
     bool written = !rows.failed;
     if (written && rows.size) {
         section_paragraph(page, TONE_PLAIN, "Its memory instructions that ran:");
@@ -179,13 +204,18 @@ bool section_worst_memory(const Report *report, const Page *page) {
     for (size_t rank = 0; rank < BUFFER_COUNT(&report->kernels, KernelSum); rank++) {
         const KernelSum *kernel = &BUFFER_ITEMS(&report->kernels, KernelSum)[rank];
         Profile profile = {0};
-        for (size_t position = 0; profile_next_of_kernel(&profile, report, kernel, &position);)
+        for (size_t position = 0; profile_next_of_kernel(&profile, report, kernel, &position);) {
+            LineListing lines;
+            line_listing_read(&lines, profile.recording, profile.code);
             for (size_t i = 0; i < profile_size(&profile); i++) {
                 if (!read_row(&profile, i, &row) || !waste(&row))
                     continue;
                 row.kernel_rank = rank;
+                locate(&row, &lines, i);
                 offer(worst, &count, &row);
             }
+            line_listing_clear(&lines);
+        }
     }
     if (!count)
         return true;

@@ -140,12 +140,12 @@ static void write_inlining(Sheet *sheet, const SourceLine *line, const InlinedAt
     for (size_t i = 0; i < count && i < CALLERS_SHOWN; i++) {
         const SourceLine *caller = &BUFFER_ITEMS(&source->lines, SourceLine)[calls[i].caller];
         const char *path = BUFFER_ITEMS(&source->files, SourceFile)[caller->file].path;
-        const char *slash = strrchr(path, '/');
         text_add(&sheet->row, i ? ", " : "inlined at ");
-        text_add_printable(&sheet->row, caller->file == line->file ? "line"
-                                        : slash                    ? slash + 1
-                                                                   : path);
-        text_format(&sheet->row, "%c%u (", caller->file == line->file ? ' ' : ':', caller->number);
+        if (caller->file == line->file)
+            text_format(&sheet->row, "line %u", caller->number);
+        else
+            label_line(&sheet->row, path, caller->number);
+        text_add(&sheet->row, " (");
         value_add_percent(&sheet->row, share_of(sheet, calls[i].weight));
         text_add(&sheet->row, ")");
     }

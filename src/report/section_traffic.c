@@ -202,9 +202,7 @@ bool section_traffic_by_allocation(const Report *report, const Page *page) {
 }
 
 void section_add_line(Buffer *cell, const StoredSite *site) {
-    const char *slash = strrchr(site->file, '/');
-    text_add_printable(cell, slash ? slash + 1 : site->file);
-    text_format(cell, ":%u", site->line);
+    label_line(cell, site->file, site->line);
 }
 
 static void add_location(Buffer *text, const LineSum *line) {

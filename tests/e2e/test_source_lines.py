@@ -20,8 +20,12 @@ def with_lines(images):
 @pytest.mark.parametrize("mode", ["count", "trace"])
 def test_a_store_is_charged_to_its_line(machine, with_lines, length, mode):
     options = ["-m", "all"] if mode == "count" else []
-    run = machine.profile(machine.load(with_lines), "function=fill", "launch", options=options, mode=mode)
-    report = json.loads(output_of(WARPMETER, "report", run.recording, "--source", "--format", "json"))
+    run = machine.profile(
+        machine.load(with_lines), "function=fill", "launch", options=options, mode=mode
+    )
+    report = json.loads(
+        output_of(WARPMETER, "report", run.recording, "--source", "--format", "json")
+    )
     source = report["kernels"][0]["source"]
     (file,) = source["files"]
     assert (file["path"], file["state"], source["instructions"]) == (str(SOURCE), "matches", [])

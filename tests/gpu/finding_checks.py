@@ -44,22 +44,22 @@ class Runner:
             raise ValueError(f"{' '.join(map(str, command))} {outcome.describe()}")
         return outcome.stdout, outcome.stderr
 
-    def analyze(self, name: str, *words: str) -> tuple[dict, str]:
-        """The report, and what the program printed in the timed run."""
+    def analyze(self, name: str, *words: str) -> dict:
         recording = self.sandbox.home / f"{'-'.join([name, *words])}.wm"
         warpmeter = self.sandbox.warpmeter
         printed, shown = self.run(warpmeter, "analyze", "-o", recording, f"./{name}", *words)
         if self.keep:
             shutil.copy(recording, self.keep)
             (self.keep / f"{recording.stem}.log").write_text(printed + shown)
-        return json.loads(self.run(warpmeter, "report", recording, "--format", "json")[0]), printed
+        return json.loads(self.run(warpmeter, "report", recording, "--format", "json")[0])
 
     def fault(self, name: str) -> Iterator[str]:
-        (faulty, before), (fixed, after) = self.analyze(name), self.analyze(name, "fixed")
-        yield from fault_problems(name, faulty)
-        yield from no_findings(fixed)
-        if name in HOST_FAULTS:  # Timing adds to the cost of launches.
-            before, after = self.run(f"./{name}")[0], self.run(f"./{name}", "fixed")[0]
+        yield from fault_problems(name, self.analyze(name))
+        yield from no_findings(self.analyze(name, "fixed"))
+
+    def speedup(self, name: str) -> Iterator[str]:
+        """By the program's own clock, without warpmeter."""
+        before, after = self.run(f"./{name}")[0], self.run(f"./{name}", "fixed")[0]
         (slow, old), (fast, new) = (map(float, re.findall(r"\d\S*", x)) for x in (before, after))
         self.results.note(f"findings:{name}: {slow} us, fixed {fast} us, {slow / fast:.1f}x")
         if slow < LEAST_SPEEDUP * fast:
@@ -68,13 +68,13 @@ class Runner:
             yield f"the fix changed the checksum from {old} to {new}"
 
     def gemm(self, name: str) -> Iterator[str]:
-        report = self.analyze(name)[0]
+        report = self.analyze(name)
         if sum(launch["status"] == "joined" for launch in report["launches"]) < 8:
             yield "some products lack their time or their counts"
         yield from no_findings(report)
 
     def transpose(self, name: str) -> Iterator[str]:
-        kinds = [finding["kind"] for finding in self.analyze(name, *TUTORIAL)[0]["findings"]]
+        kinds = [finding["kind"] for finding in self.analyze(name, *TUTORIAL)["findings"]]
         if kinds != [kind for kind in TUTORIAL.values() if kind]:
             yield f"the findings are {kinds}"
 
@@ -84,10 +84,13 @@ class Runner:
 
 
 def check(names: list[str], seconds: float, profiler: Profiler, results: Results) -> None:
-    """Most of a run is start-up, so a few overlap; those that time the host run alone."""
+    """Most of a run is start-up, so a few overlap, but not where the times are judged or shown."""
     runner = Runner(seconds, profiler, results)
     alone = [name for name in names if name in (*HOST_FAULTS, "gemm", "transpose")]
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
         list(pool.map(runner.judge, [name for name in names if name not in alone]))
     for name in alone:
         runner.judge(name)
+    for name in names:
+        if name in FAULTS:
+            results.judge_all(f"findings:{name} speed", runner.speedup(name))

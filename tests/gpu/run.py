@@ -19,6 +19,7 @@ import analyze_checks
 import compare
 import dram_checks
 import features
+import finding_checks
 import framework_checks
 import graph_checks
 import nsight
@@ -62,6 +63,7 @@ PARTS = {
     "timeline": "the same programs under `time`, and kernels of known duration",
     "graphs": "CUDA graphs, in each mode",
     "analyze": "known occupancy, balance and rates, in two runs and with --once",
+    "findings": "each example of a fault and its fix, and cuBLAS, under `analyze`",
     "nvprof": "the nvprof command",
     "runtimes": "CUDA runtimes 10.2 to 13, and the self-test",
     "frameworks": "PyTorch, Triton, CuPy and JAX; run only if named",
@@ -200,6 +202,9 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
     elif part == "analyze":
         if names := select(options, "analyze", analyze_checks.OPTIONS):
             analyze_checks.check(names, seconds, profiler, results)
+    elif part == "findings":
+        if names := select(options, "findings", finding_checks.NAMES):
+            finding_checks.check(names, seconds, profiler, results)
     elif part == "nvprof":
         if names := select(options, "nvprof", nvprof_checks.ARGUMENTS):
             nvprof_checks.check(names, seconds, profiler, results)
@@ -213,6 +218,8 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
 def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
     if options.parts != ["frameworks"]:
         programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
+    if "findings" in options.parts:
+        finding_checks.build(options.jobs)
     if "runtimes" in options.parts:
         runtime_programs.build()
     if options.keep:
@@ -238,6 +245,7 @@ def main() -> int:
     try:
         if options.build_only:
             programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
+            finding_checks.build(options.jobs)
             runtime_programs.build()
             check_features(list(WITH_FIGURES), results)
         elif (gpu := find_gpu()) is None:
