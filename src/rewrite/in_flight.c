@@ -13,7 +13,7 @@ typedef struct {
     RegisterSet tracked[SCOREBOARDS];
     RegisterSet untracked_reads, untracked_writes;
     RegisterSet queued[2];    /* of FP16 and of FP64 operations that no scoreboard covers yet */
-    RegisterSet access_reads; /* untracked too: those of global, local and generic accesses */
+    RegisterSet access_reads; /* untracked too: those of plain loads, stores and atomics */
     uint8_t busy, slow;
     bool stale; /* changed since its segment was last walked */
 } Flights;
@@ -73,7 +73,7 @@ static void take_off(Flights *flights, const Arch *arch, const Instruction *inst
     /* Predicates are read at issue: the compiler overwrites them without waiting. */
     RegisterSet sources = registers_general(&instruction->reads);
     Space space = instruction->opcode->space;
-    bool is_access = space == SPACE_GLOBAL || space == SPACE_LOCAL || space == SPACE_GENERIC;
+    bool is_access = space != SPACE_NONE && space != SPACE_SURFACE;
     registers_add_all(read < SCOREBOARDS ? &flights->tracked[read]
                       : is_access        ? &flights->access_reads
                                          : &flights->untracked_reads,

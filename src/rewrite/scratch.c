@@ -72,6 +72,44 @@ static void find_register_limits(Workspace *workspace) {
     }
 }
 
+static unsigned limit_after(const Graph *graph, const uint8_t *limits, uint32_t index) {
+    const Segment *segment = &graph->segments[index];
+    if (index == graph->segment_count ||
+        segment_last(graph, segment)->opcode->effect != DOES_SET_REGISTER_LIMIT)
+        return limits[index];
+    unsigned asked = (unsigned)word_get(segment_last(graph, segment)->word, FIELD(32, 10));
+    asked = asked > RESERVED_REGISTERS ? asked - RESERVED_REGISTERS : 0;
+    return asked < limits[index] ? asked : limits[index];
+}
+
+/* Registers that exist on every way into a segment still do, unless they were given back there. */
+static bool spread_register_limits(Workspace *workspace) {
+    const Graph *graph = workspace->graph;
+    uint8_t *own = workspace->register_limits, *limits = malloc(graph->segment_count + 1);
+    if (!limits)
+        return false;
+    memset(limits, RZ - RESERVED_REGISTERS, graph->segment_count + 1);
+    limits[0] = own[0];
+    for (bool again = true; again;) {
+        again = false;
+        for (uint32_t i = 1; i <= graph->segment_count; i++) {
+            const Segment *segment = &graph->segments[i];
+            unsigned least = segment->collective ? 0 : limits[i];
+            for (uint32_t edge = segment->first_in; edge < segment->end_in; edge++) {
+                unsigned before = limit_after(graph, limits, graph->in[edge].from);
+                least = before < least ? before : least;
+            }
+            least = i < graph->segment_count && own[i] > least ? own[i] : least;
+            again |= least < limits[i];
+            limits[i] = (uint8_t)(least < limits[i] ? least : limits[i]);
+        }
+    }
+    for (uint32_t i = 0; i < graph->segment_count; i++)
+        own[i] = graph->segments[i].reachable ? limits[i] : own[i];
+    free(limits);
+    return true;
+}
+
 bool workspace_init(Workspace *workspace, const Graph *graph) {
     *workspace = (Workspace){.graph = graph,
                              .rooms = room_find(graph),
@@ -80,7 +118,7 @@ bool workspace_init(Workspace *workspace, const Graph *graph) {
     if (!workspace->rooms || !workspace->register_limits)
         return false;
     find_register_limits(workspace);
-    return true;
+    return !workspace->changes_limit || spread_register_limits(workspace);
 }
 
 void workspace_clear(Workspace *workspace) {
