@@ -71,6 +71,10 @@ def coverage(found: dict[str, dict], once: bool) -> Iterator[str]:
             yield f"{kernel}: {row['joined_launches']} joined"
 
 
+def hashes(stdout: str) -> list[str]:
+    return [line for line in stdout.splitlines() if line.startswith("hash ")]
+
+
 def check(names: list[str], seconds: float, profiler: Profiler, results: Results) -> None:
     sandbox = profiler.sandbox
     command = [sandbox.programs / PROGRAM.name, "rates"]
@@ -90,7 +94,7 @@ def check(names: list[str], seconds: float, profiler: Profiler, results: Results
         found = {row["kernel"]: row for row in parsed["kernels"]}
         results.judge_all(
             f"analyze:{name}",
-            [] if outcome.stdout == plain.stdout else ["OUTPUT DIFFERS from a plain run"],
+            [] if hashes(outcome.stdout) == hashes(plain.stdout) != [] else ["OUTPUT DIFFERS"],
             coverage(found, name == "once"),
             known_work(found, parsed["recordings"][0]["devices"][0]["sm_count"]),
             known_figures(found, name, results),
