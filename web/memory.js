@@ -47,7 +47,7 @@ class HeatMap {
         Escape: () => this.choose(null),
       },
     });
-    this.plot.setHeight(clamp(innerHeight - 380, 300, 600));
+    this.plot.setHeight(clamp(innerHeight - 380, 320, 600));
     addEventListener("themechange", () => this.colour());
   }
 
@@ -132,7 +132,8 @@ class HeatMap {
   draw(context) {
     const { plot, heat, map } = this,
       x = (column) => plot.xOf(column * heat.column_ns);
-    context.imageSmoothingEnabled = false;
+    // Sharp cells, unless that would drop those narrower than a pixel.
+    context.imageSmoothingEnabled = (x(1) - x(0)) * devicePixelRatio < 1;
     const first = Math.floor(plot.start / heat.column_ns);
     const last = Math.min(Math.ceil(plot.end / heat.column_ns), heat.columns);
     context.drawImage(
