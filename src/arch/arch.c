@@ -4,7 +4,7 @@
 
 /* clang-format off */
 #define CHIP(number, name, warps, ...) \
-    .sm = (number), .family = (name), .max_warps_per_sm = (warps), .register_step = 8, \
+    .rewritable = true, .sm = (number), .family = (name), .max_warps_per_sm = (warps), .register_step = 8, \
     .schedulers_per_sm = 4, .shared_carveouts_kb = {__VA_ARGS__}
 #define CACHES(l1_kb, partitions) \
     .l1_and_shared_kb = (l1_kb), .l2_partitions = (partitions), .dram_fetch_sectors = 2
@@ -45,7 +45,7 @@ static const Arch architectures[] = {
      RATES(128, 2, 128, 512, 256, 1024), AMPERE},
     {CHIP(90, "Hopper", 64, UP_TO_228_KB), CACHES(256, 2),
      RATES(128, 64, 256, 2048, 1024, 4096, 128), HOPPER,
-     .rewritable = true, .run_on_hardware = true},
+     .run_on_hardware = true},
     {CHIP(100, "Blackwell", 64, UP_TO_228_KB), CACHES(256, 2),
      RATES(128, 64), BLACKWELL},
     {CHIP(103, "Blackwell", 64, UP_TO_228_KB), CACHES(256, 2),

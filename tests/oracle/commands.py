@@ -39,9 +39,9 @@ def parse_decoded(line):
     return Decoded(name, guard, distance, bool(exact), shape, writes.split(), reads.split())
 
 
-def decode(words):
+def decode(words, sm):
     """What our decoder makes of each word: None if it refuses it."""
-    lines = output_of(SUPPORT / "decode_words", "90", stdin=bytes_of(words)).splitlines()
+    lines = output_of(SUPPORT / "decode_words", str(sm), stdin=bytes_of(words)).splitlines()
     assert len(lines) == len(words)
     return dict(zip(words, map(parse_decoded, lines)))
 

@@ -1,8 +1,10 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
-from corpus import library_samples, own_samples
+from corpus import library_samples, own_samples, ported_samples
+from targets import DEEP_TARGETS, from_environment
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,20 +15,34 @@ def cuda_tools():
 
 
 @pytest.fixture(scope="session")
-def own(tmp_path_factory):
-    return own_samples(tmp_path_factory.mktemp("own"))
+def corpus(tmp_path_factory):
+    """Gives the samples of "own-SM", "libraries-SM", or "cuda11-90"."""
+
+    @cache
+    def samples_of(name):
+        kind, sm = name.split("-")
+        folder, sm = tmp_path_factory.mktemp(name), int(sm)
+        if kind == "cuda11":
+            return ported_samples(folder, sm, from_environment("NVIDIA_PTXAS_11"))
+        if kind == "own":
+            return own_samples(folder) if sm == 90 else ported_samples(folder, sm)
+        samples = library_samples(folder, sm)
+        if not samples:
+            # CI fails a skip, since it installs the other oracles; these it cannot install.
+            excuse = pytest.xfail if os.environ.get("CI") == "true" else pytest.skip
+            excuse(f"not run: no cuBLAS, cuDNN or other library with sm_{sm} code is beside nvcc")
+        return samples
+
+    return samples_of
 
 
 @pytest.fixture(scope="session")
-def libraries(tmp_path_factory):
-    samples = library_samples(tmp_path_factory.mktemp("libraries"))
-    if not samples:
-        # CI fails a skip, since it installs the other oracles; these libraries it cannot install.
-        excuse = pytest.xfail if os.environ.get("CI") == "true" else pytest.skip
-        excuse("not run: no cuBLAS, cuDNN or other library with sm_90 code is beside nvcc")
-    return samples
+def own(corpus):
+    return corpus("own-90")
 
 
-@pytest.fixture(scope="session", params=["own", "libraries"])
-def samples(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture(
+    scope="session", params=[f"{kind}-{sm}" for sm in DEEP_TARGETS for kind in ("own", "libraries")]
+)
+def samples(request, corpus):
+    return corpus(request.param)

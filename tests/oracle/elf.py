@@ -8,7 +8,7 @@ SHT_SYMTAB, SHT_RELA, SHT_NOBITS, SHT_REL = 2, 4, 8, 9
 SHF_ALLOC, SHF_EXECINSTR = 2, 4
 STT_OBJECT, STT_FUNC = 1, 2
 STO_CUDA_ENTRY = 0x10
-R_CUDA_64, R_CUDA_CALL = 2, 75
+R_CUDA_64, R_CUDA_CALLS = 2, (58, 75)
 EXIT_OFFSETS, REGISTER_COUNT, JUMP_TARGETS = 0x1C, 0x2F, 0x34
 
 Section = namedtuple("Section", "name type flags offset info data")
@@ -40,6 +40,7 @@ class Cubin:
     def __init__(self, path):
         self.path = path
         data = path.read_bytes()
+        self.sm = data[49] if data[8] >= 8 else data[48]
         (table,) = struct.unpack_from("<Q", data, 40)
         count, names = struct.unpack_from("<HH", data, 60)
         headers = [struct.unpack_from("<IIQQQQIIQQ", data, table + 64 * i) for i in range(count)]
@@ -131,6 +132,6 @@ class Cubin:
             if relocation.symbol.type == STT_FUNC
             and relocation.symbol.section
             and relocation.symbol.name not in self.kernels
-            and relocation.type != R_CUDA_CALL
+            and relocation.type not in R_CUDA_CALLS
             and not relocation.addend
         }

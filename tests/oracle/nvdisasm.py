@@ -6,15 +6,16 @@ import tempfile
 from collections import namedtuple
 
 from commands import JOBS, in_parallel, output_of
-from elf import WORD, bytes_of
+from elf import WORD, Cubin, bytes_of
+from targets import name_of, nvdisasm_for
 
 LINE = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(.*?)\s*;(?:\s*// \|(.*))?")
 LAST_NUMBER = re.compile(r"-?0x[0-9a-f]+$")
-NAMES_ADDRESS = re.compile(r"(@\S+ )?(BRA|BSSY|CALL\.REL|RET\.REL|LEPC|WARPSYNC\S*\.COLLECTIVE)\b")
+NAMES_ADDRESS = re.compile(r"(@\S+ )?(BRA|BSSY|CALL\.REL|RET\.REL|LEPC(?=.*,)|WARPSYNC\S*\.COLLECTIVE)\b")
 NAMES_DISTANCE = re.compile(r"(@\S+ )?BRXU?\b")
 GARBLED = re.compile(r"\?\?\?|INVALID")
 NOP = 0x7918 | 0x7E0 << 105
-LARGEST_BATCH = 100_000
+SMALLEST_BATCH, LARGEST_BATCH = 20_000, 100_000
 
 LifeRange = namedtuple("LifeRange", "writes reads")
 
@@ -35,6 +36,11 @@ class Text(str):
         return self.modifiers[0]
 
     @property
+    def name(self):
+        """The opcode table has one name for the products in tensor memory."""
+        return re.sub(r"^UTC.MMA$", "UTCMMA", self.mnemonic)
+
+    @property
     def distance(self):
         match = re.search(r"\.([+-]\d+)$", self)
         return int(match[1]) if match else None
@@ -50,13 +56,13 @@ def relative_text(address, text):
     return Text(text)
 
 
-def disassemble_batch(words):
+def disassemble_batch(words, sm):
     if not words:
         return {}
     with tempfile.NamedTemporaryFile() as file:
         file.write(bytes_of(words))
         file.flush()
-        command = ["nvdisasm", "--binary", "SM90a", "--no-dataflow", file.name]
+        command = [nvdisasm_for(sm), "--binary", f"SM{name_of(sm)}", "--no-dataflow", file.name]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         lines = ((int(line[1], 16), line[2]) for line in LINE.finditer(result.stdout))
@@ -68,19 +74,19 @@ def disassemble_batch(words):
     # One illegal word costs the whole listing.
     illegal = {int(at, 16) // WORD for at in re.findall(r"at address 0x(\w+)", result.stderr)}
     assert illegal, result.stderr
-    return disassemble_batch([word for i, word in enumerate(words) if i not in illegal])
+    return disassemble_batch([word for i, word in enumerate(words) if i not in illegal], sm)
 
 
-known_texts = {}
+texts_by_target = {}
 
 
-def disassemble(words):
+def disassemble(words, sm):
     """The Text of each distinct word: None if nvdisasm rejects it or any of its fields."""
-    distinct = dict.fromkeys(words)
+    distinct, known_texts = dict.fromkeys(words), texts_by_target.setdefault(sm, {})
     new = [word for word in distinct if word not in known_texts]
-    batches = JOBS * (len(new) // (JOBS * LARGEST_BATCH) + 1)
+    batches = min(JOBS, len(new) // SMALLEST_BATCH + 1) * (len(new) // (JOBS * LARGEST_BATCH) + 1)
     known_texts.update(dict.fromkeys(new))
-    for texts in in_parallel(disassemble_batch, [new[i::batches] for i in range(batches)]):
+    for texts in in_parallel(lambda i: disassemble_batch(new[i::batches], sm), range(batches)):
         known_texts.update(texts)
     return {word: known_texts[word] for word in distinct}
 
@@ -114,7 +120,7 @@ def life_ranges(words, carrier):
         with tempfile.NamedTemporaryFile() as file:
             file.write(image)
             file.flush()
-            listing = output_of("nvdisasm", "-c", "-plr", "-lrm", "narrow", file.name)
+            listing = output_of(nvdisasm_for(carrier.sm), "-c", "-plr", "-lrm", "narrow", file.name)
         columns = register_columns(listing)
         return {
             word: LifeRange(
@@ -130,7 +136,7 @@ def life_ranges(words, carrier):
 
 def complaints_about(cubin_path):
     """What goes wrong when a whole cubin is disassembled, tables and control flow included."""
-    result = subprocess.run(["nvdisasm", cubin_path], capture_output=True, text=True, check=False)
+    result = subprocess.run([nvdisasm_for(Cubin(cubin_path).sm), cubin_path], capture_output=True, text=True, check=False)
     garbled = [line[2] for line in LINE.finditer(result.stdout) if GARBLED.search(line[2])]
     failed = [f"exit status {result.returncode}"] if result.returncode else []
     return failed + result.stderr.splitlines() + garbled

@@ -31,9 +31,9 @@ def candidates(form):
 
 
 @cache
-def table_words():
+def table_words(sm):
     """Some words, legal or not, for each form that the opcode table knows."""
-    decoded = decode([word for form in range(1 << 13) for word in candidates(form)])
+    decoded = decode([word for form in range(1 << 13) for word in candidates(form)], sm)
     forms = {}
     for word, ours in decoded.items():
         if ours:
@@ -53,14 +53,15 @@ def guesses(form, count):
 
 
 @cache
-def legal_table_words():
-    """One word that nvdisasm accepts for each form, where one can be found."""
-    legal, words = {}, [word for words in table_words().values() for word in words]
-    for count in (40, 1000, 0):
-        texts, decoded = disassemble(words), decode(words)
+def legal_table_words(sm):
+    """One word that nvdisasm accepts for each form, where one can be found. Rows list
+    their forms as Hopper has them, so on other targets many do not exist."""
+    legal, words = {}, [word for words in table_words(sm).values() for word in words]
+    for count in (40, 1000, 0) if sm == 90 else (20, 0):
+        texts, decoded = disassemble(words, sm), decode(words, sm)
         legal |= {form_of(word): word for word in reversed(texts) if texts[word] and decoded[word]}
         words = [
-            word for form in table_words() if form not in legal for word in guesses(form, count)
+            word for form in table_words(sm) if form not in legal for word in guesses(form, count)
         ]
     return legal
 

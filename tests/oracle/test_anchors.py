@@ -38,22 +38,24 @@ def check_anchored(original, anchored):
     assert complaints_about(anchored.path) == []
 
 
-@pytest.mark.parametrize("name", ["calls-G", "rdc"])
-def test_a_cubin_gets_a_variable_for_each_function_pointed_to(own, name, tmp_path):
-    original = own[name].cubin
+@pytest.mark.parametrize("name", ["90 calls-G", "90 rdc", "72 calls-G", "87 calls-G"])
+def test_a_cubin_gets_a_variable_for_each_function_pointed_to(corpus, name, tmp_path):
+    sm, name = name.split()
+    original = corpus(f"own-{sm}")[name].cubin
     check_anchored(original, Cubin(add_anchors(original.path, tmp_path)))
 
 
 @pytest.mark.parametrize("packing", ["none", "speed", "size"])
 def test_a_fatbin_gets_them_and_keeps_its_other_entries(packing, tmp_path):
-    flags = ("-fatbin", "-G", f"--compress-mode={packing}", "-gencode=arch=compute_80,code=sm_80")
+    """A cubin with Mercury code gets none."""
+    flags = ("-fatbin", "-G", f"--compress-mode={packing}", "-gencode=arch=compute_100,code=sm_100")
     fatbin = compile_kernels("calls", tmp_path / "calls.fatbin", *flags)
     anchored = add_anchors(fatbin, tmp_path)
     (before,) = extract_cubins(fatbin, 9, tmp_path / "before")
     (after,) = extract_cubins(anchored, 9, tmp_path / "after")
     check_anchored(Cubin(before), Cubin(after))
-    (before,) = extract_cubins(fatbin, 9, tmp_path / "other-before", sm=80)
-    (after,) = extract_cubins(anchored, 9, tmp_path / "other-after", sm=80)
+    (before,) = extract_cubins(fatbin, 9, tmp_path / "other-before", sm=100)
+    (after,) = extract_cubins(anchored, 9, tmp_path / "other-after", sm=100)
     assert after.read_bytes() == before.read_bytes()
 
 

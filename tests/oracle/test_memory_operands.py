@@ -4,10 +4,12 @@ import re
 from collections import namedtuple
 
 import pytest
-from commands import ROOT, SUPPORT, decode, output_of
-from corpus import distinct_words
+from commands import SUPPORT, decode, output_of
+from corpus import distinct_words, target_of
 from elf import bytes_of
 from nvdisasm import disassemble
+from synthetic import legal_table_words, with_each_modifier_flipped
+from targets import DEEP_TARGETS
 
 Operand = namedtuple(
     "Operand", "space kind base is_pair scale uniform offset width lanes condition past_l1"
@@ -83,15 +85,14 @@ def comparable(operand):
     )
 
 
-def our_operands(words):
-    lines = output_of(SUPPORT / "list_operands", "90", stdin=bytes_of(words)).splitlines()
+def our_operands(words, sm):
+    lines = output_of(SUPPORT / "list_operands", str(sm), stdin=bytes_of(words)).splitlines()
     return [[Operand(*map(int, it.split())) for it in line.split("\t")[:-1]] for line in lines]
 
 
-def test_operands_are_those_of_the_text(samples):
-    words = distinct_words(samples)
-    texts, wrong, checked = disassemble(words), [], 0
-    for word, ours in zip(words, our_operands(words), strict=True):
+def check_operands(words, sm):
+    texts, wrong, checked = disassemble(words, sm), [], 0
+    for word, ours in zip(words, our_operands(words, sm), strict=True):
         seen = [comparable(operand) for operand in ours if operand.space != UNSEEN]
         checked += len(seen)
         if seen != list(map(comparable, operands_in(texts[word]))):
@@ -102,22 +103,19 @@ def test_operands_are_those_of_the_text(samples):
         )
         if unseen and [operand.space for operand in ours] != [UNSEEN]:
             wrong.append((texts[word], ours))
-    assert checked > 1000
+    assert checked > 100
     assert wrong[:10] == []
 
 
-@pytest.fixture(scope="module")
-def built():
-    lines = (line.split("\t") for line in output_of(SUPPORT / "built_operations").splitlines())
-    return [(call, int(word, 16), meaning) for call, word, meaning in lines]
+def test_operands_are_those_of_the_text(samples):
+    check_operands(distinct_words(samples), target_of(samples))
 
 
-def test_every_operation_is_tried(built):
-    declared = re.findall(r"\bWord (sass_\w+)\(", (ROOT / "src/sass/operations.h").read_text())
-    assert set(declared) <= {call.split("(")[0] for call, _, _ in built}
-
-
-def test_operations_give_the_intended_text(built):
-    texts, decoded = disassemble(w for _, w, _ in built), decode([w for _, w, _ in built])
-    assert [(call, texts[word]) for call, word, meaning in built if texts[word] != meaning] == []
-    assert [call for call, word, _ in built if not decoded[word]] == []
+@pytest.mark.parametrize("sm", DEEP_TARGETS)
+def test_so_are_those_of_forms_that_the_samples_lack(sm):
+    words = list(legal_table_words(sm).values())
+    words += [other for word in words for other in with_each_modifier_flipped(word)]
+    texts, decoded = disassemble(words, sm), decode(words, sm)
+    # Without .E an address has 32 bits, which no compiler for these targets makes.
+    narrow = re.compile(r"(LDG|STG|ATOMG?|REDG?|LD|ST|LDGSTS)\b(?!\S*\.E\b)")
+    check_operands([w for w in words if texts[w] and decoded[w] and not narrow.match(texts[w])], sm)

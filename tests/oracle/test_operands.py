@@ -4,49 +4,55 @@ import re
 from pathlib import Path
 
 import pytest
-from commands import decode, output_of
-from corpus import NVCC, distinct_words
-from elf import Cubin, with_field
+from commands import decode
+from corpus import assemble, distinct_words, ptx_of
+from elf import with_field
 from nvdisasm import disassemble, life_ranges
 from synthetic import UNGUARDED, form_of, legal_table_words, with_each_modifier_flipped
+from targets import DEEP_TARGETS, THOROUGH
 
 # These would cut the carrier's straight line, so their operands are read from the text.
 CONTROL = {"BRA", "BRX", "BRXU", "CALL", "RET", "EXIT", "BPT", "LEPC"}
 CONTROL |= {"BSSY", "BSYNC", "BREAK", "WARPSYNC", "ENDCOLLECTIVE"}
 # A carry that only .X or .EX takes, BAR.RED's input, and PLOP3's source of either file.
 IDLE_PREDICATES = {"IADD3", "IMAD", "ISETP", "LEA", "UIADD3", "UIMAD", "UISETP", "ULEA"}
-IDLE_PREDICATES |= {"BAR", "PLOP3"}
+IDLE_PREDICATES |= {"BAR", "PLOP3", "IADD"}
+# Fields that Turing and Ampere do not have yet.
+IDLE_PREDICATES |= {"HFMA2", "HMMA", "IMMA", "BMMA", "DMMA"}
+
+
+@pytest.fixture(scope="module", params=DEEP_TARGETS)
+def sm(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def carrier(tmp_path_factory):
+def carrier(sm, tmp_path_factory):
     path = tmp_path_factory.mktemp("carrier") / "carrier.cubin"
-    output_of(*NVCC, "-cubin", Path(__file__).with_name("carrier.cu"), "-o", path)
-    return Cubin(path)
+    return assemble(ptx_of(Path(__file__).with_name("carrier.cu")), sm, path)
 
 
-def one_of_each_kind(words):
+def one_of_each_kind(words, sm):
     """Words that differ in more than their numbers. Unguarded, since a guard is an operand too."""
     kinds = {
         (form_of(word), re.sub(r"0x\w+|(?<=[RP])\d+|[-+]?\d+\.\d\S*|\.reuse|@\S+ ", "", text)): word
-        for word, text in disassemble(words).items()
+        for word, text in disassemble(words, sm).items()
     }
     return [word & ~(15 << 12) | UNGUARDED for word in kinds.values()]
 
 
-def table_variants():
-    words = list(legal_table_words().values())
+def table_variants(sm):
+    words = list(legal_table_words(sm).values())
     flipped = [other for word in words for other in with_each_modifier_flipped(word)]
     return words + flipped + [with_field(word, 64, 8, 48) for word in words]
 
 
-@pytest.fixture(scope="module", params=["table", "own", "libraries"])
-def words(request):
-    if request.param == "table":
-        chosen = table_variants()
-    else:
-        chosen = one_of_each_kind(distinct_words(request.getfixturevalue(request.param)))
-    texts, decoded = disassemble(chosen), decode(chosen)
+@pytest.fixture(scope="module")
+def words(sm, corpus):
+    chosen = table_variants(sm)
+    for kind in ("own", "libraries") if sm == 90 or THOROUGH else ("own",):
+        chosen += one_of_each_kind(distinct_words(corpus(f"{kind}-{sm}")), sm)
+    texts, decoded = disassemble(chosen, sm), decode(chosen, sm)
     return {word: (text, decoded[word]) for word, text in texts.items() if text and decoded[word]}
 
 
@@ -62,6 +68,8 @@ def without_quirks(text, ours, theirs):
     their_writes, their_reads = set(theirs.writes), set(theirs.reads)
     if text.mnemonic == "LDGSTS":  # its predicate, a source, is shown as written
         their_writes, their_reads = set(), their_reads | their_writes
+    if text.mnemonic == "LDG":  # and so is a load's second predicate, on some targets
+        their_writes -= {register for register in their_reads - writes if register[0] == "P"}
     if text.mnemonic in ("LDL", "STL") and "desc[" in text:  # is shown with a 64-bit address
         address = int(re.search(r"\[R(\w+)", text)[1].replace("Z", "255"))
         their_reads -= {f"R{address + 1}"} - reads

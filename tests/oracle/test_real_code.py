@@ -2,15 +2,15 @@
 
 import pytest
 from commands import decode
-from corpus import distinct_words
+from corpus import distinct_words, target_of
 from nvdisasm import disassemble
 
 
 @pytest.fixture(scope="module")
 def readings(samples):
     """(nvdisasm's text, our decoding) for each distinct word."""
-    words = distinct_words(samples)
-    texts, decoded = disassemble(words), decode(words)
+    words, sm = distinct_words(samples), target_of(samples)
+    texts, decoded = disassemble(words, sm), decode(words, sm)
     assert [hex(word) for word in words if not texts[word]] == []
     return [(texts[word], decoded[word]) for word in words]
 
@@ -21,7 +21,7 @@ def test_no_real_instruction_is_unknown(readings):
 
 
 def test_opcodes_agree(readings):
-    assert [(text, ours) for text, ours in readings if ours and ours.name != text.mnemonic] == []
+    assert [(text, ours) for text, ours in readings if ours and ours.name != text.name] == []
 
 
 def test_guards_agree(readings):
@@ -37,6 +37,6 @@ def test_targets_agree(readings):
 
 
 def test_own_kernels_hold_every_kind_of_target(own):
-    texts = disassemble(distinct_words(own)).values()
+    texts = disassemble(distinct_words(own), 90).values()
     aimed = {text.mnemonic for text in texts if text.distance is not None}
     assert aimed >= {"BRA", "BRX", "BSSY", "CALL", "RET", "LEPC", "WARPSYNC"}

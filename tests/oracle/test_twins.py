@@ -4,8 +4,9 @@ import re
 
 import pytest
 from commands import in_parallel
-from elf import EXIT_OFFSETS, R_CUDA_CALL, WORD, Cubin, bytes_of, field, with_field
+from elf import EXIT_OFFSETS, R_CUDA_CALLS, WORD, Cubin, bytes_of, field, with_field
 from nvdisasm import complaints_about, disassemble
+from targets import DEEP_TARGETS
 from twins import make_twins
 
 REUSE = 15 << 122
@@ -19,8 +20,10 @@ ADDS_REGISTER = re.compile(r"\b(BRX|CALL|RET).* U?R\d")
 @pytest.fixture(
     scope="module",
     params=[
-        *(("own", style) for style in (None, "plain", "spilling", "stamps plain")),
-        *(("libraries", style) for style in (None, "stamps")),
+        *(("own-90", style) for style in (None, "plain", "spilling", "stamps plain")),
+        *(("libraries-90", style) for style in (None, "stamps")),
+        *(("cuda11-90", style) for style in (None, "memory", "trace")),
+        *((f"own-{sm}", style) for sm in DEEP_TARGETS if sm != 90 for style in (None, "stamps")),
     ],
     ids=lambda source: "-".join([source[0], *(source[1] or "").split()]),
 )
@@ -29,8 +32,8 @@ def source(request):
 
 
 @pytest.fixture(scope="module")
-def attempts(source, request, tmp_path_factory):
-    folder, samples = tmp_path_factory.mktemp("twins"), request.getfixturevalue(source[0])
+def attempts(source, corpus, tmp_path_factory):
+    folder, samples = tmp_path_factory.mktemp("twins"), corpus(source[0])
 
     def attempt(name):
         return make_twins(samples[name].cubin, samples[name].kernels, folder / name, source[1])
@@ -52,7 +55,8 @@ def functions(twins):
 
 @pytest.fixture(scope="module")
 def texts(functions):
-    return disassemble(word for _, function in functions for word in function.old + function.new)
+    words = (word for _, function in functions for word in function.old + function.new)
+    return disassemble(words, functions[0][0].original.sm)
 
 
 def target_of(texts, words, position):
@@ -61,7 +65,7 @@ def target_of(texts, words, position):
 
 def test_kernels_can_be_rewritten(source, attempts):
     refused = [(twin.kernel, twin.refusal) for twin in attempts if twin.refusal]
-    allowed = len(attempts) // 100 if source[0] == "libraries" else 0
+    allowed = len(attempts) // 100 if source[0].startswith("libraries") else 0
     assert len(refused) <= allowed, refused
 
 
@@ -88,11 +92,20 @@ def test_twins_disassemble_as_whole_cubins(twins):
     assert [(twin.kernel, found) for twin, found in zip(chosen, complaints) if found] == []
 
 
+def reads_own_address(text):
+    return text.mnemonic == "LEPC" and text.distance is None
+
+
 def test_instructions_keep_their_order(functions, texts):
     for _, function in functions:
         assert len(function.places) == len(function.old)
-        after = function.starts[0]
-        for start, place in zip(function.starts, function.places):
+        after = function.starts[function.first]
+        for index in range(function.first, len(function.old)):
+            start, place = function.starts[index], function.places[index]
+            if reads_own_address(texts[function.old[index]]):
+                assert place == index, function.name
+                place = int(target_of(texts, function.new, index + 1)) - 1
+                assert target_of(texts, function.new, place) == index, function.name
             assert after <= start <= place, function.name
             assert all(texts[word] == "NOP" for word in function.new[after:start]), function.name
             after = place + 1
@@ -109,12 +122,17 @@ def spills(twin, texts):
     return any(stores(function.new) > stores(function.old) for function in twin.functions)
 
 
+def reads_address_of_constants(twin, text):
+    sm = twin.original.sm
+    return re.search(rf"c\[0x0\] ?\[0x{'5' if sm < 90 else 'd' if sm == 90 else '12'}[04]\]", text)
+
+
 def test_instructions_are_unchanged(functions, texts):
     for twin, function in functions:
         relocated = {
             relocation.offset // WORD
             for relocation in twin.original.relocations(function.name)
-            if relocation.type != R_CUDA_CALL
+            if relocation.type not in R_CUDA_CALLS
         }
         for index, (old, place) in enumerate(zip(function.old, function.places)):
             new = function.new[place]
@@ -122,9 +140,9 @@ def test_instructions_are_unchanged(functions, texts):
                 continue
             where = (function.name, hex(index * WORD), texts[old], texts[new])
             free = REUSE & old if field(old, 109, 1) else 0  # else those bits mean something else
-            if index == 0 and function is twin.functions[0] and spills(twin, texts):
+            if index == function.first and function is twin.functions[0] and spills(twin, texts):
                 free |= SCHEDULING
-            if index in relocated or re.search(r"c\[0x0\] ?\[0xd[04]\]", texts[old]):
+            if index in relocated or reads_address_of_constants(twin, texts[old]):
                 free |= IMMEDIATE  # an address, or where that of the constants is read
             if texts[old].distance is not None:
                 free |= TARGET
@@ -145,7 +163,7 @@ def test_branches_lead_to_the_probes_of_their_targets(functions, texts):
     for _, function in functions:
         aimed = {word for word in set(function.old) if texts[word].distance is not None}
         for index, word in enumerate(function.old):
-            if word not in aimed:
+            if word not in aimed or index < function.first:
                 continue
             target = int(target_of(texts, function.old, index))
             # What adds a register to the start of the section must go on doing so.
@@ -159,13 +177,13 @@ def test_branches_lead_to_the_probes_of_their_targets(functions, texts):
 def addresses_in_data(twin, function, texts):
     """The instructions that jump tables name, and return points that no LEPC does."""
     tables = twin.original.jump_tables(function.name).values()
-    cases = {offset // WORD for table in tables for offset in table}
+    cases = {offset // WORD for table in tables for offset in table if offset}
     mnemonics = [texts[word].mnemonic for word in function.old]
     returns = {index + 1 for index, mnemonic in enumerate(mnemonics) if mnemonic == "CALL"}
     aimed_anew = {
         target_of(texts, function.old, index)
         for index, mnemonic in enumerate(mnemonics)
-        if mnemonic == "LEPC"
+        if mnemonic == "LEPC" and not reads_own_address(texts[function.old[index]])
     }
     return cases | (returns - aimed_anew)
 
@@ -184,7 +202,7 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
         moved = {index * WORD: place * WORD for index, place in enumerate(function.places)}
         now = {(r.offset, r.type, r.symbol.name) for r in twin.cubin.relocations(name)}
         for offset, kind, symbol, addend in twin.original.relocations(name):
-            if kind == R_CUDA_CALL or (addend and symbol.section == name):
+            if kind in R_CUDA_CALLS or (addend and symbol.section == name):
                 assert (moved[offset], kind, symbol.name) in now, name
         tables = twin.original.jump_tables(name)
         assert twin.cubin.jump_tables(name) == {moved[at]: tables[at] for at in tables}, name
@@ -196,15 +214,16 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
             assert listed == expected | (exits - set(moved.values())), name
 
 
-def warps_per_scheduler(registers):
-    return min(16, 512 // (-(-registers // 8) * 8))
+def warps_per_scheduler(registers, sm):
+    return min({75: 8, 86: 12, 87: 12, 89: 12, 110: 12, 120: 12, 121: 12}.get(sm, 16), 512 // (-(-registers // 8) * 8))
 
 
 def test_registers_cost_no_occupancy(twins):
     for twin in twins:
         old, new = (cubin.register_count(twin.kernel) for cubin in (twin.original, twin.cubin))
         assert 0 < old <= new <= 255, twin.kernel
-        assert warps_per_scheduler(new) == warps_per_scheduler(old), twin.kernel
+        sm = twin.original.sm
+        assert warps_per_scheduler(new, sm) == warps_per_scheduler(old, sm), twin.kernel
 
 
 def test_probes_stay_within_the_register_count(functions, texts):
@@ -222,7 +241,7 @@ def called_sections(cubin, kernel, texts, pointed_to):
     while todo:
         section = todo.pop()
         sections.add(section)
-        calls = [r for r in cubin.relocations(section) if r.type == R_CUDA_CALL]
+        calls = [r for r in cubin.relocations(section) if r.type in R_CUDA_CALLS]
         todo |= {call.symbol.section for call in calls if call.symbol.section}
         if any(re.search(r"CALL\.ABS\S* R", texts.get(word, "")) for word in cubin.words(section)):
             todo |= pointed_to

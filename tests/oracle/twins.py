@@ -16,6 +16,7 @@ class Function:
     new: list
     starts: list  # of each instruction's probes
     places: list  # of each instruction
+    first: int  # the first instruction after any preamble
 
 
 @dataclass
@@ -27,12 +28,17 @@ class Twin:
     functions: list = field(default_factory=list)
 
 
-def make_twins(original, kernels, folder, style=None):
+def run_make_twins(original, kernels, folder, style):
     env = {name: value for name, value in os.environ.items() if name != "WARPMETER_PROBES"}
     for word in (style or "").split():
-        env |= {"MAKE_STAMPS": "1"} if word == "stamps" else {"WARPMETER_PROBES": word}
+        is_kind = word in ("stamps", "memory", "trace")
+        env |= {f"MAKE_{word.upper()}": "1"} if is_kind else {"WARPMETER_PROBES": word}
     folder.mkdir()
-    listing = output_of(SUPPORT / "make_twins", original.path, folder, *kernels, env=env)
+    return output_of(SUPPORT / "make_twins", original.path, folder, *kernels, env=env)
+
+
+def make_twins(original, kernels, folder, style=None):
+    listing = run_make_twins(original, kernels, folder, style)
     twins = []
     for line in listing.splitlines():
         kind, rest = line.split(" ", 1)
@@ -44,6 +50,8 @@ def make_twins(original, kernels, folder, style=None):
             name, *numbers = rest.split()
             moves = list(map(int, numbers))
             old, new = original.words(name), twins[-1].cubin.words(name)
-            twins[-1].functions.append(Function(name, old, new, moves[::2], moves[1::2]))
+            kept = list(range(len(old) - len(moves) // 2))  # a preamble stays where it is
+            function = Function(name, old, new, kept + moves[::2], kept + moves[1::2], len(kept))
+            twins[-1].functions.append(function)
     assert len(twins) == len(kernels)
     return twins

@@ -1,18 +1,6 @@
-/* Calls every builder of sass/operations.h. A line a call: the call, its word, and its meaning. */
+/* Calls every builder of sass/operations.h. */
+#include "meanings.h"
 #include "sass/operations.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-#define NOT PREDICATE_NOT
-#define MEANS(call, text) print_word(#call, call, text)
-
-static void print_word(const char *call, Word word, const char *text) {
-    word = word_with(word, FIELD_STALL, 5);
-    word = word_with(word, FIELD_WRITE_SCOREBOARD, NO_SCOREBOARD);
-    word = word_with(word, FIELD_READ_SCOREBOARD, NO_SCOREBOARD);
-    printf("%s\t%016" PRIx64 "%016" PRIx64 "\t%s\n", call, word.high, word.low, text);
-}
 
 static void print_arithmetic(void) {
     MEANS(sass_copy(4, REGISTER(200)), "MOV R4, R200");
@@ -69,7 +57,9 @@ static void print_moves(void) {
     MEANS(sass_raise_in_memory(6, 0x80, 4), "REDG.E.MAX.64.STRONG.GPU [R6+0x80], R4");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (!choose_target(argc, argv))
+        return 2;
     print_arithmetic();
     print_comparisons();
     print_moves();

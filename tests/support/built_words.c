@@ -1,18 +1,5 @@
-/* Calls every builder of sass/build.h. A line a call: the call, its word, and the text it means. */
-#include "sass/build.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-#define NOT PREDICATE_NOT
-#define MEANS(call, text) print_word(#call, call, text)
-
-static void print_word(const char *call, Word word, const char *text) {
-    word = word_with(word, FIELD_STALL, 5);
-    word = word_with(word, FIELD_WRITE_SCOREBOARD, NO_SCOREBOARD);
-    word = word_with(word, FIELD_READ_SCOREBOARD, NO_SCOREBOARD);
-    printf("%s\t%016" PRIx64 "%016" PRIx64 "\t%s\n", call, word.high, word.low, text);
-}
+/* Calls every builder of sass/build.h. */
+#include "meanings.h"
 
 static void print_control(void) {
     MEANS(sass_nop(), "NOP");
@@ -69,35 +56,13 @@ static void print_memory(void) {
     MEANS(sass_load_pair_from_stack(6, -24), "LDL.64 R6, [R1+-0x18]");
 }
 
-/* Each access is shown too, so that its query can be read beside it. */
 static void print_window_queries(void) {
-    MEANS(sass_query_address(2, WINDOW_GLOBAL, ((Address){8, 1, NO_UNIFORM, true, -16})),
-          "QSPC.E.G P2, RZ, [R8+-0x10]");
-    const Word load = {0xfffffff008047980, 0x100900};
-    MEANS(load, "LD.E R4, [R8+-0x10]");
-    MEANS(sass_query_window(2, WINDOW_GLOBAL, load, false), "QSPC.E.G P2, RZ, [R8+-0x10]");
-    const Word described_load = {0x0000200608047980, 0xc101900};
-    MEANS(described_load, "LD.E R4, desc[UR6][R8.64+0x20]");
-    MEANS(sass_query_window(0, WINDOW_LOCAL, described_load, false), "QSPC.E.L P0, RZ, [R8+0x20]");
-    const Word uniform_load = {0x0000200608047980, 0x8100900};
-    MEANS(uniform_load, "LD.E R4, [R8.U32+UR6+0x20]");
-    MEANS(sass_query_window(1, WINDOW_SHARED, uniform_load, false),
-          "QSPC.E.S P1, RZ, [R8.U32+UR6+0x20]");
-    const Word uniform_store = {0x0000200408007985, 0xc10090a};
-    MEANS(uniform_store, "ST.E [R8.64+UR10+0x20], R4");
-    MEANS(sass_query_window(1, WINDOW_SHARED, uniform_store, false),
-          "QSPC.E.S P1, RZ, [R8.64+UR10+0x20]");
-    const Word atomic = {0x000020050804738a, 0x1ee100};
-    MEANS(atomic, "ATOM.E.ADD.STRONG.GPU PT, R4, [R8+0x20], R5");
-    MEANS(sass_query_window(3, WINDOW_GLOBAL, atomic, true), "QSPC.E.G P3, RZ, [R8+0x20]");
-    const Word described_atomic = {0x000020050804798a, 0x81ee1c6};
-    MEANS(described_atomic, "ATOM.E.ADD.STRONG.GPU PT, R4, desc[UR6][R8.64+0x20], R5");
-    MEANS(sass_query_window(3, WINDOW_SHARED, described_atomic, true),
-          "QSPC.E.S P3, RZ, [R8+0x20]");
-    const Word uniform_atomic = {0x000020050804798a, 0x81ee146};
-    MEANS(uniform_atomic, "ATOM.E.ADD.STRONG.GPU PT, R4, [R8.64+UR6+0x20], R5");
-    MEANS(sass_query_window(3, WINDOW_SHARED, uniform_atomic, true),
-          "QSPC.E.S P3, RZ, [R8.64+UR6+0x20]");
+    const Address pair = {8, 1, NO_UNIFORM, true, -16};
+    const Address narrow = {8, 1, 6, false, 0x20}, wide = {8, 1, 10, true, 0x20};
+    MEANS(sass_query_address(2, WINDOW_GLOBAL, pair), "QSPC.E.G P2, RZ, [R8+-0x10]");
+    MEANS(sass_query_address(0, WINDOW_LOCAL, pair), "QSPC.E.L P0, RZ, [R8+-0x10]");
+    MEANS(sass_query_address(1, WINDOW_SHARED, narrow), "QSPC.E.S P1, RZ, [R8.U32+UR6+0x20]");
+    MEANS(sass_query_address(1, WINDOW_SHARED, wide), "QSPC.E.S P1, RZ, [R8.64+UR10+0x20]");
 }
 
 static void print_uniform(void) {
@@ -112,7 +77,9 @@ static void print_uniform(void) {
     MEANS(sass_uniform_vote(VOTE_EQUAL, URZ, 6, 2), "VOTEU.EQ UP6, P2");
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (!choose_target(argc, argv))
+        return 2;
     print_control();
     print_arithmetic();
     print_predicates();

@@ -1,4 +1,5 @@
-/* Unpacks an evenly spaced sample of a file's cubins for one architecture, as FOLDER/N.cubin. */
+/* Unpacks an evenly spaced sample of a file's cubins for one architecture, as FOLDER/N.cubin;
+ * or, if SM is "ptx", of its PTX. */
 #include "binary/fatbin.h"
 #include "os/file.h"
 
@@ -12,7 +13,7 @@ static bool list_cubins(Span file, unsigned sm, Buffer *cubins, Status *status) 
         listed = image_list_entries(BUFFER_ITEMS(&images, Span)[i], &entries, status);
     for (size_t i = 0; i < BUFFER_COUNT(&entries, CodeEntry); i++) {
         const CodeEntry *entry = &BUFFER_ITEMS(&entries, CodeEntry)[i];
-        if (entry->kind == CODE_CUBIN && entry->sm == sm)
+        if (sm ? entry->kind == CODE_CUBIN && entry->sm == sm : entry->kind == CODE_PTX)
             buffer_append(cubins, entry, sizeof *entry);
     }
     buffer_clear(&images);
