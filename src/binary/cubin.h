@@ -35,6 +35,7 @@ typedef struct {
     uint32_t section_count, symbol_count;
     uint32_t symbol_table; /* its section */
     unsigned sm;
+    bool from_ptx; /* compiled in this run, so its line table dates the sources as they are now */
 } Cubin;
 
 typedef struct {

@@ -2,8 +2,9 @@
  *
  * The compiler often gives such an instruction no scoreboard, relying on a later one in the same
  * queue, or on never reusing the register. Its registers then count as in flight until the
- * program itself shows that they are not: by reading a result, or by overwriting a source. Only
- * for arithmetic that some chips queue is that reliance followed, since a kernel can be all of it.
+ * program itself shows that they are not: by reading a result, or by overwriting a source. That
+ * reliance is followed only for asynchronous copies, loads from shared memory, and for arithmetic
+ * that some chips queue.
  */
 #include "rewrite/room.h"
 
@@ -12,8 +13,10 @@
 typedef struct {
     RegisterSet tracked[SCOREBOARDS];
     RegisterSet untracked_reads, untracked_writes;
-    RegisterSet queued[2];    /* of FP16 and of FP64 operations that no scoreboard covers yet */
-    RegisterSet access_reads; /* untracked too: those of plain loads, stores and atomics */
+    RegisterSet queued[2];     /* of FP16 and of FP64 operations that no scoreboard covers yet */
+    RegisterSet access_reads;  /* untracked too: those of plain loads, stores and atomics */
+    RegisterSet copy_reads;    /* of asynchronous copies that no scoreboard covers yet */
+    RegisterSet shared_writes; /* likewise, the results of loads from shared memory */
     uint8_t busy, slow;
     bool stale; /* changed since its segment was last walked */
 } Flights;
@@ -40,6 +43,9 @@ static void land(Flights *flights, const Instruction *instruction) {
         registers_remove_all(&flights->untracked_writes, &read);
         registers_remove_all(&flights->untracked_writes, &instruction->writes);
         registers_remove_all(&flights->access_reads, &instruction->writes);
+        registers_remove_all(&flights->shared_writes, &read);
+        registers_remove_all(&flights->shared_writes, &instruction->writes);
+        registers_remove_all(&flights->copy_reads, &instruction->writes);
         registers_remove_all(&flights->untracked_reads, &instruction->writes);
         for (int i = 0; i < 2; i++)
             registers_remove_all(&flights->queued[i], &instruction->writes);
@@ -58,6 +64,31 @@ static void join_queue(Flights *flights, const Instruction *instruction, unsigne
     *queued = (RegisterSet){0};
 }
 
+/* Copies read their addresses in order, and have all done so once their group is complete. */
+static void cover_copies(Flights *flights, const Instruction *instruction, unsigned scoreboard) {
+    Effect effect = instruction->opcode->effect;
+    if ((effect != DOES_START_COPY && effect != DOES_COMMIT_COPIES) || scoreboard >= SCOREBOARDS ||
+        instruction_guard(instruction) != PT)
+        return;
+    registers_add_all(&flights->tracked[scoreboard], &flights->copy_reads);
+    flights->copy_reads = (RegisterSet){0};
+}
+
+static bool loads_shared(const Opcode *opcode) {
+    return opcode->effect == DOES_LOAD_MATRIX ||
+           (opcode->effect == DOES_LOAD && opcode->space == SPACE_SHARED);
+}
+
+/* Such loads return in order: the compiler gives a scoreboard only to the last of a run. */
+static void cover_shared_loads(Flights *flights, const Instruction *instruction,
+                               unsigned scoreboard) {
+    if (!loads_shared(instruction->opcode) || scoreboard >= SCOREBOARDS ||
+        instruction_guard(instruction) != PT)
+        return;
+    registers_add_all(&flights->tracked[scoreboard], &flights->shared_writes);
+    flights->shared_writes = (RegisterSet){0};
+}
+
 static void take_off(Flights *flights, const Arch *arch, const Instruction *instruction) {
     unsigned written = (unsigned)word_get(instruction->word, FIELD_WRITE_SCOREBOARD);
     unsigned read = (unsigned)word_get(instruction->word, FIELD_READ_SCOREBOARD);
@@ -70,16 +101,22 @@ static void take_off(Flights *flights, const Arch *arch, const Instruction *inst
     }
     if (read >= SCOREBOARDS)
         read = written;
+    cover_copies(flights, instruction,
+                 instruction->opcode->effect == DOES_COMMIT_COPIES ? written : read);
+    cover_shared_loads(flights, instruction, written);
     /* Predicates are read at issue: the compiler overwrites them without waiting. */
     RegisterSet sources = registers_general(&instruction->reads);
     Space space = instruction->opcode->space;
-    bool is_access = space != SPACE_NONE && space != SPACE_SURFACE;
-    registers_add_all(read < SCOREBOARDS ? &flights->tracked[read]
-                      : is_access        ? &flights->access_reads
-                                         : &flights->untracked_reads,
+    bool is_access =
+        (space != SPACE_NONE && space != SPACE_SURFACE) || loads_shared(instruction->opcode);
+    registers_add_all(read < SCOREBOARDS                               ? &flights->tracked[read]
+                      : instruction->opcode->effect == DOES_START_COPY ? &flights->copy_reads
+                      : is_access                                      ? &flights->access_reads
+                                                                       : &flights->untracked_reads,
                       &sources);
-    registers_add_all(written < SCOREBOARDS ? &flights->tracked[written]
-                                            : &flights->untracked_writes,
+    registers_add_all(written < SCOREBOARDS               ? &flights->tracked[written]
+                      : loads_shared(instruction->opcode) ? &flights->shared_writes
+                                                          : &flights->untracked_writes,
                       &instruction->writes);
     flights->busy |= (uint8_t)((1U << read | 1U << written) & ((1U << SCOREBOARDS) - 1));
     if (written < SCOREBOARDS && is_slow(instruction->opcode))
@@ -96,6 +133,8 @@ static void merge(Flights *into, const Flights *from) {
         into->stale |= registers_add_all(&into->queued[i], &from->queued[i]);
     into->stale |= registers_add_all(&into->untracked_reads, &from->untracked_reads);
     into->stale |= registers_add_all(&into->untracked_writes, &from->untracked_writes);
+    into->stale |= registers_add_all(&into->shared_writes, &from->shared_writes);
+    into->stale |= registers_add_all(&into->copy_reads, &from->copy_reads);
     into->stale |= registers_add_all(&into->access_reads, &from->access_reads);
 }
 
@@ -104,6 +143,8 @@ static void describe(const Flights *flights, Room *room) {
     registers_add_all(&room->untracked, &flights->untracked_writes);
     for (int i = 0; i < 2; i++)
         registers_add_all(&room->untracked, &flights->queued[i]);
+    registers_add_all(&room->untracked, &flights->copy_reads);
+    registers_add_all(&room->untracked, &flights->shared_writes);
     room->unspillable = room->untracked;
     registers_add_all(&room->untracked, &flights->access_reads);
     room->in_flight = room->untracked;

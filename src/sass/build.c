@@ -130,25 +130,6 @@ Word sass_query_address(unsigned p_to, AddressWindow window, Address address) {
     return word_with(query, FIELD_PREDICATE_OUT, p_to);
 }
 
-Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic) {
-    bool uniform_form = word_get(access, FIELD_UNIFORM_FORM);
-    bool adds_uniform = uniform_form && !word_bit(access, is_atomic ? 71 : 76);
-    bool is_load = word_get(access, FIELD_OPERATION) == 0x180;
-    Word query = make(adds_uniform ? 0x9aa : 0x3aa, 0x100 | (uint64_t)window << 9, RZ,
-                      (unsigned)word_get(access, FIELD_SOURCE_A), 0);
-    if (adds_uniform) {
-        query = word_with(query, FIELD(32, 6), word_get(access, FIELD(is_load ? 32 : 64, 6)));
-        query = word_with(query, FIELD(90, 1), word_bit(access, is_atomic ? 70 : 90));
-        query = word_with(query, FIELD_UNIFORM_FORM, 1);
-    }
-    /* A longer offset, which only plain loads and stores have, cannot start in another window. */
-    int64_t offset =
-        word_get_signed(access, uniform_form || is_atomic ? FIELD_ADDRESS_OFFSET : FIELD_IMMEDIATE);
-    if (offset >= -(1 << 23) && offset < 1 << 23)
-        query = word_with(query, FIELD_ADDRESS_OFFSET, (uint64_t)offset);
-    return word_with(query, FIELD_PREDICATE_OUT, p_to);
-}
-
 Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair) {
     return word_with(make(0x98e, 0x10e500, 0, address_pair, value_pair), FIELD_ADDRESS_OFFSET,
                      offset);

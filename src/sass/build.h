@@ -65,8 +65,6 @@ Word sass_elect(unsigned p_to);
 Word sass_match(unsigned to, unsigned from);
 /* Asks whether a generic address lies in the window. */
 Word sass_query_address(unsigned p_to, AddressWindow window, Address address);
-/* Asks whether the address of `access`, a generic load, store or atomic, lies in the window. */
-Word sass_query_window(unsigned p_to, AddressWindow window, Word access, bool is_atomic);
 
 Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair);
 Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair);
