@@ -3,12 +3,17 @@
 The fake runs no probes, so it always fails. A pass is planted in the cache; tests/gpu earns one.
 """
 
+import json
+import os
 import re
 import shutil
 import stat
+import subprocess
+from collections import Counter
+from itertools import product
 
 import pytest
-from harness import FAKE_DRIVER, KERNEL_NS, WARPMETER
+from harness import FAKE_DRIVER, KERNEL_NS, WARPMETER, output_of
 
 FORCED = {"WARPMETER_SELF_TEST": "always"}
 ANNOUNCEMENT = "testing warpmeter's probes"
@@ -106,7 +111,9 @@ def test_only_the_gpu_that_needs_it_is_tested(machine):
     hopper = [machine.load(), "function=fill", "launch"]
     run = run_fill(machine, *hopper, "device=1", env={"FAKE_CUDA_SM": "90,80"})
     assert run.twins == [True, False, False]
-    assert "sm_80" in run.launches[1]["skipped"]
+    assert re.search("self-test.* sm_80", run.launches[1]["skipped"])
+    (verdict,) = verdicts(machine)
+    assert verdict.read_text().startswith("gpu: Fake GPU 1, sm_80\n")
 
 
 @pytest.mark.parametrize("flaw", ["cut short", "open to others", "a link"])
@@ -146,3 +153,35 @@ def test_an_interrupted_test_leaves_nothing_behind(machine, tmp_path_factory):
     assert ANNOUNCEMENT in run.stderr
     assert [verdict.read_text() for verdict in verdicts(machine)] == [""]
     assert list(temporary.iterdir()) == []
+
+
+def old_tool(name):
+    return os.environ.get(f"NVIDIA_{name}") or pytest.skip(f"`make test` sets NVIDIA_{name}")
+
+
+def compile_kernels(folder, sm):
+    """Volta and the Jetsons before Thor have drivers with older compilers."""
+    ptx, cubin = folder / "test.ptx", folder / "test.cubin"
+    texts = re.findall(rb"\.version [^\0]+", WARPMETER.read_bytes())
+    ptx.write_bytes(next(text for text in texts if b"warpmeter_test_share" in text))
+    compiler = old_tool("PTXAS_11") if sm in (70, 72, 87) else "ptxas"
+    output_of(compiler, f"-arch=sm_{sm}", ptx, "-o", cubin)
+    return cubin
+
+
+@pytest.mark.parametrize("sm", [70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121])
+def test_its_kernels_take_every_probe_on_every_architecture(images, tmp_path, sm):
+    cubin = compile_kernels(tmp_path, sm)
+    for style, probes in product(["best", "plain", "spilling"], ["count", "memory", "trace"]):
+        command = [WARPMETER, "inspect", cubin, "--format=json", "--rewrite", probes]
+        env = {**os.environ, "WARPMETER_PROBES": style}
+        told = json.loads(subprocess.check_output([*command, "--out", tmp_path], env=env))
+        assert [kernel["skipped"] for kernel in told["kernels"]] == [None] * 3, (style, probes)
+
+
+@pytest.mark.parametrize("sm", [72, 87, 120])
+def test_compilers_keep_the_instructions_that_it_counts(images, tmp_path, sm):
+    disassembler = "nvdisasm" if sm >= 75 else old_tool("NVDISASM_12")
+    code = output_of(disassembler, "-c", compile_kernels(tmp_path, sm))
+    counted = Counter(re.findall(r" (FFMA|DFMA|LDG|STG|LDS|STS)\b", code))
+    assert counted == {"FFMA": 2, "DFMA": 1, "LDG": 3, "STG": 3, "LDS": 1, "STS": 1}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from commands import ROOT, evenly_spaced, extract_cubins, in_parallel, output_of
 from elf import Cubin
-from targets import DEEP_TARGETS, from_environment, name_of, ptxas_for
+from targets import DEEP_TARGETS, from_environment, ptxas_for
 
 KERNELS = ROOT / "tests" / "gpu" / "kernels"
 NVCC = ("nvcc", "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a")
@@ -21,6 +21,7 @@ BASIC_SOURCES = ("control", "calls", "state")
 MORE_SOURCES = ("exchange", "memory", "mma", "zoo_arithmetic", "zoo_memory", "zoo_warp")
 # NVIDIA ships these only for Jetson, so a library's PTX is compiled for them here.
 JETSON_TARGETS = (72, 87, 110)
+MOST_ATTEMPTS = 12
 
 # How many cubins to take from each library.
 LIBRARIES = {
@@ -34,7 +35,7 @@ LIBRARIES = {
     "cusparse": 20,
     "nccl": 32,
 }
-FEW_LIBRARIES = {"cublasLt": 10, "cusolver": 4, "cusparse": 4}
+FEW_LIBRARIES = {"cublasLt": 10, "curand": 6, "cusolver": 12, "cusparse": 12}
 FUNCTIONS_PER_CUBIN = 4
 # Above this a cubin is only decoded. NCCL has one of 100 MB, and a twin holds all it may call.
 LARGEST_TWINNED_CUBIN = 32 << 20
@@ -77,23 +78,32 @@ def ptx_of(source, *flags):
         return path.read_text()
 
 
+def statement_around(lines, line):
+    """The whole of a piece of inline assembly, or else just the line."""
+    marks = [index for index, text in enumerate(lines) if text.endswith(" inline asm")]
+    return next((range(a, b + 1) for a, b in zip(marks[::2], marks[1::2]) if a < line < b), [line])
+
+
 def assemble(ptx, sm, path, ptxas=None):
-    """Compiles PTX that was made for another target, without the lines that this one refuses."""
+    """Compiles another target's PTX, without the statements that this one refuses."""
     ptxas = ptxas or ptxas_for(sm)
-    ptx = re.sub(r"(?m)^\.target sm_\w+", f".target sm_{name_of(sm).rstrip('a')}", ptx)
-    if ptxas != "ptxas":
-        ptx = re.sub(r"(?m)^\.version.*", ".version 7.8", ptx)
+    ptx = re.sub(r"(?m)^\.target sm_\w+", f".target sm_{sm}", ptx)
+    ptx = re.sub(r"(?m)^\.version.*", f".version {'9.0' if ptxas == 'ptxas' else '7.8'}", ptx)
     lines, source = ptx.splitlines(), path.with_suffix(".ptx")
-    while True:
+    for _ in range(MOST_ATTEMPTS):
         source.write_text("\n".join(lines))
         command = [ptxas, f"-arch=sm_{sm}", source, "-o", path]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode == 0:
             return Cubin(path)
-        refused = {int(line) - 1 for line in re.findall(r"line (\d+); (?:error|fatal)", result.stderr)}
+        refused = {
+            int(line) - 1 for line in re.findall(r"line (\d+); (?:error|fatal)", result.stderr)
+        }
         assert any(lines[line] for line in refused), result.stderr
         for line in refused:
-            lines[line] = ""
+            for index in statement_around(lines, line):
+                lines[index] = ""
+    raise AssertionError(result.stderr)
 
 
 def ported_samples(folder, sm, ptxas=None):
@@ -103,7 +113,9 @@ def ported_samples(folder, sm, ptxas=None):
     builds["calls-G"] = ptx_of(KERNELS / "calls.cu", "-G")
     if sm < 80:
         builds["steps"] = ptx_of(Path(__file__).with_name("steps.cu"))
-    cubins = in_parallel(lambda name: assemble(builds[name], sm, folder / f"{name}.cubin", ptxas), builds)
+    cubins = in_parallel(
+        lambda name: assemble(builds[name], sm, folder / f"{name}.cubin", ptxas), builds
+    )
     return dict(zip(builds, map(whole, cubins)))
 
 
@@ -132,7 +144,9 @@ def library_samples(folder, sm=90):
     if sm != 90:
         libraries = {name: libraries[name] for name in FEW_LIBRARIES if name in libraries}
     samples = {}
-    for name, library in (libraries | {"nvjpeg": from_environment("NVIDIA_NVJPEG_11")}).items():
+    if sm < 90:
+        libraries["nvjpeg"] = from_environment("NVIDIA_NVJPEG_11")
+    for name, library in libraries.items():
         most = (LIBRARIES if sm == 90 else FEW_LIBRARIES).get(name, 9)
         for path in extract_cubins(library, most, folder / name, sm):
             cubin = Cubin(path)

@@ -11,7 +11,9 @@ from targets import name_of, nvdisasm_for
 
 LINE = re.compile(r"/\*([0-9a-f]{4,})\*/\s+(.*?)\s*;(?:\s*// \|(.*))?")
 LAST_NUMBER = re.compile(r"-?0x[0-9a-f]+$")
-NAMES_ADDRESS = re.compile(r"(@\S+ )?(BRA|BSSY|CALL\.REL|RET\.REL|LEPC(?=.*,)|WARPSYNC\S*\.COLLECTIVE)\b")
+NAMES_ADDRESS = re.compile(
+    r"(@\S+ )?(BRA|BSSY|CALL\.REL|RET\.REL|LEPC(?=.*,)|WARPSYNC\S*\.COLLECTIVE)\b"
+)
 NAMES_DISTANCE = re.compile(r"(@\S+ )?BRXU?\b")
 GARBLED = re.compile(r"\?\?\?|INVALID")
 NOP = 0x7918 | 0x7E0 << 105
@@ -136,7 +138,12 @@ def life_ranges(words, carrier):
 
 def complaints_about(cubin_path):
     """What goes wrong when a whole cubin is disassembled, tables and control flow included."""
-    result = subprocess.run([nvdisasm_for(Cubin(cubin_path).sm), cubin_path], capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [nvdisasm_for(Cubin(cubin_path).sm), cubin_path],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     garbled = [line[2] for line in LINE.finditer(result.stdout) if GARBLED.search(line[2])]
     failed = [f"exit status {result.returncode}"] if result.returncode else []
     return failed + result.stderr.splitlines() + garbled

@@ -43,14 +43,21 @@ def width_in(modifiers):
     return 4
 
 
+def goes_past_l1(modifiers):
+    """Before Ampere, weak and constant accesses name a scope too."""
+    return bool(
+        {"BYPASS", "MMIO"} & modifiers or ("STRONG" in modifiers and {"GPU", "SYS"} & modifiers)
+    )
+
+
 def operand_in(text, address, space, kind):
     base = re.search(r"\bR(\d+|Z)(\.\w+)?", address)
     uniform = re.search(r"UR(\d+)", address)
     offset = re.search(r"-?0x\w+", address)
     offset = int(offset[0], 16) if offset else 0
-    suffix = base and base[2] or ""
+    suffix = (base and base[2]) or ""
     far = space in (GLOBAL, GENERIC)
-    condition = re.search(r"\], (!?)P(\d|T)$", text) if kind == LOAD and far else None
+    condition = re.search(r"\](?:, 0x\w+)?, (!?)P(\d|T)$", text) if kind == LOAD and far else None
     is_matrix = text.mnemonic in ("LDSM", "STSM")
     matrices = int(text.modifiers[-1]) if text.modifiers[-1] in ("2", "4") else 1
     return Operand(
@@ -64,7 +71,7 @@ def operand_in(text, address, space, kind):
         16 if is_matrix else width_in(text.modifiers),
         8 * matrices if is_matrix else 32,
         8 * len(condition[1]) + int(condition[2].replace("T", "7")) if condition else PT,
-        far and bool({"BYPASS", "GPU", "SYS"} & set(text.modifiers)),
+        far and goes_past_l1(set(text.modifiers)),
     )
 
 

@@ -65,7 +65,9 @@ def test_every_form_has_its_kind_of_guard(sm):
         for word in legal_table_words(sm).values()
         for guard in (0, 6, 11, 15)
     ]
-    assert [(text, ours.guard) for text, ours in readings(words, sm) if ours.guard != text.guard] == []
+    assert [
+        (text, ours.guard) for text, ours in readings(words, sm) if ours.guard != text.guard
+    ] == []
 
 
 def test_every_bit_of_a_target_counts(sm):

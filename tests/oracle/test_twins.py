@@ -144,6 +144,10 @@ def test_instructions_are_unchanged(functions, texts):
                 free |= SCHEDULING
             if index in relocated or reads_address_of_constants(twin, texts[old]):
                 free |= IMMEDIATE  # an address, or where that of the constants is read
+            if reads_address_of_constants(twin, texts[old]):
+                assert re.sub(r"c\[0x3\] ?\[0x\w*[048c]\]", "", texts[new]) == re.sub(
+                    r"c\[0x0\] ?\[\w+\]", "", texts[old]
+                ), where
             if texts[old].distance is not None:
                 free |= TARGET
                 assert without_target(texts[new]) == without_target(texts[old]), where
@@ -215,7 +219,10 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
 
 
 def warps_per_scheduler(registers, sm):
-    return min({75: 8, 86: 12, 87: 12, 89: 12, 110: 12, 120: 12, 121: 12}.get(sm, 16), 512 // (-(-registers // 8) * 8))
+    return min(
+        {75: 8, 86: 12, 87: 12, 89: 12, 110: 12, 120: 12, 121: 12}.get(sm, 16),
+        512 // (-(-registers // 8) * 8),
+    )
 
 
 def test_registers_cost_no_occupancy(twins):
@@ -258,6 +265,51 @@ def test_a_twin_holds_only_its_kernel_and_callees(twins, texts):
         assert list(twin.cubin.kernels) == [twin.kernel]
         assert surely <= set(twin.cubin.code) <= perhaps, twin.kernel
         assert set(twin.cubin.code) == {function.name for function in twin.functions}
+
+
+def test_workarounds_stay_whole(corpus, tmp_path):
+    def twins_of(name, sm, style):
+        cubin, _, kernels = corpus(f"own-{sm}")[name]
+        twins = make_twins(cubin, kernels, tmp_path / f"{name}-{sm}-{style}", style)
+        return [twin.functions[0] for twin in twins]
+
+    for sm, words, last in ((72, 2, "@!PT SHFL"), (87, 20, "UMOV UR2")):
+        functions = twins_of("control", sm, "stamps") + twins_of("control", sm, "trace")
+        texts = disassemble([function.old[words - 1] for function in functions], sm)
+        assert all(text.startswith(last) for text in texts.values())
+        assert all(function.new[:words] == function.old[:words] for function in functions)
+
+    def is_dummy_load(word):
+        return field(word, 0, 16) == 0xF984
+
+    def is_later_step(word):
+        return field(word, 0, 12) == 0x236 and field(word, 79, 2)
+
+    guarded = steps = 0
+    for function in twins_of("memory", 87, "memory") + twins_of("zoo_memory", 87, "memory"):
+        for index, place in enumerate(function.places[3:], 3):
+            if all(map(is_dummy_load, function.old[index - 3 : index])):
+                assert all(map(is_dummy_load, function.new[place - 3 : place])), function.name
+                guarded += function.starts[index] < place
+    for function in twins_of("steps", 72, "spilling"):
+        for index, place in enumerate(function.places):
+            if (
+                is_later_step(function.old[index])
+                and field(function.old[index - 1], 0, 12) == 0x236
+            ):
+                assert function.places[index - 1] == place - 1
+                steps += 1
+    assert guarded
+    assert steps
+
+
+def test_a_twin_has_no_mercury_code(corpus, tmp_path):
+    cubin, _, kernels = corpus("own-120")["state"]
+    assert any("merc" in name for name in cubin.section_names)
+    for twin in make_twins(cubin, kernels, tmp_path / "twins"):
+        names, flags = twin.cubin.section_names, twin.cubin.path.read_bytes()[48:52]
+        assert [name for name in names if "merc" in name] == []
+        assert names[flags[3]] == ".note.nv.cuinfo"
 
 
 def test_an_unknown_opcode_refuses_its_kernel_and_no_other(own, tmp_path):
