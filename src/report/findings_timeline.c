@@ -136,7 +136,7 @@ static void add_launch_evidence(Buffer *text, const Walk *walk, const HostFault 
     add_kernel_names(text, walk, fault);
     text_add(text, " ran for ");
     value_add_duration(text, fault->busy_ns / fault->count);
-    text_add(text, " each, and the GPU waited ");
+    text_add(text, " on average, and the GPU waited ");
     value_add_duration(text, fault->idle_ns / fault->count);
     text_add(text, " before each (timing adds to the cost of a launch).");
 }
@@ -145,7 +145,7 @@ static void add_wait_evidence(Buffer *text, const Walk *walk, const HostFault *f
     text_format(text, " calls of %s came between two kernels of one stream, with no copy, after ",
                 fault->call);
     add_kernel_names(text, walk, fault);
-    text_add(text, ". Each time the GPU stood idle for ");
+    text_add(text, ". The GPU then stood idle for an average of ");
     value_add_duration(text, fault->idle_ns / fault->count);
     text_add(text, ".");
 }
