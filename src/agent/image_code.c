@@ -43,6 +43,7 @@ static bool open_entry(Image *image, const CodeEntry *entry, unsigned sm, const 
                                   : unpack(image, entry, &bytes, status)) ||
         !cubin_open(bytes, cubin, status))
         return false;
+    cubin->from_ptx = entry->kind == CODE_PTX;
     if (cubin->header.e_type == ET_EXEC && cubin_find_kernel(cubin, name))
         return true;
     cubin_close(cubin);

@@ -5,14 +5,17 @@
 #define LEAST_MODELLED_SHARE 0.3
 
 #define WASTEFUL_SECTORS 1.5 /* times the fewest; a misaligned row stays under it */
-#define EXCESS_SECTOR_CYCLES 0.75
+#define SCATTERED_SECTORS 4  /* from here on, few of them share a cache line */
+#define UNSEEN_LINES                                                                               \
+    8 /* of atomics that the model missed, unless a warp shows that they collide                   \
+       */
 #define SCATTERED_L2 1.6 /* times a sector's cost, where each comes in a packet of its own */
 #define LOCAL_CYCLES 2.0
-#define SPLIT_LANES 0.8      /* of a branch's lanes: with fewer, code is taken to be under it */
-#define FREQUENT_SPLITS 0.05 /* of a branch's executions */
-#define FEW_CONVERSIONS 0.02 /* for each fp64 instruction, in code that means to be double */
-#define ATOMIC_NS 1.7        /* of one turn at a line of memory */
-#define CONTENDED_TURNS 256  /* at each line, in each launch */
+#define SPLIT_LANES 0.8       /* of a branch's lanes: with fewer, code is taken to be under it */
+#define FREQUENT_SPLITS 0.05  /* of a branch's executions */
+#define FEW_CONVERSIONS 0.005 /* for each fp64 instruction, in code that means to be double */
+#define ATOMIC_NS 1.7         /* of one turn at a line of memory */
+#define CONTENDED_TURNS 256   /* at each line, in each launch */
 #define LOW_OCCUPANCY 0.26
 #define AMPLE_OCCUPANCY 0.75
 #define IDLE_UNITS 0.5
@@ -82,10 +85,12 @@ static void weigh_sectors(const Case *own, unsigned move, Tally bytes) {
     double in_l2 = !loads                              ? sectors
                    : knows(facts, TALLY_MODEL_L2_READ) ? tally(own, TALLY_MODEL_L2_READ)
                                                        : fewest;
+    bool scattered = sectors >= SCATTERED_SECTORS * fewest;
     double in_vain = most(in_l2 - fewest, 0);
-    Load relief = {{[LOAD_L1] = (sectors - fewest) * EXCESS_SECTOR_CYCLES * load_of_cycle(facts),
-                    [LOAD_L2] = in_vain * sector_ns * (sectors >= 4 * fewest ? SCATTERED_L2 : 1),
-                    [LOAD_DRAM] = most(cost(own, COST_DRAM) - fewest, 0) * load_of_dram(facts)}};
+    Load relief = {
+        {[LOAD_L1] = (sectors - fewest) * (scattered ? 0.75 : 0.25) * load_of_cycle(facts),
+         [LOAD_L2] = in_vain * sector_ns * (scattered ? SCATTERED_L2 : 1),
+         [LOAD_DRAM] = most(cost(own, COST_DRAM) - fewest, 0) * load_of_dram(facts)}};
     judge->load.units[LOAD_L1] +=
         most((double)sum.requests, fewest / 4) * load_of_cycle(facts) + relief.units[LOAD_L1];
     judge->load.units[LOAD_L2] += (in_l2 - in_vain) * sector_ns + relief.units[LOAD_L2];
@@ -116,14 +121,14 @@ static void weigh_banks(const Case *own) {
 /* Of 128 bytes, in each launch; 0 if unknown. The model samples lines, and scales the atomics at a
  * line as it scales the line, so the exact count of atomics corrects its footprint. Where it saw
  * none of them, they share very few. */
-static double atomic_lines(const Case *own, double sectors) {
+static double atomic_lines(const Case *own, double sectors, bool collide) {
     const KernelFacts *facts = own->facts;
     if (!knows(facts, TALLY_MODEL_FOOTPRINT) || !knows(facts, TALLY_MODEL_L2_ATOMIC))
         return 0;
     double sampled = tally(own, TALLY_MODEL_L2_ATOMIC),
            footprint = tally(own, TALLY_MODEL_FOOTPRINT);
     if (sampled == 0)
-        return 1;
+        return collide ? 1 : UNSEEN_LINES;
     if (footprint == 0) /* another instruction touched them first */
         footprint = facts_total(facts, TALLY_MODEL_FOOTPRINT);
     return most(footprint / 4 * sectors / sampled / (double)facts->launches, 1);
@@ -137,10 +142,11 @@ static void weigh_atomics(const Case *own) {
     if (sectors == 0 || words == 0 || lanes == 0)
         return;
     double collisions = most(lanes / words, 1), turns = sectors * collisions;
-    double lines = atomic_lines(own, sectors), sms = most(own->facts->sm_count, 1);
+    bool collide = collisions >= 4;
+    double lines = atomic_lines(own, sectors, collide), sms = most(own->facts->sm_count, 1);
     bool crowded =
         lines > 0 && lines < sms && turns / (double)own->facts->launches >= CONTENDED_TURNS * lines;
-    if (!crowded && collisions < 4)
+    if (!crowded && !collide)
         return;
     Load relief = {{[LOAD_ATOMICS] = turns * ATOMIC_NS / (crowded ? lines : sms / 2)}};
     load_add(&own->judge->load, &relief);
@@ -175,7 +181,8 @@ static void weigh_fp64(const Case *own) {
     Load relief = {
         {[LOAD_FP64] = doubles * load_of_fp64(facts) + conversions * load_of_conversion(facts)}};
     load_add(&own->judge->load, &relief);
-    relief.units[LOAD_ISSUE] = conversions * load_of_issue(facts);
+    /* Wide constants and longer series cost instructions too. */
+    relief.units[LOAD_ISSUE] = (conversions + doubles / 2) * load_of_issue(facts);
     own->judge->doubles += doubles;
     own->judge->conversions += conversions;
     blame(own->judge, FINDING_FP64, own->place, relief, FIGURES(doubles, conversions));

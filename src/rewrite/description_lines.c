@@ -24,7 +24,8 @@ static uint32_t place_of(LineMap *map, uint32_t row, unsigned depth) {
     WirePlace place = {number_of(map, &map->paths, key_of_string(line.path), &added), line.line,
                        WIRE_NONE};
     if (added)
-        BUFFER_PUSH(&map->files, WireFile, line.modified, line.size, line.of_toolkit, 0);
+        BUFFER_PUSH(&map->files, WireFile, map->program->cubin->from_ptx ? 0 : line.modified,
+                    line.size, line.of_toolkit, 0);
     place.caller = place_of(map, line.caller, depth + 1);
     uint32_t number = number_of(map, &map->places, KEY_OF(place), &added);
     BUFFER_ITEMS(&map->row_places, uint32_t)[row] = number + 1;

@@ -21,20 +21,35 @@ typedef struct {
 /* On 100 SMs at 1 GHz, with 1,000 GB/s. */
 static void begin(Trial *trial, double time_ns) {
     *trial = (Trial){0};
-    quantities_set_shape(&trial->totals, (const uint32_t[]){WARPS / 8, 1, 1}, (const uint32_t[]){256, 1, 1});
-    trial->judge.facts = (KernelFacts){.totals = &trial->totals, .launches = 1, .time_ns = time_ns,
-        .sm_count = 100, .blocks_per_sm = 1, .limiter = "registers+shared_memory", .cycles_per_ns = 1, .dram_bytes_per_ns = 1000};
+    quantities_set_shape(&trial->totals, (const uint32_t[]){WARPS / 8, 1, 1},
+                         (const uint32_t[]){256, 1, 1});
+    trial->judge.facts = (KernelFacts){.totals = &trial->totals,
+                                       .launches = 1,
+                                       .time_ns = time_ns,
+                                       .sm_count = 100,
+                                       .blocks_per_sm = 1,
+                                       .limiter = "registers+shared_memory",
+                                       .cycles_per_ns = 1,
+                                       .dram_bytes_per_ns = 1000};
 }
 
-static void run(Trial *trial, uint32_t place, const char *opcode, uint64_t times, uint64_t lanes, uint64_t splits) {
-    judge_add(&trial->judge, &(ExecutedInstruction){opcode, times, times * lanes, times * lanes, splits, NULL}, place);
+static void run(Trial *trial, uint32_t place, const char *opcode, uint64_t times, uint64_t lanes,
+                uint64_t splits) {
+    judge_add(&trial->judge,
+              &(ExecutedInstruction){opcode, times, times * lanes, times * lanes, splits, NULL},
+              place);
 }
 
 /* Each warp loads 128 bytes. The other figures are sectors for each warp. */
 static void load(Trial *trial, uint32_t place, WideCount sectors, WideCount from_dram) {
-    Quantities memory = {.values = {[TALLY_GLOBAL_LOADS] = WARPS, [TALLY_GLOBAL_LOAD_BYTES] = 128ULL * WARPS,
-        [TALLY_GLOBAL_LOAD_SECTORS] = sectors * WARPS, [TALLY_MODEL_L2_READ] = from_dram * WARPS, [TALLY_MODEL_DRAM_READ] = from_dram * WARPS}};
-    judge_add(&trial->judge, &(ExecutedInstruction){"LDG", WARPS, 32ULL * WARPS, 32ULL * WARPS, 0, &memory}, place);
+    Quantities memory = {.values = {[TALLY_GLOBAL_LOADS] = WARPS,
+                                    [TALLY_GLOBAL_LOAD_BYTES] = 128ULL * WARPS,
+                                    [TALLY_GLOBAL_LOAD_SECTORS] = sectors * WARPS,
+                                    [TALLY_MODEL_L2_READ] = from_dram * WARPS,
+                                    [TALLY_MODEL_DRAM_READ] = from_dram * WARPS}};
+    judge_add(&trial->judge,
+              &(ExecutedInstruction){"LDG", WARPS, 32ULL * WARPS, 32ULL * WARPS, 0, &memory},
+              place);
 }
 
 /* Ends the trial. */
@@ -96,7 +111,7 @@ static void fp64_is_an_accident_only_among_conversions(void **state) {
         Trial trial;
         begin(&trial, 0);
         run(&trial, 0, "F2F", conversions * WARPS, 32, 0);
-        run(&trial, 0, "DFMA", 100ULL * WARPS, 32, 0);
+        run(&trial, 0, "DFMA", 1000ULL * WARPS, 32, 0);
         assert_int_equal(finds(&trial, FINDING_FP64), conversions == 100);
     }
 }
@@ -134,9 +149,18 @@ static HostJudge judge_loop(Loop loop) {
         waits[i] = (HostWait){i * step - 500, 5000, "wait"};
     HostJudge judge = {.waits = waits, .wait_count = loop.waits ? LAUNCHES : 0};
     for (int i = 0; i < LAUNCHES; i++) {
-        host_judge_add(&judge, &(GpuWork){.start_ns = i * step, .duration_ns = 4000, .called_ns = i * step - 1000, .in_graph = loop.in_graph});
+        host_judge_add(&judge, &(GpuWork){.start_ns = i * step,
+                                          .duration_ns = 4000,
+                                          .called_ns = i * step - 1000,
+                                          .in_graph = loop.in_graph});
         if (loop.copies)
-            host_judge_add(&judge, &(GpuWork){.start_ns = i * step + 5000, .duration_ns = 1000, .called_ns = i * step + 5000, .kernel = WIRE_NONE, .bytes = 4, .from = WIRE_MEMORY_DEVICE, .to = WIRE_MEMORY_PAGEABLE});
+            host_judge_add(&judge, &(GpuWork){.start_ns = i * step + 5000,
+                                              .duration_ns = 1000,
+                                              .called_ns = i * step + 5000,
+                                              .kernel = WIRE_NONE,
+                                              .bytes = 4,
+                                              .from = WIRE_MEMORY_DEVICE,
+                                              .to = WIRE_MEMORY_PAGEABLE});
     }
     host_judge_finish(&judge, 4000ULL * LAUNCHES);
     return judge;
