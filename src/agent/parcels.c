@@ -2,6 +2,7 @@
 
 #include "agent/clock.h"
 #include "agent/session.h"
+#include "rewrite/stamps.h"
 
 #define MOST_WARPS_PER_SM 64
 
@@ -110,8 +111,8 @@ static bool send_counted(const Parcel *parcel, const uint64_t *words, Status *st
  * not time its warps leaves 0, and a warp that did not exit leaves something huge. */
 static void send_residence(const Parcel *parcel, uint64_t warp_ns, uint64_t busy_ns) {
     uint64_t warps = parcel->blocks * (round_up(parcel->threads_per_block, WARP_SIZE) / WARP_SIZE);
-    WireResidence residence = {parcel->launch, warp_ns + warps, busy_ns};
-    if (warp_ns && busy_ns && residence.warp_ns / MOST_WARPS_PER_SM <= busy_ns)
+    WireResidence residence = {parcel->launch, warp_ns * residence_step(warps) + warps, busy_ns};
+    if (warp_ns && busy_ns && warp_ns / MOST_WARPS_PER_SM <= busy_ns)
         session_send(WIRE_RESIDENCE, SESSION_SPAN(residence), NULL);
 }
 

@@ -3,11 +3,13 @@
 #include "agent/allocations.h"
 #include "agent/clock.h"
 #include "cuda/driver.h"
+#include "rewrite/stamps.h"
 
 AddedParameter ticketing_parameter(CUdeviceptr table, const WireLaunch *launch) {
     uint64_t warps_per_block = round_up(volume(launch->block), WARP_SIZE) / WARP_SIZE;
-    unsigned level = caches_first_level(volume(launch->grid) * warps_per_block);
-    return (AddedParameter){table, level, UINT32_MAX >> level};
+    uint64_t warps = volume(launch->grid) * warps_per_block;
+    unsigned level = caches_first_level(warps);
+    return (AddedParameter){table, level, UINT32_MAX >> level, residence_step(warps) - 1};
 }
 
 static uint64_t device_attribute(const Kernel *kernel, int which) {

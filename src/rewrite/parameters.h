@@ -5,10 +5,11 @@
 
 #include "binary/cubin_edit.h"
 
-/* Only twins that sample for the cache model take all of it; the others take just the table. */
+/* Twins take just the table, unless they sample for the cache model or measure residence. */
 typedef struct {
     uint64_t table;
     uint32_t first_level, first_threshold; /* the second is UINT32_MAX >> the first */
+    uint64_t untimed_slots;                /* residence_step less one */
 } AddedParameter;
 
 typedef struct {

@@ -232,7 +232,7 @@ bool placement_build(const Plan *plan, PlacementStyle style, Placement *placemen
     return placed;
 }
 
-static bool place_stamps(Placer *placer, PlacementStyle style, Status *status) {
+static bool place_stamps(Placer *placer, PlacementStyle style, bool residence, Status *status) {
     const Graph *graph = placer->plan->graph;
     Placement *placement = placer->placement;
     if (!workspace_init(&placer->workspace, graph))
@@ -245,7 +245,7 @@ static bool place_stamps(Placer *placer, PlacementStyle style, Status *status) {
         if (!segment->reachable || segment_last(graph, segment)->opcode->flow != FLOW_EXIT)
             continue;
         EndStamp stamp = {.site = segment->end - 1};
-        if (!scratch_find_for_stamp(&placer->workspace, !placement->uniform, &stamp))
+        if (!scratch_find_for_stamp(&placer->workspace, residence || !placement->uniform, &stamp))
             return status_fail(status, "no register can be spared for a stamp at offset 0x%x",
                                program_offset_of(graph->program, stamp.site));
         use_pair(placer, stamp.scratch.pairs[PAIR_VALUE]);
@@ -255,11 +255,11 @@ static bool place_stamps(Placer *placer, PlacementStyle style, Status *status) {
     return !placement->end_stamps.failed || status_no_memory(status);
 }
 
-bool placement_build_stamps(const Plan *plan, PlacementStyle style, Placement *placement,
-                            Status *status) {
+bool placement_build_stamps(const Plan *plan, PlacementStyle style, bool residence,
+                            Placement *placement, Status *status) {
     *placement = (Placement){.stamps = true, .registers = plan->graph->program->registers};
     Placer placer = {.plan = plan, .placement = placement};
-    bool placed = place_stamps(&placer, style, status);
+    bool placed = place_stamps(&placer, style, residence, status);
     workspace_clear(&placer.workspace);
     return placed;
 }

@@ -79,8 +79,8 @@ typedef enum {
 PlacementStyle placement_style_from_environment(void);
 
 bool placement_build(const Plan *plan, PlacementStyle style, Placement *placement, Status *status);
-bool placement_build_stamps(const Plan *plan, PlacementStyle style, Placement *placement,
-                            Status *status);
+bool placement_build_stamps(const Plan *plan, PlacementStyle style, bool residence,
+                            Placement *placement, Status *status);
 void placement_clear(Placement *placement);
 
 /* Whether the condition is more than one ordinary predicate. */

@@ -1,11 +1,13 @@
 #include "rewrite/stamps.h"
 
+#include "rewrite/parameters.h"
 #include "sass/operations.h"
 
 #define LINE_WORDS 8
 #define SM_PAIR_BITS (2 * (STAMP_ROWS - 1))
 #define ODD_SM_OFFSET 16
 #define WARP_TIME_OFFSET 8
+#define SLOT_SHIFT 8
 
 /* Nothing is live yet, and every kernel may have this many registers. */
 enum {
@@ -76,15 +78,33 @@ static Word add_warp_time(const Probes *probes, unsigned address, unsigned time)
                : sass_add_to_memory(address, WARP_TIME_OFFSET, time);
 }
 
-/* With its bits inverted, the time is taken off, and a nanosecond more. */
+/* Sets `chosen` in the first lane of a warp that times itself, if `guard` holds there. Takes both
+ * pairs. */
+static void choose_lane(const Probes *probes, Writer *writer, unsigned guard, unsigned chosen,
+                        const uint8_t pairs[2], unsigned scoreboard) {
+    unsigned slot = pairs[0], sm = slot + 1, lane = pairs[1], mask = lane + 1;
+    const Word reads[] = {sass_read_special(slot, SR_PLACE), sass_read_special(sm, SR_SM_ID),
+                          sass_read_special(lane, SR_LANE),
+                          sass_load_parameter(mask, probes->table.parameter_offset +
+                                                        offsetof(AddedParameter, untimed_slots))};
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        writer_put_load(writer, sass_guarded(guard, reads[i]), scoreboard);
+    writer_wait(writer, 1U << scoreboard);
+    const Word steps[] = {sass_shift_right(slot, slot, IMMEDIATE(SLOT_SHIFT), false),
+                          sass_add(slot, slot, REGISTER(sm), RZ),
+                          sass_combine(slot, PT, (IN_A & IN_B) | IN_C, slot, REGISTER(mask), lane)};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        writer_put(writer, sass_guarded(guard, steps[i]), STALL_REGISTER);
+    writer_put(writer, sass_compare(chosen, slot, IS_EQUAL, REGISTER(RZ), guard), STALL_PREDICATE);
+}
+
+/* With its bits inverted, the time is taken off, and a nanosecond more. The stack pointer's pair
+ * is still free. */
 static void write_arrival(const Probes *probes, Writer *writer) {
     uint32_t start = writer_position(writer);
-    writer_put_load(writer, sass_read_special(0, SR_LANE), 0);
+    choose_lane(probes, writer, PT, FIRST_LANE, (const uint8_t[]){0, ADDRESS}, 0);
     if (!probes->placement->uniform)
-        find_row(probes, writer, PT, ADDRESS, TIME, 0);
-    writer_put(writer, sass_read_timer(TIME), STALL_SCOREBOARD);
-    writer_wait(writer, 1);
-    writer_put(writer, sass_compare(FIRST_LANE, 0, IS_EQUAL, REGISTER(RZ), PT), STALL_TIMER);
+        find_row(probes, writer, PT, ADDRESS, 0, 0);
     writer_put(writer, sass_logic(TIME, PT, LOGIC_NOT_A, TIME, RZ), STALL_NONE);
     writer_put(writer, sass_logic(TIME + 1, PT, LOGIC_NOT_A, TIME + 1, RZ), STALL_TO_MEMORY);
     writer_put_store(writer, sass_guarded(FIRST_LANE, add_warp_time(probes, ADDRESS, TIME)), 0);
@@ -137,22 +157,6 @@ static bool precedes_loop(const Graph *graph, uint32_t site) {
     return false;
 }
 
-/* Sets the scratch predicate in the warp's first lane, if that is about to leave. */
-static void find_first_lane(Writer *writer, const Instruction *exit, const Scratch *scratch) {
-    unsigned guard = instruction_guard(exit), lane = scratch->pairs[PAIR_VALUE],
-             first = scratch->predicate;
-    writer_put_load(writer, sass_guarded(guard, sass_read_special(lane, SR_LANE)),
-                    scratch->scoreboard);
-    writer_wait(writer, 1U << scratch->scoreboard);
-    bool second = instruction_condition(exit) != PT;
-    writer_put(writer, sass_compare(first, lane, IS_EQUAL, REGISTER(RZ), guard),
-               second ? STALL_PREDICATE : STALL_SCOREBOARD);
-    if (second)
-        writer_put(writer,
-                   sass_and_predicates(first, first, instruction_condition(exit), PT, false),
-                   STALL_SCOREBOARD);
-}
-
 /* All under the exit's guard: it changes registers only in lanes that are about to leave. */
 static void write_end(const Probes *probes, const EndStamp *stamp, Writer *writer) {
     const Instruction *exit = &probes->plan->graph->program->sites[stamp->site].instruction;
@@ -165,7 +169,12 @@ static void write_end(const Probes *probes, const EndStamp *stamp, Writer *write
     Word store = sass_store_pair_at_uniform(probes->placement->row, time);
     bool adds = times_warps(probes);
     if (adds)
-        find_first_lane(writer, exit, scratch);
+        choose_lane(probes, writer, guard, scratch->predicate, scratch->pairs, scoreboard);
+    if (adds && instruction_condition(exit) != PT)
+        writer_put(writer,
+                   sass_and_predicates(scratch->predicate, scratch->predicate,
+                                       instruction_condition(exit), PT, false),
+                   STALL_SCOREBOARD);
     if (!probes->placement->uniform) {
         find_row(probes, writer, guard, address, time, scoreboard);
         store = sass_store_pair(address, 0, time);

@@ -20,6 +20,15 @@ enum {
     RESIDENCE_COLUMNS = 4
 };
 
+/* Two atomics for every warp would slow a large grid of short ones, so there only the warps in
+ * every so many of an SM's slots time themselves. Which those are differs from SM to SM. */
+static inline unsigned residence_step(uint64_t warps) {
+    unsigned step = 1;
+    while (step < 8 && warps / step > 16384)
+        step *= 2;
+    return step;
+}
+
 static inline unsigned stamp_columns(bool residence) {
     return residence ? RESIDENCE_COLUMNS : 1;
 }

@@ -106,7 +106,8 @@ static bool place_probes(Builder *builder, Status *status) {
         return status_fail(status, "WARPMETER_PROBES is none");
     builder->plan.graph = &builder->graph;
     if (request->stamps)
-        return placement_build_stamps(&builder->plan, request->style, &builder->placement, status);
+        return placement_build_stamps(&builder->plan, request->style, request->residence,
+                                      &builder->placement, status);
     return plan_build(&builder->graph, request->trace ? 0 : request->tallies, &builder->plan,
                       status) &&
            (!request->trace || plan_trace(&builder->plan, request->trace, status)) &&
@@ -125,8 +126,9 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
     bookkeeping_set_resources(edit, kernel, builder->placement.registers,
                               builder->placement.spill_bytes);
     return parameters_add(edit, cubin->symbols[kernel].st_shndx,
-                          builder->plan.model_sites.size ? sizeof(AddedParameter)
-                                                         : sizeof(uint64_t),
+                          builder->plan.model_sites.size || (request->stamps && request->residence)
+                              ? sizeof(AddedParameter)
+                              : sizeof(uint64_t),
                           &twin->parameters, status) &&
            shape_table(twin, formula_counter_count(&builder->plan.formula), status) &&
            sharing_redirect_constants(edit, &builder->program, &request->original, status) &&

@@ -40,8 +40,7 @@ static uint64_t *cell(CUdeviceptr column, size_t row) {
 }
 
 void stamps_write(const Launch *launch, uint64_t start_ns) {
-    CUdeviceptr column = 0;
-    launch_parameter(launch, launch->function->parameter_count - 1, &column, sizeof column);
+    CUdeviceptr column = counters_table(launch);
     uint64_t *start = cell(column, STAMP_ROWS), end_ns = timer_now_ns();
     if (start && *start)
         misuse(CUDA_SUCCESS, "a twin met stamps that were not cleared");

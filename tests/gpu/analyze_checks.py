@@ -24,6 +24,7 @@ BOUNDS = {
     "one_block": {"achieved_occupancy": (0.47, 0.5), "sm_efficiency": (0.7, 1.3)},
     "half_leave": {"achieved_occupancy": (0.47, 0.52), "sm_efficiency": (97, 100)},
     "one_straggler": {"achieved_occupancy": (0.11, 0.125), "sm_efficiency": (24, 28)},
+    "many_waves": {"achieved_occupancy": (0.45, 0.55)},
     "single_fmas": {"flop_sp_efficiency": (70, 100)},
     "double_fmas": {"flop_dp_efficiency": (70, 100)},
     "wide_copy": {"dram_efficiency": (60, 100), "flop_sp_rate": (0, 0)},
@@ -71,6 +72,15 @@ def coverage(found: dict[str, dict], once: bool) -> Iterator[str]:
             yield f"{kernel}: {row['joined_launches']} joined"
 
 
+def clean_times(found: dict[str, dict], timed: str, name: str, results: Results) -> Iterator[str]:
+    """The stamps for occupancy must not show in the durations."""
+    for row in json.loads(timed)["kernels"]:
+        plain, ours = (it["total_ns"] / it["timed_launches"] for it in (row, found[row["kernel"]]))
+        results.note(f"analyze:{name}: {row['kernel']} {ours:.0f} ns, under time {plain:.0f}")
+        if abs(ours - plain) > max(2000, 0.05 * plain):
+            yield f"{row['kernel']} takes {ours:.0f} ns, but {plain:.0f} under time"
+
+
 def hashes(stdout: str) -> list[str]:
     return [line for line in stdout.splitlines() if line.startswith("hash ")]
 
@@ -79,6 +89,9 @@ def check(names: list[str], seconds: float, profiler: Profiler, results: Results
     sandbox = profiler.sandbox
     command = [sandbox.programs / PROGRAM.name, "rates"]
     plain = sandbox.run(command, seconds)
+    times = sandbox.home / "rates-time.wm"
+    sandbox.run([sandbox.warpmeter, "time", "-o", times, *command], seconds)
+    timed = sandbox.run([sandbox.warpmeter, "report", times, "--format", "json"], seconds)
     for name in names:
         recording = sandbox.home / f"rates-{name}.wm"
         analyze = [sandbox.warpmeter, "analyze", "-o", recording, *OPTIONS[name]]
@@ -86,7 +99,7 @@ def check(names: list[str], seconds: float, profiler: Profiler, results: Results
         report = sandbox.run([sandbox.warpmeter, "report", recording, "--format", "json"], seconds)
         if profiler.keep:
             (profiler.keep / f"analyze-{name}.log").write_text(outcome.stderr)
-        failures = [run.describe() for run in (plain, outcome, report) if run.status != 0]
+        failures = [run.describe() for run in (plain, timed, outcome, report) if run.status != 0]
         if failures:
             results.judge(f"analyze:{name}", failures)
             continue
@@ -98,4 +111,5 @@ def check(names: list[str], seconds: float, profiler: Profiler, results: Results
             coverage(found, name == "once"),
             known_work(found, parsed["recordings"][0]["devices"][0]["sm_count"]),
             known_figures(found, name, results),
+            clean_times(found, timed.stdout, name, results),
         )

@@ -34,7 +34,7 @@ class Twin:
 def run_make_twins(original, kernels, folder, style):
     env = {name: value for name, value in os.environ.items() if name != "WARPMETER_PROBES"}
     for word in (style or "").split():
-        is_kind = word in ("stamps", "memory", "trace")
+        is_kind = word in ("stamps", "residence", "memory", "trace")
         env |= {f"MAKE_{word.upper()}": "1"} if is_kind else {"WARPMETER_PROBES": word}
     folder.mkdir()
     return output_of(SUPPORT / "make_twins", original.path, folder, *kernels, env=env)

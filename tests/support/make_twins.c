@@ -1,5 +1,5 @@
 /* Builds twins of the named kernels in the style of WARPMETER_PROBES: those that count, or with
- * MAKE_STAMPS, MAKE_MEMORY or MAKE_TRACE set, those that time, read addresses or trace.
+ * MAKE_STAMPS, MAKE_RESIDENCE, MAKE_MEMORY or MAKE_TRACE set, those of that kind.
  * For each it prints "refused REASON", or "twin PATH" and then a line for each function:
  * "moves SECTION", and where the probes of each instruction start and where the instruction is. */
 #include "os/file.h"
@@ -38,7 +38,8 @@ static bool make_twin(const Cubin *cubin, const char *name, const char *folder, 
                                           : getenv("MAKE_MEMORY") ? PROBES_MEMORY
                                                                   : PROBES_COUNT);
     request.original = (Original){find_anywhere, find_anywhere, NULL};
-    request.stamps = getenv("MAKE_STAMPS") != NULL;
+    request.residence = getenv("MAKE_RESIDENCE") != NULL;
+    request.stamps = request.residence || getenv("MAKE_STAMPS") != NULL;
     Twin twin;
     bool done = true;
     if (twin_build(cubin, kernel, &request, &twin, status)) {

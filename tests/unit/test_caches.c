@@ -32,6 +32,7 @@ typedef struct {
     Caches *caches;
     uint64_t samples;
     unsigned level;
+    bool steady; /* the level stays */
     uint64_t results[COUNT_OF(sites)][MODEL_RESULTS];
 } Launch;
 
@@ -48,7 +49,7 @@ static void touch(Launch *launch, ModelKind kind, uint32_t line, unsigned sm, un
         return;
     caches_add(launch->caches,
                (LineSample){FIRST_LINE + line, kind, sm, launch->level, sectors, lanes});
-    if (++launch->samples >> SAMPLES_PER_LEVEL_LOG2 > launch->level &&
+    if (!launch->steady && ++launch->samples >> SAMPLES_PER_LEVEL_LOG2 > launch->level &&
         launch->samples >> LEVEL_LAG >> launch->level > 1)
         launch->level++;
 }
@@ -130,6 +131,7 @@ static void an_eviction_is_charged_to_the_writer(void **state) {
     (void)state;
     Launch launch = start(ONE_PARTITION);
     launch.level = 5;
+    launch.steady = true;
     sweep(&launch, MODEL_ATOMIC, L2_LINES / 4, 0);
     sweep(&launch, MODEL_LOAD, L2_LINES * 2, 0);
     finish(&launch);

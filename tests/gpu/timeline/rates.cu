@@ -57,6 +57,16 @@ KERNEL wide_copy(uint4 *out, const uint4 *in) {
     out[thread_index()] = in[thread_index()];
 }
 
+// As many blocks as the GPU can start in the time, so that any cost of a warp's stamps shows.
+KERNEL short_blocks(float *values) {
+    values[thread_index()] += 1;
+}
+
+KERNEL many_waves() {
+    if (threadIdx.x < blockDim.x / 2)
+        spin_for(SPIN_NS / 16);
+}
+
 CASE(rates) {
     int sms;
     CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
@@ -72,6 +82,8 @@ CASE(rates) {
         single_fmas<<<32 * sms, 256>>>(data.out, 0.999f, 0.5f);
         double_fmas<<<32 * sms, 256>>>(data.out, 0.999, 0.5);
         wide_copy<<<COPIED_VECTORS / 256, 256>>>(vectors, vectors + COPIED_VECTORS);
+        short_blocks<<<32768, 256>>>(reinterpret_cast<float *>(vectors));
+        many_waves<<<256 * sms, 256>>>();
         CHECK(cudaGetLastError());
     }
     data.print();
