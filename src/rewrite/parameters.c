@@ -70,7 +70,8 @@ bool parameters_add(CubinEdit *edit, uint32_t code_section, uint32_t added_bytes
     if (parameters->bank_offset + bytes > MAX_CONSTANT_OFFSET)
         return status_fail(status, "its parameters leave no room for the address of the counters");
     if (bank_size != parameters->bank_offset + parameters->bytes || parameters->bank_offset % 8)
-        return status_fail(status, "it keeps other data after its parameters");
+        return status_fail(status,
+                           "it keeps other data after its parameters, such as texture references");
     buffer_extend(cubin_edit_change(edit, bank), bytes - parameters->bytes);
 
     /* ptxas lists parameters last first. */

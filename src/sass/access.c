@@ -121,7 +121,7 @@ static void read_plain(const Arch *arch, const Instruction *instruction, MemoryO
     Word word = instruction->word;
     unsigned operation = instruction->opcode->operation;
     bool increments = operation == OPERATION_ATOMS && word_get(word, FIELD_FORM) == FORM_INCREMENT;
-    operand->width = increments ? 4 : width_of(arch, instruction);
+    operand->width = increments ? 4 << word_bit(word, 74) : width_of(arch, instruction);
     operand->condition = (uint8_t)instruction_load_condition(instruction);
     operand->serial = operand->effect >= DOES_ATOMIC && !increments;
     operand->compares = operation == OPERATION_ATOM_CAS || operation == OPERATION_ATOMS_CAS ||

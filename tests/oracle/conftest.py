@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 from corpus import library_samples, own_samples, ported_samples
-from targets import DEEP_TARGETS, from_environment
+from targets import DEEP_TARGETS, THOROUGH, from_environment
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,7 +42,13 @@ def own(corpus):
 
 
 @pytest.fixture(
-    scope="session", params=[f"{kind}-{sm}" for sm in DEEP_TARGETS for kind in ("own", "libraries")]
+    scope="session",
+    params=[
+        f"{kind}-{sm}"
+        for sm in DEEP_TARGETS
+        for kind in ("own", "libraries")
+        if kind == "own" or sm == 90 or THOROUGH
+    ],
 )
 def samples(request, corpus):
     return corpus(request.param)

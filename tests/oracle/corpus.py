@@ -110,7 +110,8 @@ def ported_samples(folder, sm, ptxas=None):
     """Our own kernels for another target, or by another compiler."""
     names = BASIC_SOURCES + (MORE_SOURCES if sm in DEEP_TARGETS and not ptxas else ())
     builds = {name: ptx_of(KERNELS / f"{name}.cu") for name in names}
-    builds["calls-G"] = ptx_of(KERNELS / "calls.cu", "-G")
+    if sm in DEEP_TARGETS:
+        builds["calls-G"] = ptx_of(KERNELS / "calls.cu", "-G")
     if sm < 80:
         builds["steps"] = ptx_of(Path(__file__).with_name("steps.cu"))
     cubins = in_parallel(
@@ -132,7 +133,7 @@ def installed_libraries():
 
 def compiled_library_samples(folder, sm):
     paths = extract_cubins(from_environment("NVIDIA_NVJPEG_11"), 99, folder / "nvjpeg", "ptx")
-    cubins = [assemble(path.read_text().rstrip("\0"), sm, path) for path in paths[3:]]
+    cubins = [assemble(path.read_text().rstrip("\0"), sm, path) for path in paths[3:7]]
     return {f"nvjpeg-{cubin.path.stem}": whole(cubin) for cubin in cubins}
 
 

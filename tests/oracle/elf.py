@@ -40,7 +40,8 @@ class Cubin:
     def __init__(self, path):
         self.path = path
         data = path.read_bytes()
-        self.sm = data[49] if data[8] >= 8 else data[48]
+        self.old_layout = data[8] < 8
+        self.sm = data[48] if self.old_layout else data[49]
         (table,) = struct.unpack_from("<Q", data, 40)
         count, names = struct.unpack_from("<HH", data, 60)
         headers = [struct.unpack_from("<IIQQQQIIQQ", data, table + 64 * i) for i in range(count)]

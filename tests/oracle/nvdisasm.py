@@ -122,7 +122,14 @@ def life_ranges(words, carrier):
         with tempfile.NamedTemporaryFile() as file:
             file.write(image)
             file.flush()
-            listing = output_of(nvdisasm_for(carrier.sm), "-c", "-plr", "-lrm", "narrow", file.name)
+            listing = output_of(
+                nvdisasm_for(carrier.sm, carrier.old_layout),
+                "-c",
+                "-plr",
+                "-lrm",
+                "narrow",
+                file.name,
+            )
         columns = register_columns(listing)
         return {
             word: LifeRange(
@@ -138,8 +145,9 @@ def life_ranges(words, carrier):
 
 def complaints_about(cubin_path):
     """What goes wrong when a whole cubin is disassembled, tables and control flow included."""
+    cubin = Cubin(cubin_path)
     result = subprocess.run(
-        [nvdisasm_for(Cubin(cubin_path).sm), cubin_path],
+        [nvdisasm_for(cubin.sm, cubin.old_layout), cubin_path],
         capture_output=True,
         text=True,
         check=False,

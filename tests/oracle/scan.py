@@ -1,10 +1,11 @@
 """Usage: scan.py [--most N] FILE...
 
 Rewrites up to N kernels of every cubin in the files, which may be libraries or cubins, with each
-kind of probe. Prints a table by target, and then the reasons for refusals and any hazards."""
+kind of probe. Prints a table by target, and on stderr the refusals and any hazards."""
 
 import argparse
 import re
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -13,7 +14,7 @@ from commands import evenly_spaced, extract_cubins, in_parallel
 from corpus import LARGEST_TWINNED_CUBIN
 from elf import Cubin
 from targets import EVERY_TARGET
-from twins import flagged_kernels, try_style
+from twins import try_style
 
 KINDS = {"count": "best", "time": "stamps", "memory": "memory", "trace": "trace"}
 CUBINS_PER_FILE = 20
@@ -25,7 +26,6 @@ def scan_cubin(path, most):
     if not kernels or path.stat().st_size > LARGEST_TWINNED_CUBIN:
         return counts, notes
     counts["kernels"] = len(kernels)
-    counts["flagged"] = len(flagged_kernels(path) & set(kernels))
     for kind, style in KINDS.items():
         refusals, added = try_style(cubin, kernels, path.with_suffix(".twins"), style)
         counts[kind], counts["hazards"] = (
@@ -47,9 +47,8 @@ def main():
     parser.add_argument("--most", type=int, default=4)
     parser.add_argument("files", nargs="+")
     arguments = parser.parse_args()
-    print("| Target | Kernels |", " | ".join(KINDS), "| Flagged as shipped | Hazards added |")
-    print("|---" * (len(KINDS) + 4) + "|")
-    remarks = []
+    print("| Target | Kernels |", " | ".join(KINDS), "| Hazards added |")
+    print("|---" * (len(KINDS) + 3) + "|")
     for sm in EVERY_TARGET:
         with tempfile.TemporaryDirectory() as folder:
             paths = list(cubins_for(sm, arguments.files, Path(folder)))
@@ -58,11 +57,11 @@ def main():
         if total := counts["kernels"]:
             shares = " | ".join(f"{1000 * counts[kind] // total / 10}%" for kind in KINDS)
             print(
-                f"| sm_{sm} | {total} | {shares} | {counts['flagged']} | {counts['hazards']} |",
+                f"| sm_{sm} | {total} | {shares} | {counts['hazards']} |",
                 flush=True,
             )
-            remarks += [f"sm_{sm}: {count} x {note}" for note, count in notes.most_common()]
-    print("", *remarks, sep="\n")
+            for note, count in notes.most_common():
+                print(f"sm_{sm}: {count} x {note}", file=sys.stderr)
 
 
 if __name__ == "__main__":

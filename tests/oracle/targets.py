@@ -18,8 +18,9 @@ def from_environment(name):
     return os.environ[name]
 
 
-def nvdisasm_for(sm):
-    return "nvdisasm" if sm >= FIRST_OF_CUDA_13 else from_environment("NVIDIA_NVDISASM_12")
+def nvdisasm_for(sm, old_layout=False):
+    is_known = sm >= FIRST_OF_CUDA_13 and not old_layout
+    return "nvdisasm" if is_known else from_environment("NVIDIA_NVDISASM_12")
 
 
 def ptxas_for(sm):

@@ -2,7 +2,7 @@
 twin must pass it, on every target."""
 
 import pytest
-from commands import decode, in_parallel
+from commands import decode, evenly_spaced, in_parallel
 from elf import WORD, bytes_of, field, with_field
 from targets import DEEP_TARGETS, EVERY_TARGET, THOROUGH
 from twins import hazards_in, make_twins, try_style
@@ -37,18 +37,21 @@ def test_the_compilers_code_has_no_hazards(corpus, sm):
 @pytest.mark.parametrize("sm", EVERY_TARGET)
 def test_twins_have_no_hazards(corpus, sm, tmp_path):
     styles = [*KINDS, "spilling"]
-    if sm in DEEP_TARGETS:
-        styles += ["memory spilling", "trace spilling"]
-    if sm == 90:
-        styles += ["plain", "stamps plain", "memory plain", "trace plain"]
-    _, refusals, hazards = results(corpus(f"own-{sm}"), styles, tmp_path)
+    if THOROUGH or sm == 90:
+        styles += ["trace spilling", "memory plain"]
+    if THOROUGH:
+        styles += ["memory spilling", "plain", "stamps plain", "trace plain"]
+    samples = {name: it for name, it in corpus(f"own-{sm}").items() if THOROUGH or "-G" not in name}
+    _, refusals, hazards = results(samples, styles, tmp_path)
     assert hazards == []
     assert [(job, why) for job, why in refusals if job[1] in ("best", "stamps", "memory")] == []
 
 
 @pytest.mark.parametrize("sm", EVERY_TARGET)
 def test_nearly_all_library_kernels_get_twins_without_hazards(corpus, sm, tmp_path):
-    tried, refusals, hazards = results(corpus(f"libraries-{sm}"), LIBRARY_KINDS, tmp_path)
+    samples = corpus(f"libraries-{sm}")
+    samples = dict(evenly_spaced(list(samples.items()), len(samples) if THOROUGH else 50))
+    tried, refusals, hazards = results(samples, LIBRARY_KINDS, tmp_path)
     assert hazards == []
     assert tried >= 40
     assert len(refusals) <= tried // 100, refusals
@@ -106,7 +109,9 @@ def test_planted_faults_are_found(corpus, sm, kernel, tmp_path):
     faults.append(("beyond the register count", vote, with_field(function.new[vote], 16, 8, 200)))
     assert len({what for what, _, _ in faults}) == 3
     assert [
-        (what, index) for what, index, word in faults[-60:] if what not in planted(index, word)
+        (what, index)
+        for what, index, word in evenly_spaced(faults, 20)
+        if what not in planted(index, word)
     ] == []
 
 

@@ -45,9 +45,9 @@ def width_in(modifiers):
 
 def goes_past_l1(modifiers):
     """Before Ampere, weak and constant accesses name a scope too."""
-    return bool(
-        {"BYPASS", "MMIO"} & modifiers or ("STRONG" in modifiers and {"GPU", "SYS"} & modifiers)
-    )
+    if "LDGSTS" in modifiers:
+        return "BYPASS" in modifiers
+    return bool("MMIO" in modifiers or ("STRONG" in modifiers and {"GPU", "SYS"} & modifiers))
 
 
 def operand_in(text, address, space, kind):

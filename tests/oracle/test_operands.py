@@ -70,9 +70,13 @@ def without_quirks(text, ours, theirs):
         their_writes, their_reads = set(), their_reads | their_writes
     if text.mnemonic == "LDG":  # and so is a load's second predicate, on some targets
         their_writes -= {register for register in their_reads - writes if register[0] == "P"}
-    if text.mnemonic in ("LDL", "STL") and "desc[" in text:  # is shown with a 64-bit address
+    if (
+        text.mnemonic in ("LDL", "STL") and "[R" in text
+    ):  # with a descriptor, shown or not, as a pair
         address = int(re.search(r"\[R(\w+)", text)[1].replace("Z", "255"))
         their_reads -= {f"R{address + 1}"} - reads
+    if "UR2," in text:  # sm_87's preamble reads what nothing has written
+        their_reads |= reads & {"UR2"}
     if text.mnemonic == "R2P":  # the predicates in a mask are not shown
         their_writes |= masked_predicates(text, "P")
     if text.mnemonic in ("P2R", "UP2UR"):

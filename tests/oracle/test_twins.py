@@ -6,7 +6,7 @@ import pytest
 from commands import in_parallel
 from elf import EXIT_OFFSETS, R_CUDA_CALLS, WORD, Cubin, bytes_of, field, with_field
 from nvdisasm import complaints_about, disassemble
-from targets import DEEP_TARGETS
+from targets import DEEP_TARGETS, THOROUGH
 from twins import make_twins
 
 REUSE = 15 << 122
@@ -22,8 +22,16 @@ ADDS_REGISTER = re.compile(r"\b(BRX|CALL|RET).* U?R\d")
     params=[
         *(("own-90", style) for style in (None, "plain", "spilling", "stamps plain")),
         *(("libraries-90", style) for style in (None, "stamps")),
-        *(("cuda11-90", style) for style in (None, "memory", "trace")),
-        *((f"own-{sm}", style) for sm in DEEP_TARGETS if sm != 90 for style in (None, "stamps")),
+        *(
+            ("cuda11-90", style)
+            for style in ((None, "memory", "trace") if THOROUGH else ("memory",))
+        ),
+        *(
+            (f"own-{sm}", style)
+            for sm in DEEP_TARGETS
+            if sm != 90
+            for style in ((None, "stamps") if THOROUGH else (None,))
+        ),
     ],
     ids=lambda source: "-".join([source[0], *(source[1] or "").split()]),
 )
@@ -181,7 +189,11 @@ def test_branches_lead_to_the_probes_of_their_targets(functions, texts):
 def addresses_in_data(twin, function, texts):
     """The instructions that jump tables name, and return points that no LEPC does."""
     tables = twin.original.jump_tables(function.name).values()
-    cases = {offset // WORD for table in tables for offset in table if offset}
+    offsets = {offset for table in tables for offset in table}
+    if 0 in offsets:  # CUDA 11.8 lists zeros for sm_90
+        constants = twin.original.sections[function.name.replace(".text", ".nv.constant2", 1)]
+        offsets = set(memoryview(constants.data).cast("I"))
+    cases = {offset // WORD for offset in offsets}
     mnemonics = [texts[word].mnemonic for word in function.old]
     returns = {index + 1 for index, mnemonic in enumerate(mnemonics) if mnemonic == "CALL"}
     aimed_anew = {

@@ -311,12 +311,11 @@ static void check_steps(Checker *checker) {
 /* The word without what a twin may change in the program's own instructions. */
 static Word essence(const Arch *arch, Word word) {
     const Opcode *opcode = opcode_find(arch, word);
-    uint64_t form = word_get(word, FIELD(0, 12));
     Instruction instruction = {.word = word, .opcode = opcode};
     int64_t distance;
     if (opcode && sass_distance(arch, opcode, word, &distance))
         word = sass_with_distance(arch, opcode, word, 0);
-    else if (form == 0x802 || form == 0x882 || (opcode && instruction_may_read_bank(&instruction)))
+    else if (opcode && instruction_may_read_bank(&instruction))
         word = word_with(word, FIELD_IMMEDIATE, 0);
     return word_with(word, FIELD_REUSE, 0);
 }
@@ -346,6 +345,9 @@ static bool mark_probes(const Program *program, const Function *function, const 
             next++;
         Word found = essence(arch, steps[i].instruction->word);
         wanted = essence(arch, wanted);
+        uint64_t form = word_get(wanted, FIELD(0, 12));
+        if ((form == 0x802 || form == 0x882) && !word_get(wanted, FIELD_IMMEDIATE))
+            found = word_with(found, FIELD_IMMEDIATE, 0); /* an address may have been filled in */
         if (next == first) /* the load of the stack pointer may have been given a scoreboard */
             found = word_with(found, FIELD_SCHEDULING, word_get(wanted, FIELD_SCHEDULING));
         steps[i].is_probe = next == count || memcmp(&found, &wanted, sizeof found) != 0;
