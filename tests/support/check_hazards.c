@@ -334,6 +334,7 @@ static bool mark_probes(const Program *program, const Function *function, const 
     const Arch *arch = program->arch;
     Span code = code_named(original, cubin_section_name(program->cubin, function->section));
     size_t first = function->skipped, next = first, count = code.size / WORD_BYTES;
+    Word last = {0};
     for (uint32_t i = function->first; i < function->end; i++) {
         if (program->sites[i].marks & SITE_PINNED ||
             (function == program->functions &&
@@ -352,6 +353,11 @@ static bool mark_probes(const Program *program, const Function *function, const 
             found = word_with(found, FIELD_SCHEDULING, word_get(wanted, FIELD_SCHEDULING));
         steps[i].is_probe = next == count || memcmp(&found, &wanted, sizeof found) != 0;
         next += !steps[i].is_probe;
+        /* Of two equal words in a row of probes, either could be the program's. */
+        if (!steps[i].is_probe)
+            last = steps[i].instruction->word;
+        else if (!memcmp(&last, &steps[i].instruction->word, sizeof last))
+            steps[i].is_probe = false;
     }
     return count && next == count;
 }
