@@ -8,7 +8,7 @@ from targets import DEEP_TARGETS, EVERY_TARGET, THOROUGH
 from twins import hazards_in, make_twins, try_style
 
 STALL, WRITE_SCOREBOARD, WAITS = (105, 4), (110, 3), (116, 6)
-KINDS = ("best", "stamps", "memory", "trace")
+KINDS = ("best", "stamps", "memory", "trace", "residence")
 LIBRARY_KINDS = KINDS if THOROUGH else KINDS[:2]
 
 

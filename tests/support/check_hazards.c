@@ -210,20 +210,36 @@ static bool may_fall_through(const Instruction *last) {
              instruction_condition(last) == PT);
 }
 
+/* Whether the origin runs only where this guard holds: it is its own, or a probe has just made its
+ * own from it. */
+static bool origin_needs(const Checker *checker, unsigned guard) {
+    const Step *origin = &checker->steps[checker->origin];
+    unsigned own = instruction_guard(origin->instruction);
+    if (origin->guard >= FILE_UP)
+        return false;
+    for (const Step *step = origin;
+         own != guard && own < PT && step > checker->steps && step->is_probe;) {
+        const Instruction *setter = (--step)->instruction;
+        if (registers_has(&setter->writes, origin->guard))
+            return is_named(setter, "ISETP") && instruction_guard(setter) == PT &&
+                   !word_get(setter->word, FIELD(74, 2)) /* .AND */ &&
+                   word_get(setter->word, FIELD_PREDICATE_IN) == guard;
+    }
+    return own == guard;
+}
+
 static void go_through(Checker *checker, Flight flight, uint32_t index, uint32_t site) {
     const Graph *graph = checker->graph;
     const Segment *segment = &graph->segments[index];
     for (; site < segment->end; site++)
         if (!pass(checker, &flight, site))
             return;
-    const Step *origin = &checker->steps[checker->origin],
-               *last = &checker->steps[segment->end - 1];
+    const Step *last = &checker->steps[segment->end - 1];
     Flow flow = last->instruction->opcode->flow;
-    bool all_leave =
-        (flow == FLOW_EXIT || flow == FLOW_BRANCH) && flight.same_guard &&
-        last->guard == origin->guard && instruction_guard(last->instruction) != PT &&
-        instruction_guard(last->instruction) == instruction_guard(origin->instruction) &&
-        instruction_condition(last->instruction) == PT;
+    unsigned guard = instruction_guard(last->instruction);
+    bool all_leave = (flow == FLOW_EXIT || flow == FLOW_BRANCH) && flight.same_guard &&
+                     guard != PT && instruction_condition(last->instruction) == PT &&
+                     origin_needs(checker, guard);
     for (uint32_t i = segment->first_out; i < segment->end_out; i++) {
         const Edge *edge = &graph->out[i];
         Flight on = flight;
