@@ -318,7 +318,8 @@ const Metric metric_table[] = {
     FLOP_RATES("hp", H, QUANTITY_PEAK_HP),
     {NAMED("flop_tensor_rate", RATES, "flop_count_tensor, each second", ""), .unit = UNIT_FLOPS,
      .terms = {TENSOR_TERMS}, .divisor = {{QUANTITY_DURATION, 1}}},
-    {NAMED("achieved_occupancy", RATES, "Warps on an SM while it is busy, over its maximum; from 0 to 1",
+    {NAMED("achieved_occupancy", RATES, "Warps that have begun to run on a busy SM, over its maximum; from 0 to 1. "
+           "Below the hardware's figure where arithmetic keeps new warps waiting",
            "sm__warps_active.avg.pct_of_peak_sustained_active"),
      .unit = UNIT_RATIO, .terms = {{QUANTITY_WARP_TIME, 1}}, .divisor = {{QUANTITY_SLOT_TIME, 1}}},
     {NAMED("sm_efficiency", RATES, "Share of the duration until an SM's last warp exits, averaged over all SMs",

@@ -115,7 +115,8 @@ static bool write_legend(const Report *report, const Legend *legend, const Page 
             add_ceilings(&text, legend, device_of(&kernels[rank]));
     text_add(&text, "All these figures are timed, and those with a " MODELLED_MARK
                     " rest on the model of the caches too. Roof is the peak that a kernel is "
-                    "nearer to.");
+                    "nearer to. Occupied counts warps once they run, so it reads low where "
+                    "arithmetic keeps new warps waiting.");
     if (legend->estimated)
         text_add(&text, report->once ? " " ESTIMATE_MARK " The rates are estimates: they take each "
                                        "timed launch to do what the counted ones of its shape did."

@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t table;
     uint32_t first_level, first_threshold; /* the second is UINT32_MAX >> the first */
-    uint64_t untimed_slots;                /* residence_step less one */
+    uint64_t untimed_blocks;               /* residence_step less one */
 } AddedParameter;
 
 typedef struct {

@@ -239,7 +239,7 @@ static bool place_stamps(Placer *placer, PlacementStyle style, bool residence, S
         return status_no_memory(status);
     if (style == PLACE_BEST)
         reserve_uniform_registers(placer);
-    use_pair(placer, START_STAMP_LAST_PAIR);
+    use_pair(placer, START_STAMP_LAST_PAIR + 2 * residence);
     for (uint32_t i = 0; i < graph->segment_count; i++) {
         const Segment *segment = &graph->segments[i];
         if (!segment->reachable || segment_last(graph, segment)->opcode->flow != FLOW_EXIT)

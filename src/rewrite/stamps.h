@@ -20,11 +20,11 @@ enum {
     RESIDENCE_COLUMNS = 4
 };
 
-/* Two atomics for every warp would slow a large grid of short ones, so there only the warps in
- * every so many of an SM's slots time themselves. Which those are differs from SM to SM. */
+/* Two atomics for every warp would slow a large grid of short ones, so there warps time themselves
+ * only in the blocks where x + y + z is a multiple of this. */
 static inline unsigned residence_step(uint64_t warps) {
     unsigned step = 1;
-    while (step < 8 && warps / step > 16384)
+    while (step < 16 && warps / step > 12288)
         step *= 2;
     return step;
 }

@@ -43,7 +43,6 @@ typedef enum {
 } Scope;
 
 #define SR_LANE ((SpecialRegister)0x00)
-#define SR_PLACE ((SpecialRegister)0x03)  /* from bit 8: the warp's slot on its SM */
 #define SR_THREAD ((SpecialRegister)0x20) /* x | y << 16 | z << 26 */
 
 Word sass_copy(unsigned to, Source from);

@@ -24,7 +24,7 @@ BOUNDS = {
     "one_block": {"achieved_occupancy": (0.47, 0.5), "sm_efficiency": (0.7, 1.3)},
     "half_leave": {"achieved_occupancy": (0.47, 0.52), "sm_efficiency": (97, 100)},
     "one_straggler": {"achieved_occupancy": (0.11, 0.125), "sm_efficiency": (24, 28)},
-    "many_waves": {"achieved_occupancy": (0.45, 0.55)},
+    "many_waves": {"achieved_occupancy": (0.45, 0.51)},
     "single_fmas": {"flop_sp_efficiency": (70, 100)},
     "double_fmas": {"flop_dp_efficiency": (70, 100)},
     "wide_copy": {"dram_efficiency": (60, 100), "flop_sp_rate": (0, 0)},
@@ -75,7 +75,7 @@ def coverage(found: dict[str, dict], once: bool) -> Iterator[str]:
 def clean_times(found: dict[str, dict], timed: str, name: str, results: Results) -> Iterator[str]:
     """The stamps for occupancy must not show in the durations."""
     for row in json.loads(timed)["kernels"]:
-        plain, ours = (it["total_ns"] / it["timed_launches"] for it in (row, found[row["kernel"]]))
+        plain, ours = row["average_ns"], found[row["kernel"]]["average_ns"]
         results.note(f"analyze:{name}: {row['kernel']} {ours:.0f} ns, under time {plain:.0f}")
         if abs(ours - plain) > max(2000, 0.05 * plain):
             yield f"{row['kernel']} takes {ours:.0f} ns, but {plain:.0f} under time"

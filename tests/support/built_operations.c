@@ -40,7 +40,6 @@ static void print_comparisons(void) {
 
 static void print_moves(void) {
     MEANS(sass_read_special(4, SR_LANE), "S2R R4, SR_LANEID");
-    MEANS(sass_read_special(4, SR_PLACE), "S2R R4, SR_VIRTID");
     MEANS(sass_read_special(4, SR_THREAD), "S2R R4, SR_TID");
     MEANS(sass_read_cycles(5, false), "CS2R.32 R5, SR_CLOCKLO");
     MEANS(sass_read_cycles(4, true), "CS2R R4, SR_CLOCKLO");

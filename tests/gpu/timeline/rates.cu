@@ -62,9 +62,9 @@ KERNEL short_blocks(float *values) {
     values[thread_index()] += 1;
 }
 
+// An SM holds 32 blocks at most, which is half of its warps.
 KERNEL many_waves() {
-    if (threadIdx.x < blockDim.x / 2)
-        spin_for(SPIN_NS / 16);
+    spin_for(SPIN_NS / 16);
 }
 
 CASE(rates) {
@@ -83,7 +83,7 @@ CASE(rates) {
         double_fmas<<<32 * sms, 256>>>(data.out, 0.999, 0.5);
         wide_copy<<<COPIED_VECTORS / 256, 256>>>(vectors, vectors + COPIED_VECTORS);
         short_blocks<<<32768, 256>>>(reinterpret_cast<float *>(vectors));
-        many_waves<<<256 * sms, 256>>>();
+        many_waves<<<1024 * sms, 32>>>();
         CHECK(cudaGetLastError());
     }
     data.print();
