@@ -181,7 +181,7 @@ static void add_terms(Planner *planner) {
     } else if (effect == DOES_TEXTURE && planner_wants(planner, TALLY_TEXTURE_OPS)) {
         planner_add_term(planner, TALLY_TEXTURE_OPS, plan_warps(planner->plan, planner->segment),
                          1);
-    } else if (opcode->space == SPACE_SURFACE) {
+    } else if (opcode->space == SPACE_SURFACE && effect >= DOES_LOAD && effect <= DOES_REDUCTION) {
         if (planner_wants(planner, surface_tallies[effect - DOES_LOAD]))
             planner_add_term(planner, surface_tallies[effect - DOES_LOAD],
                              plan_warps(planner->plan, planner->segment), 1);
