@@ -6,8 +6,9 @@
 
 /* Narrow floats take a byte each. */
 static unsigned input_bits(Effect effect, MmaType type) {
-    static const unsigned bits[] = {[MMA_FP8] = 8,   [MMA_FP16] = 16, [MMA_BF16] = 16, [MMA_TF32] = 32,
-    [MMA_FP64] = 64, [MMA_INT8] = 8,  [MMA_INT1] = 1, [MMA_NARROW] = 8};
+    static const unsigned bits[] = {
+        [MMA_FP8] = 8,   [MMA_FP16] = 16, [MMA_BF16] = 16, [MMA_TF32] = 32,
+        [MMA_FP64] = 64, [MMA_INT8] = 8,  [MMA_INT1] = 1,  [MMA_NARROW] = 8};
     return effect == DOES_IMMA && type == MMA_NARROW ? 4 : bits[type];
 }
 

@@ -23,7 +23,8 @@ static void print_registers(const RegisterSet *set) {
 }
 
 static void print_instruction(const Arch *arch, const Instruction *instruction) {
-    static const char *const types[] = {"FP8", "FP16", "BF16", "TF32", "FP64", "INT8", "INT1", "NARROW"};
+    static const char *const types[] = {"FP8",  "FP16", "BF16", "TF32",
+                                        "FP64", "INT8", "INT1", "NARROW"};
     const Opcode *opcode = instruction->opcode;
     unsigned guard = instruction_guard(instruction);
     printf("%s\t", opcode->name);
