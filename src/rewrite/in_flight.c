@@ -17,6 +17,7 @@ typedef struct {
     RegisterSet access_reads;  /* untracked too: those of plain loads, stores and atomics */
     RegisterSet copy_reads;    /* of asynchronous copies that no scoreboard covers yet */
     RegisterSet shared_writes; /* likewise, the results of loads from shared memory */
+    RegisterSet tensor_reads, tensor_writes; /* of products that take a fixed time */
     uint8_t busy, slow;
     bool stale; /* changed since its segment was last walked */
 } Flights;
@@ -46,6 +47,9 @@ static void land(Flights *flights, const Instruction *instruction) {
         registers_remove_all(&flights->shared_writes, &read);
         registers_remove_all(&flights->shared_writes, &instruction->writes);
         registers_remove_all(&flights->copy_reads, &instruction->writes);
+        registers_remove_all(&flights->tensor_writes, &read);
+        registers_remove_all(&flights->tensor_writes, &instruction->writes);
+        registers_remove_all(&flights->tensor_reads, &instruction->writes);
         registers_remove_all(&flights->untracked_reads, &instruction->writes);
         for (int i = 0; i < 2; i++)
             registers_remove_all(&flights->queued[i], &instruction->writes);
@@ -99,6 +103,14 @@ static void take_off(Flights *flights, const Arch *arch, const Instruction *inst
         flights->busy |= (uint8_t)((1U << read | 1U << written) & ((1U << SCOREBOARDS) - 1));
         return;
     }
+    Effect effect = instruction->opcode->effect;
+    if ((effect == DOES_HMMA || effect == DOES_IMMA) && arch->run_on_hardware &&
+        written >= SCOREBOARDS && read >= SCOREBOARDS) {
+        RegisterSet factors = registers_general(&instruction->reads);
+        registers_add_all(&flights->tensor_reads, &factors);
+        registers_add_all(&flights->tensor_writes, &instruction->writes);
+        return;
+    }
     if (read >= SCOREBOARDS)
         read = written;
     cover_copies(flights, instruction,
@@ -134,6 +146,8 @@ static void merge(Flights *into, const Flights *from) {
     into->stale |= registers_add_all(&into->untracked_reads, &from->untracked_reads);
     into->stale |= registers_add_all(&into->untracked_writes, &from->untracked_writes);
     into->stale |= registers_add_all(&into->shared_writes, &from->shared_writes);
+    into->stale |= registers_add_all(&into->tensor_reads, &from->tensor_reads);
+    into->stale |= registers_add_all(&into->tensor_writes, &from->tensor_writes);
     into->stale |= registers_add_all(&into->copy_reads, &from->copy_reads);
     into->stale |= registers_add_all(&into->access_reads, &from->access_reads);
 }
@@ -147,6 +161,8 @@ static void describe(const Flights *flights, Room *room) {
     registers_add_all(&room->untracked, &flights->shared_writes);
     room->unspillable = room->untracked;
     registers_add_all(&room->untracked, &flights->access_reads);
+    registers_add_all(&room->untracked, &flights->tensor_reads);
+    registers_add_all(&room->untracked, &flights->tensor_writes);
     room->in_flight = room->untracked;
     for (unsigned i = 0; i < SCOREBOARDS; i++)
         registers_add_all(&room->in_flight, &flights->tracked[i]);

@@ -6,6 +6,7 @@
 /* What is left to lend, from the cheapest to the dearest. */
 typedef struct {
     RegisterSet not_free, not_at_rest, not_lent;
+    const RegisterSet *untracked;
     unsigned limit;
     bool can_spill, pretend_full;
 } Lender;
@@ -24,6 +25,8 @@ static bool lend_pair(Lender *lender, Loan *loan) {
         loan->drains |= pair == RZ;
         if (pair == RZ)
             pair = scratch_find_pair(&lender->not_lent, lender->limit);
+        loan->waits_for_tensors |= pair != RZ && (registers_has(lender->untracked, pair) ||
+                                                  registers_has(lender->untracked, pair + 1U));
     }
     if (pair == RZ)
         return false;
@@ -56,7 +59,10 @@ bool loans_find(const Workspace *workspace, const AccessProbe *probe, Loans *loa
     const Graph *graph = workspace->graph;
     const Room *room = &workspace->rooms[probe->site];
     const Site *site = &graph->program->sites[probe->site];
-    Lender lender = {room->live, room->in_flight, room->unspillable,
+    Lender lender = {room->live,
+                     room->in_flight,
+                     room->unspillable,
+                     &room->untracked,
                      .limit = workspace->register_limits[graph->segment_of[probe->site]],
                      .can_spill = workspace->has_stack && probe->site > 0};
     if (probe->site == 0 && graph->segments[0].first_in == graph->segments[0].end_in)
@@ -83,6 +89,9 @@ static int spill_offset(unsigned index, const Loan *outer) {
 void loan_open(Assembler *assembler, const Loan *loan, const Loan *outer) {
     if (loan->drains)
         writer_wait(assembler->writer, (1U << SCOREBOARDS) - 1);
+    for (unsigned cycles = 0; loan->waits_for_tensors && cycles < TENSOR_CYCLES;
+         cycles += MAX_STALL)
+        writer_put(assembler->writer, sass_nop(), MAX_STALL);
     for (unsigned i = 0; i < loan->pair_count; i++)
         if (loan->spilled >> i & 1)
             assemble(assembler, sass_store_pair_on_stack(spill_offset(i, outer), loan->pairs[i]));

@@ -17,9 +17,10 @@
 typedef struct {
     uint8_t pairs[LOAN_PAIRS + 1], predicates[LOAN_PREDICATES];
     uint8_t pair_count;
-    uint8_t spilled;  /* a bit for each pair that holds something of the program's */
-    uint8_t borrowed; /* the predicates that do; the last pair keeps them */
-    bool drains;      /* a spilled pair is in flight until every scoreboard is free */
+    uint8_t spilled;        /* a bit for each pair that holds something of the program's */
+    uint8_t borrowed;       /* the predicates that do; the last pair keeps them */
+    bool drains;            /* a spilled pair is in flight until every scoreboard is free */
+    bool waits_for_tensors; /* or no scoreboard says when it has landed */
 } Loan;
 
 typedef struct {

@@ -5,11 +5,14 @@
 
 #include "rewrite/graph.h"
 
+#define TENSOR_CYCLES 60 /* more than a product without a scoreboard takes on Hopper */
+
 typedef struct {
     RegisterSet live;
     RegisterSet in_flight;
     RegisterSet untracked; /* in flight even after waiting for every scoreboard */
-    /* And even after a store to the stack has read its sources: accesses read theirs in order. */
+    /* And even after TENSOR_CYCLES, and a store to the stack that has read its sources: accesses
+     * read theirs in order. */
     RegisterSet unspillable;
     uint8_t busy_scoreboards; /* waiting for one of these waits for the program too */
     uint8_t slow_scoreboards; /* and for these, for its loads from global memory */
