@@ -1,11 +1,15 @@
 """Rules for every pytest suite."""
 
 import os
+import signal
 
 import pytest
 
 # It would change where reports wrap, and the workers of pytest-xdist inherit one from readline.
 os.environ.pop("COLUMNS", None)
+
+# A shell's background job ignores SIGINT, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def forbid_skip_in_ci(report):

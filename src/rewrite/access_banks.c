@@ -46,8 +46,9 @@ static void find_same_bank(Emitter *emitter, const Masks *masks, unsigned addres
 
 static void find_group(Emitter *emitter, const Masks *masks, unsigned lanes_in_group) {
     unsigned first = emitter->value;
-    emit(emitter, sass_move(masks->group, UINT32_MAX >> (WARP_SIZE - lanes_in_group)));
-    if (lanes_in_group == WARP_SIZE)
+    bool whole = lanes_in_group >= WARP_SIZE;
+    emit(emitter, sass_move(masks->group, whole ? UINT32_MAX : (1U << lanes_in_group) - 1));
+    if (whole)
         return;
     emit(emitter, sass_read_special(first, SR_LANE));
     emit(emitter, sass_and(first, first, ~(lanes_in_group - 1)));

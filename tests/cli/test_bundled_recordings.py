@@ -1,6 +1,7 @@
 """Real recordings of every released format version must keep opening, whole."""
 
 import contextlib
+import csv
 import json
 import sqlite3
 from pathlib import Path
@@ -32,3 +33,15 @@ def test_the_timeline_of_format_1_links_each_kernel_to_the_call_before_it(shell)
         assert calls[launch["call"]]["name"] == "cuLaunchKernel"
         assert calls[launch["call"]]["start_ns"] < launch["start_ns"]
     assert {"HtoD", "DtoH"} <= {transfer["kind"] for transfer in report["transfers"]}
+
+
+def test_the_trace_of_format_1_unpacks_to_the_addresses_that_its_kernel_made(shell):
+    """The case `patterns` of tests/gpu/traffic/accesses.cu, from an H200."""
+    trace = DEMO.with_name("patterns-trace.wm")
+    listing = shell.run("report", trace, "--accesses", "--format", "csv").stdout
+    rows = list(csv.DictReader(listing.splitlines()))
+    assert len(rows) == 8952
+    loads = [row for row in rows if (row["launch"], row["line"]) == ("0", "32")]
+    addresses = sorted(int(word, 16) for row in loads for word in row["addresses"].split())
+    elements = sorted(64 * block + thread for block in range(12) for thread in range(128))
+    assert addresses == [addresses[0] + 4 * element for element in elements]
