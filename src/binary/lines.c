@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "base/text.h"
 
 enum {
@@ -353,13 +354,7 @@ void lines_free(LineTable *table) {
 uint32_t lines_find(const LineTable *table, uint32_t offset) {
     const Start *starts = BUFFER_ITEMS(&table->starts, Start);
     size_t after = 0;
-    for (size_t high = BUFFER_COUNT(&table->starts, Start); after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (starts[middle].offset <= offset)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(after, BUFFER_COUNT(&table->starts, Start), starts[after].offset <= offset);
     uint32_t row = after ? starts[after - 1].row : 0;
     return row && BUFFER_ITEMS(&table->rows, Row)[row - 1].line ? row : 0;
 }

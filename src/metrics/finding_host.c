@@ -1,5 +1,7 @@
 #include "metrics/finding_host.h"
 
+#include "base/bisect.h"
+
 #define QUEUED_GAP_NS 1500      /* between kernels that wait in a queue */
 #define LONGEST_LAUNCH_NS 50000 /* in a longer gap, the host did something else */
 #define SHORTEST_STRETCH 50
@@ -57,13 +59,7 @@ static void end_stretch(HostJudge *judge) {
 /* The first that began in this time, or NULL. */
 static const HostWait *wait_between(const HostJudge *judge, int64_t from_ns, int64_t to_ns) {
     size_t low = 0;
-    for (size_t high = judge->wait_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (judge->waits[middle].start_ns < from_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, judge->wait_count, judge->waits[low].start_ns < from_ns);
     return low < judge->wait_count && judge->waits[low].start_ns < to_ns ? &judge->waits[low]
                                                                          : NULL;
 }

@@ -1,5 +1,7 @@
 #include "report/attribution.h"
 
+#include "base/bisect.h"
+
 typedef struct {
     int64_t called_ns;
     uint64_t gpu_ns; /* once finished, summed with all earlier work */
@@ -53,13 +55,7 @@ void attribution_finish(Attribution *attribution) {
 static uint64_t gpu_ns_before(const Thread *thread, int64_t time_ns) {
     const Work *work = BUFFER_ITEMS(&thread->work, Work);
     size_t low = 0;
-    for (size_t high = BUFFER_COUNT(&thread->work, Work); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (work[middle].called_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, BUFFER_COUNT(&thread->work, Work), work[low].called_ns < time_ns);
     return low ? work[low - 1].gpu_ns : 0;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
+
 enum {
     TYPE_WIDTH = 16,
     SHARE_WIDTH = 9,
@@ -198,15 +200,9 @@ static size_t add_work(Summary *summary, const Buffer *work, size_t next,
                        const NvprofRange *range) {
     const Work *items = BUFFER_ITEMS(work, Work);
     size_t count = BUFFER_COUNT(work, Work);
-    for (size_t end = count; next < end;) {
-        size_t middle = next + (end - next) / 2;
-        const NvprofCall *call = items[middle].call;
-        if (call->thread < range->thread ||
-            (call->thread == range->thread && call->start < range->start))
-            next = middle + 1;
-        else
-            end = middle;
-    }
+    BISECT(next, count,
+           items[next].call->thread < range->thread || (items[next].call->thread == range->thread &&
+                                                        items[next].call->start < range->start));
     for (; next < count; next++) {
         const NvprofCall *call = items[next].call;
         if (call->thread != range->thread || call->start - range->start > range->duration)

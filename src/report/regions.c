@@ -1,5 +1,6 @@
 #include "report/regions.h"
 
+#include "base/bisect.h"
 #include "report/groups.h"
 
 typedef struct {
@@ -46,13 +47,7 @@ void regions_clear(RegionHistory *history) {
 /* How many regions start at or below the address. */
 static size_t count_up_to(const Buffer *live, uint64_t address) {
     size_t low = 0;
-    for (size_t high = BUFFER_COUNT(live, Region); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (BUFFER_ITEMS(live, Region)[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, BUFFER_COUNT(live, Region), BUFFER_ITEMS(live, Region)[low].address <= address);
     return low;
 }
 

@@ -1,5 +1,7 @@
 #include "store/sources.h"
 
+#include "base/bisect.h"
+
 const char *source_state_name(SourceState state) {
     static const char *const names[] = {"missing", "withheld", "changed", "unverified", "matches"};
     return names[state];
@@ -82,13 +84,7 @@ void line_listing_read(LineListing *listing, Recording *recording, int64_t owner
 uint32_t line_listing_place(const LineListing *listing, uint32_t position) {
     const WireRun *runs = BUFFER_ITEMS(&listing->runs, WireRun);
     size_t after = 0;
-    for (size_t high = BUFFER_COUNT(&listing->runs, WireRun); after < high;) {
-        size_t middle = after + (high - after) / 2;
-        if (runs[middle].first <= position)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(after, BUFFER_COUNT(&listing->runs, WireRun), runs[after].first <= position);
     return after && position - runs[after - 1].first < runs[after - 1].count ? runs[after - 1].place
                                                                              : WIRE_NONE;
 }

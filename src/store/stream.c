@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "store/schema.h"
 #include "store/stream_state.h"
 
@@ -117,13 +118,7 @@ static bool on_code(EventStream *stream, Span payload, Status *status) {
 static size_t waiting_place(const EventStream *stream, uint64_t launch, bool *found) {
     const Waiting *waiting = BUFFER_ITEMS(&stream->waiting, Waiting);
     size_t count = BUFFER_COUNT(&stream->waiting, Waiting), low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (waiting[middle].launch < launch)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(low, count, waiting[low].launch < launch);
     *found = low < count && waiting[low].launch == launch;
     return low;
 }

@@ -1,6 +1,7 @@
 /* The events of a trace. */
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "store/stream_state.h"
 
@@ -67,13 +68,7 @@ bool stream_on_sites(EventStream *stream, Span payload, Status *status) {
 static Ticket *ticket_for(EventStream *stream, uint32_t number) {
     size_t count = BUFFER_COUNT(&stream->tickets, Ticket), place = 0;
     Ticket *tickets = BUFFER_ITEMS(&stream->tickets, Ticket);
-    for (size_t high = count; place < high;) {
-        size_t middle = place + (high - place) / 2;
-        if (tickets[middle].number < number)
-            place = middle + 1;
-        else
-            high = middle;
-    }
+    BISECT(place, count, tickets[place].number < number);
     if (place == count || tickets[place].number != number) {
         if (!buffer_extend(&stream->tickets, sizeof *tickets))
             return NULL;

@@ -1,5 +1,6 @@
 #include "store/traces.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "store/writer_trace.h"
 
@@ -99,16 +100,9 @@ void trace_reader_clear(TraceReader *reader) {
 /* A kernel without memory instructions has no row. */
 static SiteSet find_sites(const TraceReader *reader, uint32_t id) {
     const SiteSet *sets = BUFFER_ITEMS(&reader->site_sets, SiteSet);
-    for (size_t low = 0, high = BUFFER_COUNT(&reader->site_sets, SiteSet); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (sets[middle].id == id)
-            return sets[middle];
-        if (sets[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (SiteSet){0};
+    size_t count = BUFFER_COUNT(&reader->site_sets, SiteSet), place = 0;
+    BISECT(place, count, sets[place].id < id);
+    return place < count && sets[place].id == id ? sets[place] : (SiteSet){0};
 }
 
 static uint64_t column_count(Recording *recording, sqlite3_stmt *row, int column) {
