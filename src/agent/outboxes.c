@@ -24,7 +24,7 @@ struct Outbox {
     CUcontext handle; /* outlives the record above */
     CUdeviceptr table, words_on_device;
     volatile uint64_t *words; /* our own pages, so that they outlive the context */
-    CUstream stream;
+    CUstream stream;          /* under `launching` */
     uint64_t stream_id;
     pthread_t thread;
     unsigned holders;
@@ -237,13 +237,13 @@ Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_
             return NULL;
         }
     }
-    outbox->stream = stream;
     outbox->stream_id = stream_id;
     outbox->thread = pthread_self();
     outbox->words_promised += words;
     outbox->holders++;
     pthread_mutex_unlock(&lock);
     pthread_mutex_lock(&outbox->launching);
+    outbox->stream = stream;
     return outbox;
 }
 
@@ -343,11 +343,11 @@ void outboxes_fetch_stamps(const OutboxFilter *filter) {
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (!outbox_unfetched(outbox) || !matches(outbox, filter))
             continue;
-        bool is_others = outbox->stream == CU_STREAM_PER_THREAD &&
-                         !pthread_equal(outbox->thread, pthread_self());
         /* Its holder may be stuck in the driver, behind a kernel that never ends. */
         if (pthread_mutex_trylock(&outbox->launching) != 0)
             continue;
+        bool is_others = outbox->stream == CU_STREAM_PER_THREAD &&
+                         !pthread_equal(outbox->thread, pthread_self());
         outbox->holders++;
         pthread_mutex_unlock(&lock);
         fetch_from_outside(outbox, is_others, filter->ending);
