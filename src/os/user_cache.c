@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -26,25 +27,35 @@ static bool create_folders(char *path) {
     return parent.st_uid == geteuid();
 }
 
-CacheFile cache_file_open(const char *folder, const char *name) {
+static bool find_place(const char *folder, const char *name, char path[PATH_SIZE]) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     bool chosen = cache && cache[0] == '/';
-    char path[PATH_SIZE];
-    if ((!chosen && (!home || home[0] != '/')) ||
-        !path_format(path, "%s%s/warpmeter/%s/%s", chosen ? cache : home, chosen ? "" : "/.cache",
-                     folder, name) ||
-        !create_folders(path))
-        return (CacheFile){-1};
-    int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    int file = open(path, O_RDWR | O_CREAT | flags, S_IRUSR | S_IWUSR);
-    if (file < 0)
-        file = open(path, O_RDONLY | flags);
+    return (chosen || (home && home[0] == '/')) &&
+           path_format(path, "%s%s/warpmeter/%s/%s", chosen ? cache : home, chosen ? "" : "/.cache",
+                       folder, name) &&
+           create_folders(path);
+}
+
+/* Fails unless it is a plain file that only this user can change. */
+static int open_private(const char *path, int flags) {
+    int file = open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR);
     struct stat facts;
-    if (file >= 0 && fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) &&
-        facts.st_uid == geteuid() && !(facts.st_mode & (S_IWGRP | S_IWOTH)))
-        return (CacheFile){file};
-    cache_file_close((CacheFile){file});
-    return (CacheFile){-1};
+    if (file >= 0 && (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode) ||
+                      facts.st_uid != geteuid() || facts.st_mode & (S_IWGRP | S_IWOTH)))
+        descriptor_close(&file);
+    return file;
+}
+
+CacheFile cache_file_open(const char *folder, const char *name) {
+    char path[PATH_SIZE];
+    if (!find_place(folder, name, path))
+        return (CacheFile){-1};
+    int file = open_private(path, O_RDWR | O_CREAT);
+    if (file < 0)
+        file = open_private(path, O_RDONLY);
+    if (file < 0 && remove(path) == 0)
+        file = open_private(path, O_RDWR | O_CREAT);
+    return (CacheFile){file};
 }
 
 bool cache_file_try_lock(CacheFile file) {

@@ -8,7 +8,7 @@ typedef struct {
     int descriptor; /* negative if there is no file that only this user can change */
 } CacheFile;
 
-/* Creates warpmeter/FOLDER/NAME there if need be. */
+/* Creates warpmeter/FOLDER/NAME there if need be, or anew if it cannot be trusted. */
 CacheFile cache_file_open(const char *folder, const char *name);
 /* False while another process has it locked. Closing unlocks. */
 bool cache_file_try_lock(CacheFile file);
