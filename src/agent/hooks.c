@@ -1,13 +1,11 @@
-/* The agent's start and end, and the hooks on contexts. */
+/* The agent's start, and the hooks on contexts. */
 #include "agent/hooks.h"
 
 #include "agent/calls.h"
 #include "agent/clearance.h"
 #include "agent/contexts.h"
-#include "agent/event_timers.h"
+#include "agent/ending.h"
 #include "agent/gate.h"
-#include "agent/outboxes.h"
-#include "agent/ranges.h"
 #include "agent/runtimes.h"
 #include "agent/session.h"
 #include "os/background.h"
@@ -29,18 +27,6 @@ void hook_leave(Hook *hook) {
     errno = hook->saved_errno;
 }
 
-/* A preloaded library's destructor runs after the program's own, which may still launch. */
-__attribute__((destructor)) static void finish(void) {
-    if (!session_settings())
-        return;
-    ranges_finish();
-    outboxes_drain(NULL);
-    event_timers_drain(NULL);
-    outboxes_close(NULL);
-    event_timers_close(NULL);
-    session_end();
-}
-
 CUresult cuInit(unsigned flags) {
     HOOK(hook);
     uint64_t start_ns = background_now_ns();
@@ -50,6 +36,8 @@ CUresult cuInit(unsigned flags) {
         driver_keep();
     runtimes_note_init();
     session_start(result);
+    if (result == CUDA_SUCCESS)
+        ending_prepare();
     if (!inside)
         calls_record_late(start_ns, end_ns);
     return result;

@@ -48,6 +48,7 @@ static _Atomic uint64_t started_version = 1;
 static _Thread_local Thread *self;
 static _Thread_local uint64_t judged_version; /* 0 after a push or a pop */
 static _Thread_local bool judged_selected;
+static _Thread_local volatile bool locked_here;
 
 static void report(WireRange range, uint64_t moment, const char *domain, const char *text) {
     if (session_requested()->mode == MODE_TIME && gate_profiled_since(moment))
@@ -94,11 +95,17 @@ static void abandon_stacks(Thread *thread) {
 }
 
 static void take_lock(void) {
+    locked_here = true;
     pthread_mutex_lock(&lock);
 }
 
 static void unlock(void) {
     pthread_mutex_unlock(&lock);
+    locked_here = false;
+}
+
+bool ranges_are_locked_here(void) {
+    return locked_here;
 }
 
 static void end_thread(void *thread) {

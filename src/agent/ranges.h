@@ -19,5 +19,7 @@ bool ranges_are_selected(const Settings *settings);
 
 /* Reports those still open as unfinished. */
 void ranges_finish(void);
+/* Whether this thread is in the middle of one of these functions. */
+bool ranges_are_locked_here(void);
 
 #endif

@@ -1,10 +1,9 @@
 #include "agent/session.h"
 
 #include "cuda/driver.h"
-#include "os/background.h"
-#include "os/channel.h"
 #include "os/file.h"
 #include "os/objects.h"
+#include "os/shared_pipe.h"
 #include "wire/rank.h"
 
 #include <errno.h>
@@ -14,92 +13,87 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    FLUSH_BYTES = 256 << 10,
-    FLUSH_MICROSECONDS = 10000,
-    BACKLOG_BYTES = 4 << 20,
-};
+#define BACKLOG_BYTES (4 << 20)
+#define SOCKET_PATH_SIZE 128
 
-/* `sending` is taken first. Threads can queue events while another sends. */
-static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool requested, started, connected;
 static Settings settings;
-static char socket_path[PATH_SIZE];
-static Channel channel;
-static Buffer queue;
+static char folder[PATH_SIZE];
+static PipeWriter writer;
+static Channel channel;        /* stays open only for want of a pipe */
+static Buffer queue;           /* before the start, and for the channel */
 static uint64_t dropped_count; /* for want of room before the start */
 static uint32_t kernel_count;
 static _Atomic uint64_t launch_count;
 
-static void append(Buffer *frames, WireEvent event, Span payload, const char *text,
-                   const char *more_text) {
-    size_t size =
-        payload.size + (text ? strlen(text) + 1 : 0) + (more_text ? strlen(more_text) + 1 : 0);
-    BUFFER_PUSH(frames, WireFrame, event, (uint32_t)size);
-    buffer_append(frames, payload.data, payload.size);
-    if (text)
-        buffer_append_string(frames, text);
-    if (more_text)
-        buffer_append_string(frames, more_text);
-}
-
 /* If the command is gone, the program carries on unprofiled. */
-static void send_frames(Buffer *frames) {
-    if (connected &&
-        (frames->failed || (frames->size && !channel_send(&channel, buffer_span(frames)))))
+static void put_bytes(Span bytes) {
+    if (!writer.pages)
+        buffer_append(&queue, bytes.data, bytes.size);
+    else if (!pipe_write(&writer, bytes))
         connected = false;
-    frames->size = 0;
 }
 
-static void flush(bool is_last) {
-    static Buffer outgoing;
-    if (!connected)
+static void publish(void) {
+    if (writer.pages) {
+        pipe_publish(&writer);
+    } else if (connected) {
+        if (queue.failed || !channel_send(&channel, buffer_span(&queue)))
+            connected = false;
+        queue.size = 0;
+    }
+}
+
+static Span terminated(const char *text) {
+    return (Span){(const uint8_t *)text, text ? strlen(text) + 1 : 0};
+}
+
+static void put(WireEvent event, Span payload, const char *text, const char *more_text) {
+    if (!connected && (started || queue.size >= BACKLOG_BYTES)) {
+        dropped_count++;
         return;
-    pthread_mutex_lock(&sending);
-    pthread_mutex_lock(&lock);
-    Buffer full = queue;
-    queue = outgoing;
-    outgoing = full;
-    pthread_mutex_unlock(&lock);
-    if (is_last)
-        append(&outgoing, WIRE_GOODBYE, (Span){0}, NULL, NULL);
-    send_frames(&outgoing);
-    if (is_last)
-        connected = false;
-    pthread_mutex_unlock(&sending);
+    }
+    Span first = terminated(text), second = terminated(more_text);
+    WireFrame frame = {event, (uint32_t)(payload.size + first.size + second.size)};
+    put_bytes(SESSION_SPAN(frame));
+    put_bytes(payload);
+    put_bytes(first);
+    put_bytes(second);
+    publish();
 }
 
 static void put_and_unlock(WireEvent event, Span payload, const char *text, const char *more_text) {
-    if (connected || (!started && queue.size < BACKLOG_BYTES))
-        append(&queue, event, payload, text, more_text);
-    else
-        dropped_count++;
-    buffer_prefetch_room(&queue);
-    bool is_full = queue.size >= FLUSH_BYTES;
+    put(event, payload, text, more_text);
     pthread_mutex_unlock(&lock);
-    if (is_full)
-        flush(false);
 }
 
 /* CUDA cannot be used across a fork, and the child must not hold the parent's link open. A child
  * forked before the start may have a session of its own, without the parent's events. */
 static void leave_in_child(void) {
-    if (atomic_exchange(&connected, false))
+    if (atomic_exchange(&connected, false) && !writer.pages)
         channel_close(&channel);
+    pipe_close_writer(&writer);
     pthread_mutex_init(&lock, NULL);
     queue = (Buffer){0};
     dropped_count = 0;
 }
 
+/* Early, since a program may clear its environment before it turns to CUDA. */
+__attribute__((constructor)) static void note_folder(void) {
+    const char *named = getenv(WIRE_SESSION_VARIABLE);
+    if (!*folder && named && strlen(named) < sizeof folder)
+        memcpy(folder, named, strlen(named));
+}
+
 static void read_settings(void) {
     int saved_errno = errno;
-    const char *folder = getenv(WIRE_SESSION_VARIABLE);
+    note_folder(); /* another library's constructor may come before ours */
     char path[PATH_SIZE];
     Span encoded; /* stays mapped: the settings borrow from it */
     Status status;
-    requested = folder && path_format(path, "%s/%s", folder, WIRE_SETTINGS_FILE) &&
+    requested = *folder && path_format(path, "%s/%s", folder, WIRE_SETTINGS_FILE) &&
                 file_map(path, &encoded, &status) && settings_decode(encoded, &settings, &status) &&
-                path_format(socket_path, "%s/%s", folder, WIRE_SOCKET_FILE) &&
                 pthread_atfork(NULL, NULL, leave_in_child) == 0;
     errno = saved_errno;
 }
@@ -111,31 +105,33 @@ const Settings *session_requested(void) {
     return requested ? &settings : NULL;
 }
 
-/* Keeps sending off the program's threads, and bounds what is lost if the program is killed. */
-static void *keep_flushing(void *unused) {
-    while (connected) {
-        background_sleep(FLUSH_MICROSECONDS);
-        flush(false);
-    }
-    return unused;
+bool session_open_channel(Channel *opened, const char *name) {
+    char path[SOCKET_PATH_SIZE];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path &&
+           channel_open(opened, path);
 }
 
 static void greet(WireHello hello) {
-    Buffer frames = {0};
-    append(&frames, WIRE_HELLO, SESSION_SPAN(hello), object_program_path(), NULL);
+    Buffer backlog = queue;
+    queue = (Buffer){0};
+    put(WIRE_HELLO, SESSION_SPAN(hello), object_program_path(), NULL);
     WireRank rank;
     const char *launcher = rank_find(&rank);
     if (launcher)
-        append(&frames, WIRE_RANK, SESSION_SPAN(rank), launcher, NULL);
+        put(WIRE_RANK, SESSION_SPAN(rank), launcher, NULL);
     if (dropped_count) {
         char notice[128];
         snprintf(notice, sizeof notice,
                  "%llu NVTX ranges and marks from before CUDA was initialised are missing.",
                  (unsigned long long)dropped_count);
-        append(&frames, WIRE_NOTICE, (Span){0}, notice, NULL);
+        put(WIRE_NOTICE, (Span){0}, notice, NULL);
     }
-    send_frames(&frames);
-    buffer_clear(&frames);
+    if (backlog.failed)
+        connected = false;
+    else
+        put_bytes(buffer_span(&backlog));
+    publish();
+    buffer_clear(&backlog);
 }
 
 void session_start(int init_result) {
@@ -144,18 +140,25 @@ void session_start(int init_result) {
     WireHello hello = {WIRE_VERSION, (uint32_t)getpid(), 0, init_result};
     driver.cuDriverGetVersion(&hello.driver_version);
     pthread_mutex_lock(&lock);
-    if (!started && channel_open(&channel, socket_path)) {
+    if (!started && session_open_channel(&channel, WIRE_SOCKET_FILE)) {
+        if (pipe_offer(&writer, &channel))
+            channel_close(&channel);
         connected = true;
         greet(hello);
-        if (settings.mode == MODE_TIME)
-            background_start(keep_flushing, "warpmeter-send");
     }
     started = true;
     pthread_mutex_unlock(&lock);
 }
 
 void session_end(void) {
-    flush(true);
+    pthread_mutex_lock(&lock);
+    put(WIRE_GOODBYE, (Span){0}, NULL, NULL);
+    connected = false;
+    pthread_mutex_unlock(&lock);
+}
+
+void session_abandon(void) {
+    connected = false;
 }
 
 const Settings *session_settings(void) {
@@ -198,5 +201,4 @@ uint64_t session_launch_count(void) {
 }
 
 void session_flush(void) {
-    flush(false);
 }

@@ -2,6 +2,7 @@
 #ifndef WARPMETER_AGENT_SESSION_H
 #define WARPMETER_AGENT_SESSION_H
 
+#include "os/channel.h"
 #include "wire/events.h"
 #include "wire/settings.h"
 
@@ -10,6 +11,11 @@ void session_start(int init_result);
 
 /* Says goodbye; later events are dropped. */
 void session_end(void);
+/* Ends it with no goodbye, and takes no lock. */
+void session_abandon(void);
+
+/* To the socket of that name in the command's folder. */
+bool session_open_channel(Channel *opened, const char *name);
 
 /* NULL unless connected: outside warpmeter, after the end, and in the child of a fork. */
 const Settings *session_settings(void);
@@ -22,7 +28,7 @@ bool session_measures_residence(void);
 const Settings *session_requested(void);
 
 /* Before the start, a few megabytes of events are kept for it.
- * Queues an event: `payload`, then `text` with its terminator unless that is NULL. */
+ * Sends an event: `payload`, then `text` with its terminator unless that is NULL. */
 void session_send(WireEvent event, Span payload, const char *text);
 void session_send_texts(WireEvent event, Span payload, const char *text, const char *more_text);
 #define SESSION_SPAN(value) ((Span){(const uint8_t *)&(value), sizeof(value)})

@@ -31,19 +31,27 @@ typedef struct {
 } Thunk;
 _Static_assert(sizeof(Thunk) == THUNK_BYTES, "the pool's stubs index it");
 
+static _Thread_local volatile unsigned running;
+
 /* A stub jumps here with its Thunk's address in the last register for floats. */
 CUresult thunk_run(WORDS(WORD_PARAMETER), FLOATS(FLOAT_PARAMETER), double thunk_bits) {
     union {
         double bits;
         Thunk *thunk;
     } own = {thunk_bits};
+    running++;
     bool outermost = calls_begin(&own.thunk->callee, __builtin_return_address(0));
     /* Volatile, since a tail call could write to stack words that the caller never passed. */
     volatile CUresult result =
         ((Target)own.thunk->target)(WORDS(WORD_ARGUMENT), FLOATS(FLOAT_ARGUMENT));
     if (outermost)
         calls_end(result);
+    running--;
     return result;
+}
+
+bool thunk_is_running(void) {
+    return running != 0;
 }
 
 /* clang-format off */

@@ -14,4 +14,7 @@ DRIVER_HOOKS(X)
  * give the same one. NULL if the pool is used up. */
 void *thunk_for(void *target, const char *name, bool by_runtime);
 
+/* On this thread. */
+bool thunk_is_running(void);
+
 #endif

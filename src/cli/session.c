@@ -119,12 +119,12 @@ bool session_open(Session *session, const Settings *settings, Status *status) {
                          (ListenerCalls){session, on_opened, on_received, on_closed}, status);
 }
 
+static bool has_finished(const void *stream) {
+    return event_stream_finished(stream);
+}
+
 static bool all_finished(const Session *session) {
-    const Buffer *connections = &session->listener.connections;
-    for (size_t i = 0; i < BUFFER_COUNT(connections, void *); i++)
-        if (!event_stream_finished(BUFFER_ITEMS(connections, void *)[i]))
-            return false;
-    return true;
+    return listener_all(&session->listener, has_finished);
 }
 
 /* After a failure nobody is left blocked on a socket: they are all closed. */

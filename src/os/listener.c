@@ -7,18 +7,41 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "os/file.h"
+#include "os/shared_pipe.h"
+
 enum {
     WAKE,
     SOCKET,
     FIRST_CONNECTION,
 };
 
+/* Pipes are polled, the more rarely the longer they have been quiet. */
+#define MAX_PIPE_WAIT_MS 10
+
+typedef struct {
+    void *state;
+    bool has_spoken;
+    PipeReader pipe; /* once it is open, the socket is closed */
+} Connection;
+
 static struct pollfd *watched(Listener *listener) {
     return BUFFER_ITEMS(&listener->watched, struct pollfd);
 }
 
 static size_t connection_count(const Listener *listener) {
-    return BUFFER_COUNT(&listener->connections, void *);
+    return BUFFER_COUNT(&listener->connections, Connection);
+}
+
+static Connection *connection_at(const Listener *listener, size_t index) {
+    return &BUFFER_ITEMS(&listener->connections, Connection)[index];
+}
+
+bool listener_all(const Listener *listener, bool (*holds)(const void *connection)) {
+    for (size_t i = 0; i < connection_count(listener); i++)
+        if (!holds(connection_at(listener, i)->state))
+            return false;
+    return true;
 }
 
 bool listener_open(Listener *listener, const char *path, ListenerCalls calls, Status *status) {
@@ -45,12 +68,12 @@ static bool accept_connection(Listener *listener, Status *status) {
         return errno == EAGAIN || errno == ECONNABORTED || errno == EINTR ||
                status_fail(status, "cannot accept a connection: %s", strerror(errno));
     BUFFER_PUSH(&listener->watched, struct pollfd, .fd = descriptor, .events = POLLIN);
-    void **state =
-        listener->watched.failed ? NULL : buffer_extend(&listener->connections, sizeof *state);
-    if (state && (*state = listener->calls.opened(listener->calls.context)))
+    Connection *added =
+        listener->watched.failed ? NULL : buffer_extend(&listener->connections, sizeof *added);
+    if (added && (added->state = listener->calls.opened(listener->calls.context)))
         return true;
-    if (state)
-        listener->connections.size -= sizeof *state;
+    if (added)
+        listener->connections.size -= sizeof *added;
     listener->watched.size =
         (FIRST_CONNECTION + connection_count(listener)) * sizeof(struct pollfd);
     close(descriptor);
@@ -59,35 +82,67 @@ static bool accept_connection(Listener *listener, Status *status) {
 
 /* The last connection takes its place. */
 static void drop_connection(Listener *listener, size_t index, bool by_peer) {
-    void **states = BUFFER_ITEMS(&listener->connections, void *);
+    Connection *connection = connection_at(listener, index);
     size_t last = connection_count(listener) - 1;
-    listener->calls.closed(listener->calls.context, states[index], by_peer);
-    close(watched(listener)[FIRST_CONNECTION + index].fd);
-    states[index] = states[last];
+    listener->calls.closed(listener->calls.context, connection->state, by_peer);
+    descriptor_close(&watched(listener)[FIRST_CONNECTION + index].fd);
+    pipe_close_reader(&connection->pipe);
+    *connection = *connection_at(listener, last);
     watched(listener)[FIRST_CONNECTION + index] = watched(listener)[FIRST_CONNECTION + last];
-    listener->connections.size -= sizeof *states;
+    listener->connections.size -= sizeof *connection;
     listener->watched.size -= sizeof(struct pollfd);
+}
+
+/* These two return whether anything happened. */
+static bool read_socket(Listener *listener, size_t index) {
+    Connection *connection = connection_at(listener, index);
+    struct pollfd *socket = &watched(listener)[FIRST_CONNECTION + index];
+    if (!socket->revents)
+        return false;
+    uint8_t bytes[1 << 17];
+    ssize_t size = read(socket->fd, bytes, sizeof bytes);
+    if (size <= 0) {
+        if (size == 0 || (errno != EAGAIN && errno != EINTR))
+            drop_connection(listener, index, true);
+        return true;
+    }
+    Span received = {bytes, (size_t)size};
+    if (connection->has_spoken || !pipe_answer_offer(&connection->pipe, socket->fd, received))
+        listener->calls.received(listener->calls.context, connection->state, received);
+    connection->has_spoken = true;
+    if (connection->pipe.pages)
+        descriptor_close(&socket->fd);
+    return true;
+}
+
+static bool read_pipe(Listener *listener, size_t index) {
+    Connection *connection = connection_at(listener, index);
+    Span bytes;
+    if (!pipe_peek(&connection->pipe, &bytes)) {
+        drop_connection(listener, index, true);
+        return true;
+    }
+    if (!bytes.size)
+        return false;
+    listener->calls.received(listener->calls.context, connection->state, bytes);
+    if (pipe_consume(&connection->pipe, bytes.size))
+        listener->pipe_wait_ms = 0;
+    else if (listener->pipe_wait_ms)
+        listener->pipe_wait_ms = 1;
+    return true;
 }
 
 bool listener_serve(Listener *listener, int wake, int timeout_ms, bool *active, Status *status) {
     *active = false;
+    for (size_t i = 0; i < connection_count(listener); i++)
+        if (connection_at(listener, i)->pipe.pages && timeout_ms > listener->pipe_wait_ms)
+            timeout_ms = listener->pipe_wait_ms;
+    listener->pipe_wait_ms += listener->pipe_wait_ms < MAX_PIPE_WAIT_MS;
     watched(listener)[WAKE] = (struct pollfd){.fd = wake, .events = POLLIN};
     if (poll(watched(listener), FIRST_CONNECTION + connection_count(listener), timeout_ms) < 0)
         return errno == EINTR || status_fail(status, "cannot wait for events: %s", strerror(errno));
-    for (size_t i = connection_count(listener); i--;) {
-        struct pollfd connection = watched(listener)[FIRST_CONNECTION + i];
-        if (!connection.revents)
-            continue;
-        *active = true;
-        uint8_t bytes[1 << 17];
-        ssize_t size = read(connection.fd, bytes, sizeof bytes);
-        if (size > 0)
-            listener->calls.received(listener->calls.context,
-                                     BUFFER_ITEMS(&listener->connections, void *)[i],
-                                     (Span){bytes, (size_t)size});
-        else if (size == 0 || (errno != EAGAIN && errno != EINTR))
-            drop_connection(listener, i, true);
-    }
+    for (size_t i = connection_count(listener); i--;)
+        *active |= (connection_at(listener, i)->pipe.pages ? read_pipe : read_socket)(listener, i);
     if (!watched(listener)[SOCKET].revents)
         return true;
     *active = true;

@@ -108,8 +108,3 @@ def test_a_kernel_that_faults_has_no_counts(machine):
     run = machine.profile(*steps, env={"FAKE_CUDA_FAIL": "kernel"}, code=3)
     assert run.stdout == "cuMemcpyDtoH_v2 failed with 700\n"
     assert ["FAKE_ERROR_700" in launch["skipped"] for launch in run.launches] == [True, True]
-
-
-def test_an_exit_without_handlers_is_called_partial(machine):
-    run = machine.profile(machine.load(), "function=fill", "launch", "show", "exit=abrupt")
-    assert "ended abruptly" in run.stderr

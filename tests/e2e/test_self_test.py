@@ -117,7 +117,7 @@ def test_only_the_gpu_that_needs_it_is_tested(machine):
 
 
 @pytest.mark.parametrize("flaw", ["cut short", "open to others", "a link"])
-def test_a_doubtful_pass_counts_for_nothing(machine, tmp_path, flaw):
+def test_a_doubtful_pass_counts_for_nothing_and_is_replaced(machine, tmp_path, flaw):
     run_fill(machine)
     verdict = plant_pass(machine)
     if flaw == "cut short":
@@ -129,6 +129,8 @@ def test_a_doubtful_pass_counts_for_nothing(machine, tmp_path, flaw):
     run = run_fill(machine)
     assert ANNOUNCEMENT in run.stderr
     assert run.twins == [False, False]
+    assert verdict.lstat().st_mode == stat.S_IFREG | 0o600
+    assert verdict.read_text().splitlines()[-1].startswith("failed: ")
 
 
 def test_no_cache_is_no_error(machine):

@@ -101,7 +101,7 @@ def test_dlsym_answers_as_it_would_have(machine):
 
 
 def test_the_agent_exports_only_its_hooks():
-    others = {"dlsym", "InitializeInjectionNvtx2"}
+    others = {"dlsym", "_exit", "_Exit", "InitializeInjectionNvtx2"}
     listing = output_of("nm", "--dynamic", "--defined-only", AGENT)
     assert {line.split()[-1] for line in listing.splitlines()} == hooked_symbols() | others
 
