@@ -6,7 +6,10 @@
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
 
-#define ROWS_PER_THREAD 4
+enum {
+    COUNTERS_PER_BLOCK = 16,
+    LANES_PER_COUNTER = 8
+};
 
 /* clang-format off */
 #define TAKE_ROW(n)                                                                                \
@@ -14,44 +17,53 @@
     "  setp.lt.u32 %p, %row, %rows;\n"                                                             \
     "  mad.wide.u32 %address, %row, %row_bytes, %column;\n"                                        \
     "  @%p atom.global.exch.b64 %part" #n ", [%address], 0;\n"                                     \
-    "  add.u32 %row, %row, %threads;\n"
+    "  add.u32 %row, %row, 8;\n"
+
+#define ADD_PART(n) "  add.u64 %sum, %sum, %part" #n ";\n"
+#define SIXTEEN(X)                                                                                 \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
 
 #define ADD_LANE(distance)                                                                         \
     "  mov.b64 {%low, %high}, %sum;\n"                                                             \
     "  shfl.sync.bfly.b32 %low, %low, " #distance ", 31, -1;\n"                                    \
     "  shfl.sync.bfly.b32 %high, %high, " #distance ", 31, -1;\n"                                  \
     "  mov.b64 %part0, {%low, %high};\n"                                                           \
-    "  add.u64 %sum, %sum, %part0;\n"
+    ADD_PART(0)
 
-/* A block for each counter. A sum can only appear after its rows are cleared, since it is made of
- * what the clearing returned. */
+/* Blocks go along a table's counters in x, and over the tables in y. A warp takes four counters,
+ * which fill a sector, with eight lanes for each. A sum can only appear after its rows are cleared,
+ * since it is made of what the clearing returned. */
 static const char count_source[] =
-    ".visible .entry warpmeter_collect(.param .u64 counters, .param .u64 sums, .param .u32 count,\n"
-    "                                  .param .u32 rows, .param .u32 row_bytes) {\n"
-    "  .shared .align 8 .u64 total;\n"
+    ".visible .entry warpmeter_collect(.param .u64 sums, .param .align 8 .b8 tables[768]) {\n"
     "  .reg .pred %p, %first;\n"
-    "  .reg .b32 %counter, %threads, %row, %rows, %row_bytes, %low, %high;\n"
-    "  .reg .b64 %column, %address, %sum, %part<4>;\n"
+    "  .reg .b32 %counter, %count, %row, %rows, %row_bytes, %low, %high;\n"
+    "  .reg .b64 %table, %column, %address, %sum, %part<16>;\n"
+    "  mov.u64 %table, tables;\n"
+    "  mov.u32 %low, %ctaid.y;\n"
+    "  mad.wide.u32 %table, %low, 24, %table;\n"
+    "  ld.param.u32 %count, [%table + 12];\n"
+    "  mov.u32 %low, %tid.x;\n"
     "  mov.u32 %counter, %ctaid.x;\n"
-    "  mov.u32 %threads, %ntid.x;\n"
-    "  mov.u32 %row, %tid.x;\n"
+    "  shr.u32 %high, %low, 5;\n"
+    "  mad.lo.u32 %counter, %counter, 4, %high;\n"
+    "  shl.b32 %counter, %counter, 2;\n"
+    "  setp.ge.u32 %p, %counter, %count;\n"
+    "  @%p ret;\n"
+    "  and.b32 %high, %low, 3;\n"
+    "  add.u32 %counter, %counter, %high;\n"
+    "  bfe.u32 %row, %low, 2, 3;\n"
     "  setp.eq.u32 %first, %row, 0;\n"
-    "  @%first st.shared.u64 [total], 0;\n"
-    "  bar.sync 0;\n"
-    "  ld.param.u64 %column, [counters];\n"
-    "  ld.param.u32 %rows, [rows];\n"
-    "  ld.param.u32 %row_bytes, [row_bytes];\n"
+    "  setp.lt.and.u32 %first, %counter, %count, %first;\n"
+    "  ld.param.u64 %column, [%table];\n"
+    "  ld.param.u32 %rows, [%table + 16];\n"
+    "  ld.param.u32 %row_bytes, [%table + 20];\n"
     "  mad.wide.u32 %column, %counter, 8, %column;\n"
-    TAKE_ROW(0) TAKE_ROW(1) TAKE_ROW(2) TAKE_ROW(3)
-    "  add.u64 %sum, %part0, %part1;\n"
-    "  add.u64 %sum, %sum, %part2;\n"
-    "  add.u64 %sum, %sum, %part3;\n"
-    ADD_LANE(16) ADD_LANE(8) ADD_LANE(4) ADD_LANE(2) ADD_LANE(1)
-    "  mov.u32 %low, %laneid;\n"
-    "  setp.eq.u32 %p, %low, 0;\n"
-    "  @%p red.shared.add.u64 [total], %sum;\n"
-    "  bar.sync 0;\n"
-    "  ld.shared.u64 %sum, [total];\n"
+    SIXTEEN(TAKE_ROW)
+    "  mov.u64 %sum, 0;\n"
+    SIXTEEN(ADD_PART)
+    ADD_LANE(16) ADD_LANE(8) ADD_LANE(4)
+    "  ld.param.u32 %low, [%table + 8];\n"
+    "  add.u32 %counter, %counter, %low;\n"
     "  ld.param.u64 %address, [sums];\n"
     "  mad.wide.u32 %address, %counter, 8, %address;\n"
     "  @%first st.volatile.global.u64 [%address], %sum;\n"
@@ -160,7 +172,8 @@ static const char clock_source[] =
 
 _Static_assert(STAMP_COLUMNS == 16 && STAMP_ROW_BYTES == 128 &&
                    STAMP_ROWS * STAMP_ROW_BYTES == 16384 && STAMP_BLOCK_BYTES == 16512 &&
-                   RESIDENCE_COLUMNS == 4,
+                   RESIDENCE_COLUMNS == 4 && MAX_COUNTER_ROWS == 16 * LANES_PER_COUNTER &&
+                   sizeof(CountedTable) == 24 && sizeof(CountedBatch) == 768,
                "the layout that the sources spell out");
 
 bool collector_load(Context *context, Mode mode, Status *status) {
@@ -205,11 +218,14 @@ CUresult collector_fetch_stamps(const Context *context, CUstream stream, CUdevic
                                  arguments, NULL);
 }
 
-CUresult collector_fetch_counts(const Context *context, CUstream stream, CUdeviceptr counters,
-                                CUdeviceptr sums, uint32_t counter_count, CounterTable table) {
-    void *arguments[] = {&counters, &sums, &counter_count, &table.row_count, &table.row_bytes};
-    unsigned threads = (unsigned)round_up(table.row_count, (uint64_t)ROWS_PER_THREAD * WARP_SIZE) /
-                       ROWS_PER_THREAD;
-    return driver.cuLaunchKernel(context->collector, counter_count, 1, 1, threads, 1, 1, 0, stream,
-                                 arguments, NULL);
+CUresult collector_fetch_counts(const Context *context, CUstream stream, CountedBatch *batch,
+                                uint32_t count, CUdeviceptr sums) {
+    uint32_t most = 1;
+    for (uint32_t i = 0; i < count; i++)
+        if (batch->tables[i].counter_count > most)
+            most = batch->tables[i].counter_count;
+    void *arguments[] = {&sums, batch};
+    return driver.cuLaunchKernel(context->collector, (most - 1) / COUNTERS_PER_BLOCK + 1, count, 1,
+                                 COUNTERS_PER_BLOCK * LANES_PER_COUNTER, 1, 1, 0, stream, arguments,
+                                 NULL);
 }

@@ -10,8 +10,20 @@
 /* Once for each context, which must be current. Calls must not overlap. */
 bool collector_load(Context *context, Mode mode, Status *status);
 
-CUresult collector_fetch_counts(const Context *context, CUstream stream, CUdeviceptr counters,
-                                CUdeviceptr sums, uint32_t counter_count, CounterTable table);
+#define MAX_COUNTED_BATCH 32
+
+typedef struct {
+    CUdeviceptr address;
+    uint32_t first_sum, counter_count, row_count, row_bytes;
+} CountedTable;
+
+typedef struct {
+    CountedTable tables[MAX_COUNTED_BATCH];
+} CountedBatch;
+
+/* Writes the sum of each counter of the first `count` tables. */
+CUresult collector_fetch_counts(const Context *context, CUstream stream, CountedBatch *batch,
+                                uint32_t count, CUdeviceptr sums);
 
 /* Writes the start and the end of each of the first `count` columns. */
 CUresult collector_fetch_stamps(const Context *context, CUstream stream, CUdeviceptr stamps,

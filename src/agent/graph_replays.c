@@ -1,4 +1,5 @@
 /* Reporting each kernel of a graph at each replay. */
+#include "agent/batches.h"
 #include "agent/calls.h"
 #include "agent/graph_execs.h"
 #include "agent/graphs.h"
@@ -111,22 +112,33 @@ static bool announce(const Replay *replay, const GraphNode *node, const char *no
     return false;
 }
 
+static size_t counter_count(const GraphNode *node) {
+    return node->is_twin && !node->disabled ? formula_counter_count(&node->kernel->formula) : 0;
+}
+
+/* The next replay uses the same tables, so none is left unfetched. */
 static void collect_counts(const Replay *replay) {
-    for (size_t i = 0; i < BUFFER_COUNT(&replay->exec->nodes, GraphNode); i++) {
-        const GraphNode *node = &BUFFER_ITEMS(&replay->exec->nodes, GraphNode)[i];
+    const GraphNode *nodes = BUFFER_ITEMS(&replay->exec->nodes, GraphNode);
+    size_t count = BUFFER_COUNT(&replay->exec->nodes, GraphNode);
+    for (size_t i = 0; i < count;) {
+        size_t end = i, words = 0;
+        for (; end < count && words + counter_count(&nodes[end]) <= OUTBOX_WORDS; end++)
+            words += counter_count(&nodes[end]);
         Status status = {""};
-        Outbox *outbox =
-            node->is_twin && !node->disabled
-                ? outbox_acquire(replay->context, replay->stream, replay->event.stream,
-                                 formula_counter_count(&node->kernel->formula), &status)
-                : NULL;
-        Parcel parcel;
-        bool wanted = announce(replay, node, outbox ? NULL : status.message, &parcel);
-        if (!outbox)
-            continue;
-        outbox_expect(outbox, wanted ? parcel : parcel_unwanted(node->kernel));
-        outbox_fetch(outbox, node->table);
-        outbox_release(outbox);
+        Outbox *outbox = words ? outbox_acquire(replay->context, replay->stream,
+                                                replay->event.stream, words, &status)
+                               : NULL;
+        for (; i < end; i++) {
+            Parcel parcel;
+            bool wanted = announce(replay, &nodes[i], outbox ? NULL : status.message, &parcel);
+            if (outbox && counter_count(&nodes[i]))
+                outbox_expect(outbox, wanted ? parcel : parcel_unwanted(nodes[i].kernel),
+                              nodes[i].table);
+        }
+        if (outbox) {
+            outbox_fetch(outbox);
+            outbox_release(outbox);
+        }
     }
 }
 
@@ -139,16 +151,16 @@ static void collect_stamps(const Replay *replay) {
                                           count * stamp_words(), &status)
                          : NULL;
     if (outbox)
-        outbox_fetch(outbox, outbox_table(outbox));
+        outbox_fetch(outbox);
     for (size_t i = 0; i < count; i++) {
         Parcel parcel;
         choose(replay, &nodes[i]);
         bool wanted = announce(replay, &nodes[i], outbox ? NULL : status.message, &parcel);
         if (outbox)
-            outbox_expect(outbox, wanted ? parcel : parcel_unwanted(NULL));
+            outbox_expect(outbox, wanted ? parcel : parcel_unwanted(NULL), nodes[i].table);
     }
     if (outbox) {
-        outbox_fetch(outbox, nodes[0].table);
+        outbox_fetch(outbox);
         outbox_release(outbox);
     }
 }
@@ -184,6 +196,7 @@ CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec han
                                 .stream = stream_id(replay.stream),
                                 .call = calls_current(),
                                 .graph_launch = ++replays};
+    batches_before_launch(replay.event.stream);
     replay.exec = graph_exec_find(handle);
     replay.context = context_get(scope.context);
     /* Twins cannot run without their constants, so a failure here is the launch's. */

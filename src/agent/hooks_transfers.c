@@ -1,7 +1,7 @@
 /* The hooks on every form of copy and memset. */
+#include "agent/batches.h"
 #include "agent/calls.h"
 #include "agent/hooks.h"
-#include "agent/stamps.h"
 #include "agent/streams.h"
 #include "agent/transfers.h"
 
@@ -12,7 +12,7 @@ static bool is_wanted(const Hook *hook, CUstream stream) {
 
 static CUresult returned(const Hook *hook, CUresult result, bool has_waited) {
     if (hook->timing && has_waited && result == CUDA_SUCCESS)
-        stamps_after_wait();
+        batches_after_wait();
     return result;
 }
 
@@ -20,6 +20,8 @@ static CUresult returned(const Hook *hook, CUresult result, bool has_waited) {
 #define DEFINE(symbol, parameters, arguments, description, on_stream, waits)                       \
     CUresult symbol parameters {                                                                   \
         HOOK(hook);                                                                                \
+        if (waits)                                                                                 \
+            batches_before_wait(&hook);                                                            \
         if (!is_wanted(&hook, on_stream))                                                          \
             return returned(&hook, driver.symbol arguments, waits);                                \
         Transfer transfer;                                                                         \

@@ -87,9 +87,9 @@ static inline uint64_t volume(const uint32_t sizes[3]) {
 
 /* Sets the event's kernel and carve-out. A NULL kernel is a placeholder: for a graph if the outcome
  * is WIRE_GRAPH. Both of these tell the command only when first called, since a twin may be made
- * for a kernel that never runs. */
+ * for a kernel that never runs. The second returns whether it sent the code to count or trace. */
 void kernel_describe_launch(Kernel *kernel, WireLaunch *event);
-void kernel_announce_twin(Kernel *kernel);
+bool kernel_announce_twin(Kernel *kernel);
 
 /* Gives the twin the attributes that the original has now: if the program was seen to change any,
  * or with `anyway`. */

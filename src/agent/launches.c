@@ -1,6 +1,7 @@
 #include "agent/launches.h"
 
 #include "agent/arguments.h"
+#include "agent/batches.h"
 #include "agent/calls.h"
 #include "agent/event_timers.h"
 #include "agent/outboxes.h"
@@ -12,15 +13,6 @@
 #include "agent/turns.h"
 #include "cuda/driver.h"
 #include "os/background.h"
-#include "rewrite/stamps.h"
-
-/* Stamps are fetched together; a program that dies loses no more than this many, or this long. */
-enum {
-    STAMP_BATCH = 256,
-    STAMP_BATCH_NS = 20000000
-};
-_Static_assert(STAMP_BATCH / STAMP_COLUMNS * STAMP_BLOCK_BYTES <= TWIN_COUNTER_BYTES,
-               "they fit an outbox");
 
 /* One launch on its way through the agent. */
 typedef struct {
@@ -104,17 +96,16 @@ static bool run_twin(Attempt *attempt, Status *status) {
     Kernel *kernel = attempt->kernel;
     if (!kernel_prepare_twin(kernel, attempt->context, attempt->event.stream, status))
         return false;
-    kernel_announce_twin(kernel);
+    bool is_first = kernel_announce_twin(kernel);
     Outbox *outbox = outbox_acquire(
         attempt->context, attempt->stream, attempt->event.stream,
         kernel->stamps ? stamp_words() : formula_counter_count(&kernel->formula), status);
     if (!outbox)
         return false;
-    if (kernel->is_counting_self) /* the table may hold stamps */
-        outbox_fetch(outbox, outbox_table(outbox));
-    unsigned columns = stamp_columns(session_measures_residence());
-    CUdeviceptr table =
-        outbox_table(outbox) + stamp_column_offset(outbox_unfetched(outbox) * columns);
+    bool alone = batches_leave_out(kernel, attempt->stream, is_first);
+    if (alone)
+        outbox_fetch(outbox);
+    CUdeviceptr table = outbox_table(outbox, kernel);
     Ticket *ticket;
     const char *refusal = ticketing_begin(kernel, &attempt->event, table, attempt->stream, &ticket);
     bool launched =
@@ -122,11 +113,9 @@ static bool run_twin(Attempt *attempt, Status *status) {
     if (!launched) {
         ticketing_cancel(ticket, table, attempt->stream);
     } else {
-        outbox_expect(outbox, parcel_announce(kernel, attempt->event, ticket));
-        if (!kernel->stamps || outbox_unfetched(outbox) * columns == STAMP_BATCH ||
-            outbox_is_full(outbox) ||
-            attempt->event.host_time_ns > outbox_fetched_at_ns(outbox) + STAMP_BATCH_NS)
-            outbox_fetch(outbox, outbox_table(outbox));
+        outbox_expect(outbox, parcel_announce(kernel, attempt->event, ticket), table);
+        if (alone || batches_is_due(outbox, kernel, attempt->event.host_time_ns))
+            outbox_fetch(outbox);
     }
     outbox_release(outbox);
     return launched;
@@ -141,6 +130,7 @@ static bool run_counted_in_turn(const Attempt *attempt) {
 
 static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
                                const Settings *settings) {
+    batches_before_launch(id);
     Attempt attempt = {.launch = launch, .stream = stream, .context = context};
     attempt.kernel = attempt.context ? kernel_find(launch->function, attempt.context) : NULL;
     attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),

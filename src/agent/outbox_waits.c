@@ -36,7 +36,7 @@ static void give_up_if_failed(CUcontext context) {
 static bool await(const OutboxFilter *filter, unsigned patience_seconds,
                   _Atomic uint64_t *stuck_at) {
     uint64_t launch, seen = UINT64_MAX, deadline = 0, end = session_launch_count();
-    outboxes_fetch_stamps(filter);
+    outboxes_fetch(filter);
     for (CUcontext context;
          (context = outboxes_oldest_outstanding(filter, &launch)) && launch < end;) {
         if (launch == *stuck_at)

@@ -8,14 +8,20 @@
 #include "agent/streams.h"
 #include "cuda/driver.h"
 #include "os/background.h"
+#include "rewrite/stamps.h"
 
 #include <stdlib.h>
 
 enum {
-    WORD_CAPACITY = TWIN_COUNTER_BYTES / sizeof(uint64_t),
     MAX_OUTBOXES = 256,
+    /* The first few outboxes have room for the counters of many launches. */
+    LARGE_OUTBOXES = 8,
+    LARGE_TABLE_BYTES = 4 * TWIN_COUNTER_BYTES,
+    MAX_STAMP_COLUMNS = 256,
     POLL_MICROSECONDS = 1000,
 };
+_Static_assert(MAX_STAMP_COLUMNS / STAMP_COLUMNS * STAMP_BLOCK_BYTES <= TWIN_COUNTER_BYTES,
+               "they fit a table");
 /* Far from every count, stamp and small negative sum. */
 #define NOT_ARRIVED (UINT64_C(1) << 63)
 
@@ -23,6 +29,7 @@ struct Outbox {
     const Context *context;
     CUcontext handle; /* outlives the record above */
     CUdeviceptr table, words_on_device;
+    size_t table_bytes;
     volatile uint64_t *words; /* our own pages, so that they outlive the context */
     CUstream stream;          /* under `launching` */
     uint64_t stream_id;
@@ -35,6 +42,11 @@ struct Outbox {
     size_t fetched, delivered;
     size_t words_promised, words_expected, words_fetched, words_delivered;
     uint64_t fetched_at_ns;
+    /* Where the unfetched parcels are; under `launching`. */
+    bool holds_counts;
+    CUdeviceptr first_column;
+    size_t table_bytes_used;
+    CountedBatch batch;
     pthread_mutex_t launching;
     Outbox *next;
 };
@@ -53,9 +65,8 @@ static size_t expected(const Outbox *outbox) {
 
 static bool has_arrived(const Outbox *outbox, const Parcel *parcel, size_t first_word) {
     for (size_t i = parcel_words(parcel); i-- > 0;)
-        if (outbox->words[first_word + i] == NOT_ARRIVED)
+        if (__atomic_load_n(&outbox->words[first_word + i], __ATOMIC_ACQUIRE) == NOT_ARRIVED)
             return false;
-    atomic_thread_fence(memory_order_acquire);
     return parcel_is_complete(parcel, (const uint64_t *)outbox->words + first_word);
 }
 
@@ -155,7 +166,7 @@ static void start_watching(void) {
 
 static CUresult allocate(Outbox *outbox, CUstream stream) {
     RELAXED_CAPTURE;
-    CUresult result = driver.cuMemAlloc_v2(&outbox->table, TWIN_COUNTER_BYTES);
+    CUresult result = driver.cuMemAlloc_v2(&outbox->table, outbox->table_bytes);
     if (result != CUDA_SUCCESS)
         return result;
     void *words = (void *)outbox->words;
@@ -166,7 +177,7 @@ static CUresult allocate(Outbox *outbox, CUstream stream) {
     }
     result = driver.cuMemHostGetDevicePointer_v2(&outbox->words_on_device, words, 0);
     if (result == CUDA_SUCCESS)
-        result = driver.cuMemsetD8Async(outbox->table, 0, TWIN_COUNTER_BYTES, stream);
+        result = driver.cuMemsetD8Async(outbox->table, 0, outbox->table_bytes, stream);
     outbox->spoilt = result != CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }
@@ -178,7 +189,7 @@ static void destroy(Outbox *outbox) {
 }
 
 /* Its table is cleared in this stream's order, so it must serve this stream first. */
-static Outbox *create(const Context *context, CUstream stream, Status *status) {
+static Outbox *create(const Context *context, CUstream stream, bool large, Status *status) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_watching);
     Outbox *outbox = calloc(1, sizeof *outbox);
@@ -188,6 +199,7 @@ static Outbox *create(const Context *context, CUstream stream, Status *status) {
     }
     outbox->context = context;
     outbox->handle = context->handle;
+    outbox->table_bytes = large ? LARGE_TABLE_BYTES : TWIN_COUNTER_BYTES;
     outbox->words = pages_allocate(TWIN_COUNTER_BYTES);
     pthread_mutex_init(&outbox->launching, NULL);
     CUresult result = outbox->words ? allocate(outbox, stream) : CUDA_ERROR_OUT_OF_MEMORY;
@@ -198,33 +210,42 @@ static Outbox *create(const Context *context, CUstream stream, Status *status) {
     return NULL;
 }
 
-static Outbox *find(CUcontext context, uint64_t stream_id, size_t words) {
-    Outbox *idle = NULL;
+/* Best is the one with the stream's unfetched parcels. If that has no room, it `is_due`. */
+static Outbox *find(CUcontext context, uint64_t stream_id, size_t words, bool *is_due) {
+    Outbox *own = NULL, *idle = NULL;
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (outbox->handle != context || outbox->spoilt)
             continue;
-        if (outbox->stream_id == stream_id && words <= WORD_CAPACITY - outbox->words_promised)
-            return outbox;
-        if (!outbox->words_promised && !outbox->holders && outbox->cleared)
+        bool has_room = words <= OUTBOX_WORDS - outbox->words_promised;
+        if (outbox->stream_id == stream_id && outbox_unfetched(outbox)) {
+            if (has_room)
+                return outbox;
+            *is_due = true;
+        } else if (outbox->stream_id == stream_id && has_room) {
+            own = outbox;
+        } else if (!outbox->words_promised && !outbox->holders && outbox->cleared) {
             idle = outbox;
+        }
     }
-    return idle;
+    return own ? own : idle;
 }
 
 Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_id, size_t words,
                        Status *status) {
-    if (words > WORD_CAPACITY) {
-        status_set(status, "its graph has more than %zu kernels", WORD_CAPACITY / stamp_words());
+    if (words > OUTBOX_WORDS) {
+        status_set(status, "its graph has more than %zu kernels", OUTBOX_WORDS / stamp_words());
         return NULL;
     }
     pthread_mutex_lock(&lock);
-    Outbox *outbox = find(context->handle, stream_id, words);
+    bool is_due = false;
+    Outbox *outbox = find(context->handle, stream_id, words, &is_due);
     if (!outbox) {
         bool too_many = outbox_count >= MAX_OUTBOXES;
+        bool large = outbox_count < LARGE_OUTBOXES && !session_is_timing();
         pthread_mutex_unlock(&lock);
         if (too_many)
             status_set(status, "more than %d streams had launches outstanding", MAX_OUTBOXES);
-        outbox = too_many ? NULL : create(context, stream, status);
+        outbox = too_many ? NULL : create(context, stream, large, status);
         if (!outbox)
             return NULL;
         pthread_mutex_lock(&lock);
@@ -242,6 +263,8 @@ Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_
     outbox->words_promised += words;
     outbox->holders++;
     pthread_mutex_unlock(&lock);
+    if (is_due)
+        outboxes_fetch(&(OutboxFilter){.context = context->handle, .stream = &stream_id});
     pthread_mutex_lock(&outbox->launching);
     outbox->stream = stream;
     return outbox;
@@ -254,23 +277,39 @@ void outbox_release(Outbox *outbox) {
     pthread_mutex_unlock(&lock);
 }
 
-CUdeviceptr outbox_table(const Outbox *outbox) {
-    return outbox->table;
+static size_t counter_bytes(const Kernel *kernel) {
+    return (size_t)kernel->table.row_count * kernel->table.row_bytes;
+}
+
+CUdeviceptr outbox_table(Outbox *outbox, const Kernel *kernel) {
+    unsigned columns = stamp_columns(session_measures_residence());
+    if (outbox->holds_counts == kernel->stamps ||
+        (kernel->stamps ? outbox_unfetched(outbox) * columns >= MAX_STAMP_COLUMNS
+                        : counter_bytes(kernel) > outbox->table_bytes - outbox->table_bytes_used))
+        outbox_fetch(outbox);
+    return outbox->table + (kernel->stamps ? stamp_column_offset(outbox_unfetched(outbox) * columns)
+                                           : outbox->table_bytes_used);
 }
 
 size_t outbox_unfetched(const Outbox *outbox) {
     return expected(outbox) - outbox->fetched;
 }
 
-bool outbox_is_full(const Outbox *outbox) {
-    return outbox->words_expected + stamp_words() > WORD_CAPACITY;
-}
-
 uint64_t outbox_fetched_at_ns(const Outbox *outbox) {
     return outbox->fetched_at_ns;
 }
 
-void outbox_expect(Outbox *outbox, Parcel parcel) {
+void outbox_expect(Outbox *outbox, Parcel parcel, CUdeviceptr table) {
+    const Kernel *counted = parcel.counted;
+    if (counted) {
+        outbox->batch.tables[outbox_unfetched(outbox)] =
+            (CountedTable){table, (uint32_t)outbox->words_expected, (uint32_t)parcel_words(&parcel),
+                           counted->table.row_count, counted->table.row_bytes};
+        outbox->table_bytes_used += counter_bytes(counted);
+    } else if (!outbox_unfetched(outbox)) {
+        outbox->first_column = table;
+    }
+    outbox->holds_counts = counted != NULL;
     outbox->words_expected += parcel_words(&parcel);
     pthread_mutex_lock(&lock);
     buffer_append(&outbox->parcels, &parcel, sizeof parcel);
@@ -280,21 +319,23 @@ void outbox_expect(Outbox *outbox, Parcel parcel) {
     pthread_mutex_unlock(&lock);
     if (failed)
         parcel_lose(&parcel, "out of memory");
+    if (counted && outbox_unfetched(outbox) == MAX_COUNTED_BATCH)
+        outbox_fetch(outbox);
 }
 
-static void fetch_in(Outbox *outbox, CUstream stream, CUdeviceptr table) {
+static void fetch_in(Outbox *outbox, CUstream stream) {
     size_t count = outbox_unfetched(outbox);
     if (!count)
         return;
-    const Kernel *counted = BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->fetched].counted;
     for (size_t i = outbox->words_fetched; i < outbox->words_expected; i++)
         outbox->words[i] = NOT_ARRIVED;
     CUdeviceptr words = outbox->words_on_device + outbox->words_fetched * sizeof(uint64_t);
-    CUresult result =
-        counted ? collector_fetch_counts(outbox->context, stream, table, words,
-                                         (uint32_t)formula_counter_count(&counted->formula),
-                                         counted->table)
-                : collector_fetch_stamps(outbox->context, stream, table, words, (uint32_t)count);
+    CUresult result = outbox->holds_counts
+                          ? collector_fetch_counts(outbox->context, stream, &outbox->batch,
+                                                   (uint32_t)count, outbox->words_on_device)
+                          : collector_fetch_stamps(outbox->context, stream, outbox->first_column,
+                                                   words, (uint32_t)count);
+    outbox->table_bytes_used = 0;
     pthread_mutex_lock(&lock);
     if (result == CUDA_SUCCESS) {
         outbox->fetched = expected(outbox);
@@ -315,8 +356,8 @@ static void fetch_in(Outbox *outbox, CUstream stream, CUdeviceptr table) {
     pthread_mutex_unlock(&lock);
 }
 
-void outbox_fetch(Outbox *outbox, CUdeviceptr table) {
-    fetch_in(outbox, outbox->stream, table);
+void outbox_fetch(Outbox *outbox) {
+    fetch_in(outbox, outbox->stream);
 }
 
 static bool matches(const Outbox *outbox, const OutboxFilter *filter) {
@@ -334,11 +375,11 @@ static void fetch_from_outside(Outbox *outbox, bool is_others, bool ending) {
     if ((is_others && !ending) || driver.cuCtxPushCurrent_v2(outbox->handle) != CUDA_SUCCESS)
         return;
     if (stream_runs_now(stream))
-        fetch_in(outbox, stream, outbox->table);
+        fetch_in(outbox, stream);
     driver.cuCtxPopCurrent_v2(&popped);
 }
 
-void outboxes_fetch_stamps(const OutboxFilter *filter) {
+void outboxes_fetch(const OutboxFilter *filter) {
     pthread_mutex_lock(&lock);
     for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
         if (!outbox_unfetched(outbox) || !matches(outbox, filter))

@@ -8,23 +8,28 @@
 
 #include "agent/parcels.h"
 
+#define OUTBOX_WORDS (TWIN_COUNTER_BYTES / sizeof(uint64_t))
+
 typedef struct Outbox Outbox;
 
-/* Takes the stream's outbox, with room for `words` more, until it is released: no other launch of
- * the stream can come between a twin and its collector. The context must be current. */
+/* Takes the stream's outbox, with room for `words` more, until it is released: twins are
+ * expected in the order of their launches. The context must be current. */
 Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_id, size_t words,
                        Status *status);
 void outbox_release(Outbox *outbox);
 
-CUdeviceptr outbox_table(const Outbox *outbox);
+/* A cleared table for the kernel's next launch. It may fetch to make room. */
+CUdeviceptr outbox_table(Outbox *outbox, const Kernel *kernel);
+
 /* Parcels that no collector has been launched for. */
 size_t outbox_unfetched(const Outbox *outbox);
-bool outbox_is_full(const Outbox *outbox);
 uint64_t outbox_fetched_at_ns(const Outbox *outbox);
 
-void outbox_expect(Outbox *outbox, Parcel parcel);
-/* Launches the collector for the unfetched parcels: one of counts, or consecutive stamps. */
-void outbox_fetch(Outbox *outbox, CUdeviceptr table);
+/* The twin has been launched with this table. Unfetched parcels must be all of counts, or all of
+ * stamps in consecutive columns; those with a graph's tables are fetched before the release. */
+void outbox_expect(Outbox *outbox, Parcel parcel, CUdeviceptr table);
+/* Launches the collector for the unfetched parcels, if any. */
+void outbox_fetch(Outbox *outbox);
 
 /* Which outboxes to act on; a NULL or false field asks nothing. */
 typedef struct {
@@ -35,7 +40,7 @@ typedef struct {
     bool ending; /* the context or the process is, so that streams may be made to wait for others */
 } OutboxFilter;
 
-void outboxes_fetch_stamps(const OutboxFilter *filter);
+void outboxes_fetch(const OutboxFilter *filter);
 
 /* Delivers what has arrived, and gives the context of the oldest fetched launch that has not. */
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch);

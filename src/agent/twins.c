@@ -194,10 +194,11 @@ bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, S
            status_fail(status, "%s", kernel->refusal ? kernel->refusal : "out of memory");
 }
 
-void kernel_announce_twin(Kernel *kernel) {
+bool kernel_announce_twin(Kernel *kernel) {
     if (kernel->stamps && !kernel->approximated)
-        return;
+        return false;
     pthread_mutex_lock(&kernel->lock);
+    bool sent = kernel->description.data && !kernel->stamps;
     if (kernel->description.data && kernel->traces) {
         BUFFER_ITEMS(&kernel->description, WireSites)->kernel = kernel->id;
         session_send(WIRE_SITES, buffer_span(&kernel->description), NULL);
@@ -222,6 +223,7 @@ void kernel_announce_twin(Kernel *kernel) {
     }
     buffer_clear(&kernel->description);
     pthread_mutex_unlock(&kernel->lock);
+    return sent;
 }
 
 static CUresult mirror_attributes(Kernel *kernel) {

@@ -205,7 +205,7 @@ typedef struct {
     CUfunction function;
     unsigned blocks, threads; /* of a block */
     CUlaunchConfig config;
-    uint8_t parameters[128];
+    uint8_t parameters[1024];
     size_t parameter_bytes;
 } Launch;
 

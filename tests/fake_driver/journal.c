@@ -9,7 +9,7 @@ pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 CUresult fault;
 
 void journal(const char *event, const char *format, ...) {
-    char path[PATH_MAX], members[1024];
+    char path[PATH_MAX], members[4096];
     snprintf(path, sizeof path, "%s/journal.jsonl", getenv("FAKE_CUDA_FOLDER"));
     va_list arguments;
     va_start(arguments, format);
