@@ -1,6 +1,7 @@
 """Measures how much slower kernels run under warpmeter, and under Nsight Compute.
 
-With --memory, --trace or --time, measures memory metrics, `trace` or `time` instead.
+With --memory, --trace or --time, measures memory metrics, `trace` or `time` instead; with
+--programs, whole PyTorch programs.
 Prints Markdown tables. WARPMETER_BUILD names the build folder.
 """
 
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import measure
 import memory_cost
+import program_cost
 import time_durations
 import time_overhead
 import trace_rate
@@ -25,7 +27,6 @@ from measure import BenchError
 HERE = Path(__file__).resolve().parent
 TIME_PARTS = {
     "durations": time_durations.run,
-    "step": time_overhead.step,
     "million": time_overhead.million,
 }
 
@@ -47,6 +48,7 @@ def parse_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--memory", action="store_true", help="count memory metrics, without and with the model")
     parts = {"time": list(TIME_PARTS), "trace": list(trace_rate.SIZES)}
+    parts["programs"] = list(program_cost.PARTS)
     for flag, names in parts.items():
         mode(f"--{flag}", action="store_true", help=f"the names are then of: {', '.join(names)}")
     add("--build-only", action="store_true", help="build the CUDA programs; needs no GPU")
@@ -133,11 +135,15 @@ def timing_programs(options: argparse.Namespace) -> list[list[str]]:
     return programs
 
 
-def run(options: argparse.Namespace, gpu: str) -> list[str]:
+def find_ncu(options: argparse.Namespace) -> str | None:
     ncu = None if options.no_ncu else measure.find_tool("ncu")
     if ncu is None and not options.no_ncu:
         print("ncu is not on the PATH, so Nsight Compute is skipped.", file=sys.stderr)
+    return ncu
 
+
+def run(options: argparse.Namespace, gpu: str) -> list[str]:
+    ncu = find_ncu(options)
     rows: list[Row] = []
     problems: list[str] = []
     for program in timing_programs(options):
@@ -182,6 +188,16 @@ def run_time(options: argparse.Namespace, gpu: str) -> list[str]:
     return problems
 
 
+def run_programs(options: argparse.Namespace, gpu: str) -> list[str]:
+    if importlib.util.find_spec("torch") is None:
+        raise BenchError("--programs needs PyTorch")
+    with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
+        parts = options.names or list(program_cost.PARTS)
+        problems = program_cost.run(parts, find_ncu(options), Path(folder))
+    print(f"{gpu}, {os.cpu_count()} CPU cores.")
+    return problems
+
+
 def main() -> int:
     options = parse_arguments()
     try:
@@ -196,7 +212,7 @@ def main() -> int:
             print("Skipped: there is no NVIDIA GPU with a working driver.")
             return 0
         part = run_memory if options.memory or options.trace else run_time if options.time else run
-        problems = part(options, gpu)
+        problems = (run_programs if options.programs else part)(options, gpu)
     except BenchError as error:
         problems = [str(error)]
     for problem in problems:

@@ -48,14 +48,14 @@ def by_kernel(launches: list[Launch], run: dict[str, Any]) -> dict[str, list[Lau
 
 
 def under_cupti(library: Path, trace: Path) -> dict[str, list[Launch]]:
-    run = timed.workload([], "kernels", str(library), str(trace))
+    run = timed.workload([], str(library), str(trace))
     events = json.loads(trace.read_text())["traceEvents"]
     kernels = sorted((e for e in events if e.get("cat") == "kernel"), key=lambda e: float(e["ts"]))
     return by_kernel([Launch(e["name"], e["dur"], "CUPTI") for e in kernels], run)
 
 
 def under_warpmeter(library: Path, recording: Path) -> dict[str, list[Launch]]:
-    run = timed.workload(timed.under_time(recording), "kernels", str(library))
+    run = timed.workload(timed.under_time(recording), str(library))
     launches = []
     for line in timed.launch_lines(recording):
         record = json.loads(line.rstrip(b",\n"))

@@ -1,59 +1,15 @@
-"""Measures what `warpmeter time` costs a training step, and a million launches."""
+"""Measures what `warpmeter time` costs a million launches."""
 
 from __future__ import annotations
 
-import statistics
 import time
 from pathlib import Path
 
 import measure
-import time_turns
 import timed
-from time_turns import CUPTI, LENGTHS, OURS, PLAIN, PROCESSES, ROUNDS, STEPS, Trainer
 
-MOST_SLOWDOWN, LEAST_PERCENT_TIMED = 0.10, 99
 LAUNCHES = 1_000_000
 MOST_MB, MOST_GROWTH_MB, MOST_SUMMARY_S = 100, 10, 5
-
-
-def round_means(trainers: list[Trainer], kind: str, length: int) -> list[float]:
-    turns = [trainer.turns[length] for trainer in trainers if trainer.kind == kind]
-    return [statistics.mean(times) for times in zip(*turns)]
-
-
-def slowdown(times: list[float], plain: list[float]) -> tuple[float, str]:
-    """Each round is compared with the same round of the plain processes."""
-    low, median, high = statistics.quantiles(ms / base - 1 for ms, base in zip(times, plain))
-    return median, f"{statistics.median(times):.1f}, {median:+.1%} ({low:+.1%} to {high:+.1%})"
-
-
-def step(folder: Path) -> list[str]:
-    trainers = time_turns.train_in_turns(folder)
-    launches, stamps, events = timed.count_launches(trainers[-1].recording)
-
-    problems = []
-    print("| GPT-2 training step | Plain (ms) | CUPTI (ms) | warpmeter time (ms) |")
-    print("|---|--:|--:|--:|")
-    for length in LENGTHS:
-        plain = round_means(trainers, PLAIN, length)
-        theirs, their_cell = slowdown(round_means(trainers, CUPTI, length), plain)
-        ours, our_cell = slowdown(round_means(trainers, OURS, length), plain)
-        plain_ms = statistics.median(plain)
-        print(f"| Sequences of {length} | {plain_ms:.1f} | {their_cell} | {our_cell} |")
-        if ours > theirs:
-            problems.append(f"the step of length {length} is slower than under CUPTI")
-        if ours > MOST_SLOWDOWN:
-            problems.append(f"the step of length {length} slows by over {MOST_SLOWDOWN:.0%}")
-    print(
-        f"\nWall time. {PROCESSES[PLAIN]}, {PROCESSES[CUPTI]} and {PROCESSES[OURS]} processes take "
-        f"turns of {STEPS} steps after warm-up, for {ROUNDS} rounds. Times are the median of the "
-        "rounds' means; slowdowns are the median and quartiles of each round's. Of the last "
-        f"process's {launches:,} launches, {stamps:,} were timed by stamps and {events:,} by "
-        "events.\n"
-    )
-    if not launches or 100 * (stamps + events) < LEAST_PERCENT_TIMED * launches:
-        problems.append(f"under {LEAST_PERCENT_TIMED}% of the step's launches were timed")
-    return problems
 
 
 def launch_figures(prefix: list[str], program: Path) -> dict[str, float]:

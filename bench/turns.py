@@ -1,90 +1,123 @@
-"""Runs the GPT-2 training step plain, under CUPTI and under `warpmeter time`.
-
-The step is bound by Python, whose speed differs from process to process and from second to second.
-So several processes of each kind stay alive, and take short turns in a shuffled order.
-"""
+"""Processes of programs.py that stay alive, and take turns on the GPU."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-import random
-import statistics
+import os
+import signal
 import subprocess
+import sys
+import time
 from pathlib import Path
+from typing import Any
 
 import timed
-from measure import TIME_LIMIT_S, BenchError
-
-LENGTHS = (128, 1024)
-PLAIN, CUPTI, OURS = "Plain", "CUPTI", "warpmeter time"
-PROCESSES = {PLAIN: 4, CUPTI: 1, OURS: 4}
-ROUNDS, WARM_UP_STEPS, STEPS = 20, 2, 3
+from measure import TIME_LIMIT_S, WARPMETER, BenchError
 
 
-class Trainer:
-    """A process that trains when it is asked to."""
+class Process:
+    """Requests go through a named pipe, since a profiler need not pass its input on."""
 
-    def __init__(self, kind: str, recording: Path) -> None:
-        self.kind, self.recording, self.log = kind, recording, recording.with_suffix(".log")
-        self.turns: dict[int, list[float]] = {length: [] for length in LENGTHS}
-        command = timed.workload_command(
-            timed.under_time(recording) if kind == OURS else [],
-            "steps",
-            *(["cupti"] if kind == CUPTI else []),
-        )
+    def __init__(self, kind: str, stem: Path, prefix: list[str], **variables: str) -> None:
+        self.kind, self.log = kind, stem.with_suffix(".log")
+        self.recording = stem.with_suffix(".wm")
+        self.turns: list[tuple[str, int]] = []  # The program, and how many steps of it.
+        if prefix[:1] == [WARPMETER]:
+            prefix = [*prefix, "-o", str(self.recording), "--"]
+        os.mkfifo(stem)
+        self.requests = os.fdopen(os.open(stem, os.O_RDWR), "w")
         with self.log.open("w") as log:
             self.child = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
+                [*prefix, sys.executable, str(timed.HERE / "programs.py"), str(stem)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                env=os.environ | variables,
+                start_new_session=True,
             )
+        self.started_at = time.perf_counter()
 
     def failure(self) -> BenchError:
         return BenchError(f"a process ({self.kind}) failed:\n{self.log.read_text()[-2000:]}")
 
-    def ask(self, length: int, steps: int) -> None:
-        with contextlib.suppress(BrokenPipeError):  # The answer will be missed.
-            print(length, steps, file=self.child.stdin, flush=True)
+    def ask(self, *request: object) -> None:
+        print(json.dumps(request), file=self.requests, flush=True)
 
-    def answer(self) -> list[float]:
+    def ask_steps(self, program: str, count: int, release: bool = False) -> None:
+        self.turns.append((program, count))
+        self.ask("steps", program, count, release)
+
+    def answer(self) -> Any:
         assert self.child.stdout is not None
-        line = self.child.stdout.readline()
-        if not line:
-            raise self.failure()
-        times: list[float] = json.loads(line)
-        return times
-
-    def take_turn(self, length: int) -> None:
-        self.ask(length, WARM_UP_STEPS + STEPS)
-        self.turns[length].append(statistics.mean(self.answer()[WARM_UP_STEPS:]))
+        for line in self.child.stdout:
+            if line.startswith("answer "):
+                return json.loads(line.removeprefix("answer "))
+        raise self.failure()
 
     def dismiss(self) -> None:
-        assert self.child.stdin is not None
-        with contextlib.suppress(BrokenPipeError):
-            self.child.stdin.close()
+        self.requests.close()
+
+    def wait(self) -> None:
+        self.dismiss()
+        try:
+            self.child.communicate(timeout=TIME_LIMIT_S)
+        except subprocess.TimeoutExpired:
+            raise self.failure() from None
+        if self.child.returncode != 0:
+            raise self.failure()
+
+    def launches(self, program: str) -> tuple[list[bytes], int]:
+        """The report's lines for the program's steps, and how many steps those are."""
+        regions: list[list[bytes]] = [[]]
+        for line in timed.launch_lines(self.recording):
+            if b"spin_kernel" in line:
+                regions.append([])
+            else:
+                regions[-1].append(line)
+        if len(regions) != 2 * len(self.turns) + 1:
+            raise BenchError(f"the recording ({self.kind}) lacks some of its turns")
+        own = [(lines, n) for lines, (name, n) in zip(regions[1::2], self.turns) if name == program]
+        return [line for lines, _ in own for line in lines], sum(count for _, count in own)
 
 
-def take_turns(trainers: list[Trainer]) -> None:
-    shuffler = random.Random(0)
-    # They start side by side with the short sequence, which needs little memory.
-    for trainer in trainers:
-        trainer.ask(LENGTHS[0], WARM_UP_STEPS)
-    for trainer in trainers:
-        trainer.answer()
-    for length in LENGTHS:
-        for _ in range(ROUNDS):
-            for trainer in shuffler.sample(trainers, len(trainers)):
-                trainer.take_turn(length)
+class Crowd(contextlib.ExitStack):
+    """Starts processes, and leaves none of them behind."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder, self.count = folder, 0
+
+    def start(self, kind: str, prefix: list[str], **variables: str) -> Process:
+        self.count += 1
+        process = Process(kind, self.folder / f"process{self.count}", prefix, **variables)
+        self.callback(stop, process)
+        return process
 
 
-def train_in_turns(folder: Path) -> list[Trainer]:
-    kinds = [kind for kind, count in PROCESSES.items() for _ in range(count)]
-    trainers = [Trainer(kind, folder / f"step{index}.wm") for index, kind in enumerate(kinds)]
-    try:
-        take_turns(trainers)
-    finally:
-        for trainer in trainers:
-            trainer.dismiss()
-        failed = [trainer for trainer in trainers if trainer.child.wait(TIME_LIMIT_S) != 0]
-    if failed:
-        raise failed[0].failure()
-    return trainers
+def stop(process: Process) -> None:
+    if process.child.poll() is None:
+        os.killpg(process.child.pid, signal.SIGKILL)
+        process.child.wait()
+
+
+def ask_all(processes: list[Process], *request: object) -> None:
+    for process in processes:
+        process.ask(*request)
+    for process in processes:
+        process.answer()
+
+
+def prepare_all(processes: list[Process], program: str) -> None:
+    for process in processes:
+        process.ask_steps(program, 1, release=True)
+    for process in processes:
+        process.answer()
+
+
+def end_all(processes: list[Process]) -> None:
+    for process in processes:
+        process.dismiss()
+    for process in processes:
+        process.wait()
