@@ -3,6 +3,7 @@ project(warpmeter VERSION 0.1.0 LANGUAGES C)
 
 option(WARPMETER_WERROR "Treat warnings as errors" OFF)
 option(WARPMETER_TESTS "Build the tests, which need cmocka" ON)
+set(WARPMETER_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as thread")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -24,6 +25,13 @@ endif()
 # The same on every CPU: ARM's char is unsigned.
 add_compile_options(-fsigned-char)
 link_libraries(-pthread)
+if(WARPMETER_SANITIZE)
+    add_compile_options(-fsanitize=${WARPMETER_SANITIZE} -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=${WARPMETER_SANITIZE})
+endif()
+if(WARPMETER_SANITIZE MATCHES fuzzer)
+    add_compile_options(-fsanitize-recover=pointer-overflow) # tests/fuzz/sanitizers.c decides
+endif()
 
 if(WARPMETER_SOURCES)
     include(packaging/release.cmake)
