@@ -42,7 +42,7 @@ def start_ncu(crowd: Crowd, ncu: str) -> Process:
 def measure_ours(process: Process) -> float:
     """Microseconds a launch. The steps follow each other, so that the cache model must keep up."""
     process.ask_steps(PROGRAM, STEPS)
-    step_ms = statistics.mean(process.answer())
+    step_ms: float = statistics.mean(process.answer())
     began = time.perf_counter()
     process.wait()
     exit_s = time.perf_counter() - began

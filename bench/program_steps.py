@@ -53,7 +53,7 @@ def take_turns(processes: list[Process], program: Program) -> Rounds:
     turns.prepare_all(processes, program.name)
     shuffler, rounds = random.Random(0), []
     for number in range(program.rounds):
-        times = defaultdict(list)
+        times: dict[str, list[float]] = defaultdict(list)
         for process in shuffler.sample(processes, len(processes)):
             if number % EVERY[process.kind] == 0:
                 process.ask_steps(program.name, 1 + STEPS, program.is_large)

@@ -39,13 +39,16 @@ static CUresult probe(EventClock *clock) {
     if (result != CUDA_SUCCESS)
         return result;
     uint64_t patience_ns = (uint64_t)PATIENCE_NS << clock->doublings;
-    uint64_t before = background_now_ns(), after;
+    uint64_t before = background_now_ns(), absent_at = before, after;
     result = driver.cuEventRecord(clock->probe, clock->stream);
     if (result != CUDA_SUCCESS)
         return result;
     do {
+        uint64_t asked_at = background_now_ns();
         result = driver.cuEventQuery(clock->probe);
         after = background_now_ns();
+        if (result == CUDA_ERROR_NOT_READY)
+            absent_at = asked_at;
     } while (result == CUDA_ERROR_NOT_READY && after - before < patience_ns);
     clock->probe_is_out = result != CUDA_SUCCESS;
     /* With no reference, or a stale one, a rough one is worth waiting for. */
@@ -54,13 +57,15 @@ static CUresult probe(EventClock *clock) {
     else if (clock->doublings < MOST_DOUBLINGS &&
              (!clock->reference || after - clock->reference_ns > 2 * patience_ns * DRIFT_DIVISOR))
         clock->doublings++;
-    uint64_t doubt = after - before;
+    /* How late it may have been seen. The whole round trip would hide a pause between two polls. */
+    uint64_t doubt = after - absent_at;
     uint64_t old_doubt = clock->doubt_ns + (after - clock->reference_ns) / DRIFT_DIVISOR;
     if (result == CUDA_SUCCESS && (!clock->reference || doubt < old_doubt)) {
         CUevent spare = clock->reference;
         clock->reference = clock->probe;
         clock->probe = spare;
-        clock->reference_ns = after - (doubt / 2 < RETURN_NS ? doubt / 2 : RETURN_NS);
+        clock->reference_ns =
+            after - ((after - before) / 2 < RETURN_NS ? (after - before) / 2 : RETURN_NS);
         clock->doubt_ns = doubt;
     }
     return result;

@@ -25,8 +25,9 @@ struct EventTimer {
     Pool *pool;
     CUevent start, stop;
     CUresult stop_result;
-    uint64_t stream, serial, called_ns;
-    uint64_t start_ns; /* 0 until known */
+    uint64_t stream, serial;
+    uint64_t began_ns, called_ns; /* before the first event was recorded, and before the work */
+    uint64_t start_ns;            /* 0 until known */
     bool is_launch;
     uint64_t launch;
     WireTransfer transfer;
@@ -80,8 +81,14 @@ static void recycle(EventTimer *timer) {
 }
 
 static void deliver(EventTimer *timer, uint64_t duration_ns) {
-    /* Placing errs by microseconds, but work cannot start before it is asked for. */
+    /* Placing errs by microseconds, but work cannot start before it is asked for. If the thread was
+     * held up after the first event, that much of the interval is not the work's, or it ends late.
+     */
     uint64_t start_ns = timer->start_ns > timer->called_ns ? timer->start_ns : timer->called_ns;
+    uint64_t held_up_ns =
+        start_ns - (timer->start_ns > timer->began_ns ? timer->start_ns : timer->began_ns);
+    if (timer->start_ns && held_up_ns < duration_ns)
+        duration_ns -= held_up_ns;
     if (timer->is_launch) {
         WireTime time = {timer->launch, start_ns, duration_ns, WIRE_BY_EVENTS, 0};
         session_send(WIRE_TIME, SESSION_SPAN(time), NULL);
@@ -316,7 +323,7 @@ EventTimer *event_timer_start(Context *context, CUstream stream) {
     if (has_event(&timer->start) && has_event(&timer->stop)) {
         timer->stream = stream_id(stream);
         timer->start_ns = 0;
-        timer->called_ns = background_now_ns();
+        timer->began_ns = timer->called_ns = background_now_ns();
         if (driver.cuEventRecord(timer->start, stream) == CUDA_SUCCESS)
             return timer;
     }
