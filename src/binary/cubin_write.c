@@ -153,7 +153,16 @@ static void write_symbols(Writer *writer) {
     cubin_edit_replace(edit, edit->source->symbol_table, &table);
 }
 
+static bool keeps_tables(const Writer *writer) {
+    const Cubin *source = writer->edit->source;
+    return writer->new_section[source->header.e_shstrndx] &&
+           writer->new_section[source->symbol_table] &&
+           writer->new_section[source->sections[source->symbol_table].sh_link];
+}
+
 static bool renumber_contents(Writer *writer, Status *status) {
+    if (!keeps_tables(writer))
+        return status_fail(status, "its cubin's tables of names and symbols are damaged");
     write_symbols(writer);
     for (uint32_t i = 1; i < writer->section_count; i++) {
         uint32_t type = cubin_edit_section(writer->edit, i)->header.sh_type;
