@@ -8,7 +8,9 @@
 enum {
     /* A program that dies loses the launches of no more than this long. */
     LONGEST_BATCH_NS = 20000000,
-    /* A timed program that waits after every kernel should not pay for a collector each time. */
+    /* A timed program that waits after every kernel should not pay for a collector each time,
+     * once it has shown itself to be more than a few launches. */
+    SHORT_RUN = 64,
     LEAST_FETCH_GAP_NS = 1000000,
     /* A batch of counts holds at most this part of the run so far, so a short run risks nothing. */
     RUN_DIVISOR = 4,
@@ -57,8 +59,9 @@ void batches_before_wait(const Hook *hook) {
 }
 
 void batches_after_wait(void) {
+    uint64_t gap_ns = run_length < SHORT_RUN ? 0 : LEAST_FETCH_GAP_NS;
     outboxes_fetch(&(OutboxFilter){.used_by_this_thread = true,
-                                   .fetched_before_ns = background_now_ns() - LEAST_FETCH_GAP_NS});
+                                   .fetched_before_ns = background_now_ns() - gap_ns});
 }
 
 void batches_stream_ending(CUstream stream) {

@@ -1,5 +1,6 @@
 #include "agent/event_timers.h"
 
+#include "agent/ending.h"
 #include "agent/event_clock.h"
 #include "agent/session.h"
 #include "agent/streams.h"
@@ -245,6 +246,7 @@ void event_timers_drain(CUcontext context) {
 
 /* Our thread must be out of the driver before the driver's own exit handler runs. */
 static void drain_at_exit(void) {
+    ending_check_interruption();
     if (!session_settings())
         return;
     event_timers_drain(NULL);

@@ -2,6 +2,7 @@
 
 #include "agent/clock.h"
 #include "agent/collector.h"
+#include "agent/ending.h"
 #include "agent/graphs.h"
 #include "agent/rings.h"
 #include "agent/session.h"
@@ -147,14 +148,13 @@ static void *watch(void *unused) {
         has_work = false;
         pthread_mutex_unlock(&lock);
         due = harvest(NULL, NULL);
-        if (!session_is_timing()) /* which has a thread for that */
-            session_flush();
         background_sleep(POLL_MICROSECONDS);
     }
     return unused;
 }
 
 static void drain_all(void) {
+    ending_check_interruption();
     outboxes_drain(NULL);
 }
 
