@@ -1,7 +1,7 @@
 """Measures how much slower kernels run under warpmeter, and under Nsight Compute.
 
 With --memory, --trace or --time, measures memory metrics, `trace` or `time` instead; with
---programs, whole PyTorch programs.
+--programs, whole PyTorch programs; with --twins, the making of twins.
 Prints Markdown tables. WARPMETER_BUILD names the build folder.
 """
 
@@ -22,6 +22,7 @@ import program_cost
 import time_durations
 import time_overhead
 import trace_rate
+import twin_cost
 from measure import BenchError
 
 HERE = Path(__file__).resolve().parent
@@ -51,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     parts["programs"] = list(program_cost.PARTS)
     for flag, names in parts.items():
         mode(f"--{flag}", action="store_true", help=f"the names are then of: {', '.join(names)}")
+    mode("--twins", action="store_true", help="the names are then libraries; needs no GPU")
     add("--build-only", action="store_true", help="build the CUDA programs; needs no GPU")
     options = parser.parse_args()
     for flag, names in parts.items():
@@ -198,6 +200,12 @@ def run_programs(options: argparse.Namespace, gpu: str) -> list[str]:
     return problems
 
 
+def finish(problems: list[str]) -> int:
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
 def main() -> int:
     options = parse_arguments()
     try:
@@ -207,6 +215,8 @@ def main() -> int:
             measure.build_kernels(HERE / "launches.cu")
             measure.build_kernels(HERE / "requests.cu")
             return 0
+        if options.twins:
+            return finish(twin_cost.run(options.names))
         gpu = describe_gpu()
         if gpu is None:
             print("Skipped: there is no NVIDIA GPU with a working driver.")
@@ -215,9 +225,7 @@ def main() -> int:
         problems = (run_programs if options.programs else part)(options, gpu)
     except BenchError as error:
         problems = [str(error)]
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    return 1 if problems else 0
+    return finish(problems)
 
 
 if __name__ == "__main__":
