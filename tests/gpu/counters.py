@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import generated_programs
 from programs import DRAM, TRAFFIC
 
 
@@ -124,10 +125,27 @@ CACHE_SECTORS = {
     "l2_read_hit": "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
 }
 
+# Only what patched code gives, and in few passes, as there are hundreds of kernels.
+GENERATED = {
+    name: (INSTRUCTIONS | MEMORY)[name]
+    for name in (
+        *("inst", "threads", "threads_on", "fp16", "fp32", "fp64", "integer", "conversion"),
+        *("control", "memory", "inter_thread_communication", "misc", "bit", "uniform"),
+        *("global_ld", "global_st", "global_atom", "global_red", "local_ld", "local_st"),
+        *("shared_ld", "shared_st", "shared_atom", "targets", "targets_divergent"),
+        *("global_ld_sectors", "global_st_sectors", "global_red_sectors", "local_st_sectors"),
+        *("shared_st_wavefronts", "shared_atom_wavefronts"),
+    )
+}
+
 USUAL_REQUEST = Request((INSTRUCTIONS,), ("--cache-control=none", "--section=Occupancy"))
 REQUESTS = {
     TRAFFIC.name: Request((MEMORY,), ("--cache-control=none",)),
     DRAM.name: Request((DRAM_SECTORS, CACHE_SECTORS), ("--cache-control=all",), any_gpu=False),
+    **{
+        program.name: Request((GENERATED,), ("--cache-control=none",))
+        for program in generated_programs.PROGRAMS
+    },
 }
 
 

@@ -1,0 +1,47 @@
+"""The differential test: generated kernels in each mode, with each style of probe."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import compare
+import traffic_checks
+from nsight import Launches
+from profiler import Profiler
+from programs import Program
+from results import Results
+from suite import Batch
+from transcript import Case
+
+STYLES = (None, "plain", "spilling")
+COLUMNS = {"count": compare.COLUMNS, "all_metrics": compare.COLUMNS | traffic_checks.COLUMNS}
+
+
+def check_counts(mode: str, case: Case, recorded: list[dict], oracle: Launches | None) -> list[str]:
+    (record,) = recorded
+    if record["skipped"] is not None:
+        return [f"not counted: {record['skipped']}"]
+    figures = oracle[0][1] if oracle else {}
+    expected = {name: figures[key] for name, key in COLUMNS[mode].items() if key in figures}
+    wrong = compare.differences(case.name, record["metrics"], expected)
+    return ["; ".join(wrong)] if wrong else []
+
+
+def batches(
+    selection: dict[Program, list[str]],
+    modes: list[str],
+    seconds: float,
+    profiler: Profiler,
+    results: Results,
+) -> list[Batch]:
+    """None of them runs Nsight Compute for missing figures, which would take minutes."""
+    return [
+        Batch(
+            *(program, cases, seconds, profiler, results, None, mode),
+            partial(check_counts, mode) if mode in COLUMNS else None,
+            probes=style,
+        )
+        for program, cases in selection.items()
+        for mode in modes
+        for style in STYLES
+    ]
