@@ -16,6 +16,9 @@ from sandbox import Outcome
 SCRIPTS = {
     "torch_compile": ("torch", "triton"),
     "gpt2_step": ("torch",),
+    "torch_arithmetic": ("torch",),
+    "torch_indexing": ("torch",),
+    "torch_layers": ("torch",),
     "fft": ("torch",),
     "triton_kernels": ("torch", "triton"),
     "cupy_kernels": ("cupy",),
@@ -25,7 +28,8 @@ REPLAY_GRAPHS = ("torch_compile", "jax_kernels")
 # Its plain run goes first, so that the others find the compiled code, as tuned, in its cache.
 SHARE_CACHE = ("torch_compile",)
 LEAST_PERCENT_MEASURED = 99
-OPTIONS = {"trace": ("--sample", "1024")}
+SAMPLING = {"trace": ("--sample", "1024")}
+TRACED_WHOLE = ("torch_arithmetic", "torch_indexing", "torch_layers")
 
 
 def check(
@@ -37,13 +41,14 @@ def check(
         return
 
     command = [sys.executable, profiler.sandbox.frameworks / f"{script}.py"]
+    options = {} if script in TRACED_WHOLE else SAMPLING
     with ThreadPoolExecutor(1 + len(modes)) as pool:
         running = pool.submit(profiler.sandbox.run, command, seconds)
         if script in SHARE_CACHE:
             running.result()
         runs = {
             mode: pool.submit(
-                profiler.run, mode, script, command, seconds, options=OPTIONS.get(mode, ())
+                profiler.run, mode, script, command, seconds, options=options.get(mode, ())
             )
             for mode in modes
         }
