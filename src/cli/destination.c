@@ -117,6 +117,14 @@ bool destination_create_draft(Destination *destination, Status *status) {
                        status->message);
 }
 
+void destination_spare_older(Destination *destination) {
+    if (!destination->replace || path_kind(destination->path) == PATH_ABSENT)
+        return;
+    output_message("the older '%s' is left as it was", destination->path);
+    destination->replace = false;
+    pick_free_name(destination);
+}
+
 bool destination_publish(Destination *destination, Status *status) {
     MoveResult result =
         file_move(destination->draft, destination->path, destination->replace, status);

@@ -1,4 +1,4 @@
-/* Where a run's recording goes. It is written as a hidden draft and named only once it is whole,
+/* Where a run's recording goes. It is written as a hidden draft and named only at the end,
  * so a run that fails never damages an older recording. */
 #ifndef WARPMETER_CLI_DESTINATION_H
 #define WARPMETER_CLI_DESTINATION_H
@@ -17,6 +17,8 @@ typedef struct {
 bool destination_init(Destination *destination, const char *pattern, bool replace,
                       const char *program, int pid, Status *status);
 bool destination_create_draft(Destination *destination, Status *status);
+/* Makes it a free name, for a recording that is not worth an older one. */
+void destination_spare_older(Destination *destination);
 /* If something else took the path meanwhile, the path changes to a free one. */
 bool destination_publish(Destination *destination, Status *status);
 /* Removes the draft, if it is still there. */

@@ -42,7 +42,7 @@ static bool open_side(Job *job, int side, const char *path, Status *status) {
     Recording *recording = &job->recordings[side];
     ReportRequest request = {
         .recordings = recording, .recording_count = 1, .selects = selects, .filter = &job->filter};
-    return recording_open(recording, path, status) &&
+    return output_open_recording(recording, path, status) &&
            (!recording_is_traced(recording) ||
             status_fail(status, "'%.300s' holds a trace; diff compares counts and times", path)) &&
            report_open(&job->reports[side], &request, status);

@@ -5,11 +5,13 @@
 
 #include "base/demangle.h"
 #include "cli/arguments.h"
+#include "os/file.h"
 #include "os/host.h"
 #include "report/access_list.h"
 #include "report/html.h"
 #include "report/trace_notes.h"
 #include "report/trace_records.h"
+#include "store/journal.h"
 #include "wire/filter.h"
 
 #define MIN_WIDTH 40
@@ -73,8 +75,19 @@ bool output_shows_launches(const ReportStyle *style) {
            style->format == FORMAT_PERFETTO || style->format == FORMAT_HTML;
 }
 
+bool output_open_recording(Recording *recording, const char *path, Status *status) {
+    *recording = (Recording){0};
+    char draft[PATH_SIZE];
+    if (path_kind(path) == PATH_ABSENT && file_find_draft(path, draft))
+        return status_fail(status,
+                           "there is no '%.150s', since its run goes on or warpmeter was killed; "
+                           "what was recorded is in '%.200s'",
+                           path, draft);
+    return journal_recover(path, status) && recording_open(recording, path, status);
+}
+
 bool output_open_baseline(Recording *baseline, const char *path, Status *status) {
-    return recording_open(baseline, path, status) &&
+    return output_open_recording(baseline, path, status) &&
            (recording_is_timed(baseline) ||
             status_fail(status, "the baseline '%s' holds no times; record it with 'warpmeter time'",
                         path));

@@ -64,7 +64,10 @@ bool output_parse_style(const Arguments *arguments, ReportStyle *style, Status *
 bool output_check_style(const ReportStyle *style, Mode mode, Status *status);
 /* Whether it shows each launch of a trace. */
 bool output_shows_launches(const ReportStyle *style);
-/* Refuses a recording that is not timed. Close it in either case. */
+/* For one that the user names, which may be a draft that a killed warpmeter left. Close it in
+ * either case. */
+bool output_open_recording(Recording *recording, const char *path, Status *status);
+/* The same, but it refuses a recording that is not timed. */
 bool output_open_baseline(Recording *baseline, const char *path, Status *status);
 
 Page output_page(FILE *out, uint64_t width);

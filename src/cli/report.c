@@ -91,8 +91,8 @@ static bool open_files(const Arguments *arguments, Files *files, Status *status)
     if (!(files->recordings = calloc(count + 1, sizeof *files->recordings)))
         return status_no_memory(status);
     for (size_t i = 0; i < count; i++)
-        if (!recording_open(&files->recordings[files->count++], arguments_operands(arguments)[i],
-                            status))
+        if (!output_open_recording(&files->recordings[files->count++],
+                                   arguments_operands(arguments)[i], status))
             return false;
     return !baseline || output_open_baseline(&files->recordings[files->count++], baseline, status);
 }

@@ -102,11 +102,16 @@ static int record(Run *run, Session *session, Status *status) {
         status_set(&run->failure, "%.400s; later events were dropped", failure.message);
     run->timed_out = session->timed_out;
     run->worked = recorder_has_work(recorder);
+    recorder_save(recorder);
+    bool worth_keeping = recorder_has_saved_work(recorder);
     if (recorder_close(recorder, (RunEnd){run->child.exit_code, run->child.exit_signal}, status))
         return 0;
     status_set(status, "cannot write '%.200s': %.200s; free some space or change -o",
                run->destination.path, status->message);
-    return EXIT_OWN_FAILURE;
+    if (!worth_keeping)
+        return EXIT_OWN_FAILURE;
+    status_set(&run->failure, "%.440s. The recording holds the start of the run", status->message);
+    return 0;
 }
 
 int run_record(Run *run, Status *status) {
@@ -125,6 +130,8 @@ int run_record(Run *run, Status *status) {
 }
 
 bool run_publish(Run *run, Status *status) {
+    if (*run->failure.message)
+        destination_spare_older(&run->destination);
     return run->plan.temporary || destination_publish(&run->destination, status);
 }
 

@@ -43,7 +43,7 @@ struct Target {
     void (*describe)(Target *target, void (*print)(const char *label, const char *value));
 };
 
-/* Returns 0 once the recording is whole, whatever became of the program. Otherwise it returns
+/* Returns 0 once there is a recording, whatever became of the program. Otherwise it returns
  * EXIT_OWN_FAILURE, EXIT_CANNOT_EXECUTE or EXIT_NOT_FOUND with a message. Signals stay held until
  * child_stop_holding_signals. */
 int run_record(Run *run, Status *status);

@@ -14,6 +14,9 @@
 /* From a timeout's SIGTERM to its SIGKILL. */
 #define KILL_DELAY_MS 5000
 #define MAX_WAIT_MS 60000
+/* A killed warpmeter or a full disk loses the events since the last save. */
+#define SAVE_MS 250
+#define SAVE_BYTES (16 << 20)
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 bool session_find_agent(char path[PATH_SIZE], Status *status) {
@@ -39,9 +42,11 @@ static void *on_opened(void *context) {
 }
 
 static void on_received(void *context, void *stream, Span bytes) {
+    Session *session = context;
     Status status;
+    session->unsaved_bytes += bytes.size;
     if (!event_stream_feed(stream, bytes, &status))
-        note_failure(context, &status);
+        note_failure(session, &status);
 }
 
 static void on_closed(void *context, void *stream, bool by_peer) {
@@ -127,15 +132,29 @@ static bool all_finished(const Session *session) {
     return listener_all(&session->listener, has_finished);
 }
 
-/* After a failure nobody is left blocked on a socket: they are all closed. */
+static bool save_if_due(Session *session) {
+    uint64_t now = host_clock_ms();
+    if (!session->unsaved_bytes ||
+        (session->unsaved_bytes < SAVE_BYTES && now < session->saved_at_ms + SAVE_MS))
+        return true;
+    session->unsaved_bytes = 0;
+    session->saved_at_ms = now;
+    return recorder_save(session->recorder);
+}
+
+/* After a failure nobody is left waiting: all connections are closed, and agents stop measuring. */
 static bool serve(Session *session, Child *child, int timeout_ms, bool *active) {
     Status status;
+    if (session->unsaved_bytes && timeout_ms > SAVE_MS)
+        timeout_ms = SAVE_MS;
     bool served = listener_serve(&session->listener, child->events, timeout_ms, active, &status);
     if (!served) {
         note_failure(session, &status);
         recorder_mark_partial(session->recorder, status.message);
-        listener_close(&session->listener);
     }
+    served = served && save_if_due(session);
+    if (!served)
+        listener_close(&session->listener);
     child_poll(child);
     return served;
 }
@@ -172,14 +191,17 @@ bool session_record(Session *session, Child *child, Recorder *recorder, Status *
     bool listening = true, active;
     if (*session->notice.message)
         recorder_add_notice(recorder, session->notice.message);
+    recorder_save(recorder);
     uint64_t deadline = session->timeout_ms ? host_clock_ms() + session->timeout_ms : UINT64_MAX;
     ProgressLine progress = progress_begin(recorder);
-    while (listening && !child->ended) {
-        int wait_ms = enforce_timeout(session, child, &deadline);
-        listening = serve(session, child, progress_update(&progress, wait_ms), &active);
+    while (!child->ended) {
+        int wait_ms = progress_update(&progress, enforce_timeout(session, child, &deadline));
+        if (listening)
+            listening = serve(session, child, wait_ms, &active);
+        else
+            child_wait(child, wait_ms);
     }
     progress_end(&progress);
-    child_wait(child);
     if (child->exit_signal) {
         Status reason;
         status_set(&reason, "the program was ended by signal %d (%s)", child->exit_signal,

@@ -20,6 +20,7 @@ typedef struct {
     Greeter greeter;     /* these two may be set once it is open */
     uint64_t timeout_ms; /* 0 for none */
     bool timed_out;
+    uint64_t unsaved_bytes, saved_at_ms;
 } Session;
 
 bool session_find_agent(char path[PATH_SIZE], Status *status);

@@ -91,11 +91,9 @@ void child_poll(Child *child) {
     child->exit_code = WIFEXITED(result) ? WEXITSTATUS(result) : 128 + child->exit_signal;
 }
 
-void child_wait(Child *child) {
-    while (!child->ended) {
-        poll(&(struct pollfd){.fd = child->events, .events = POLLIN}, 1, -1);
-        child_poll(child);
-    }
+void child_wait(Child *child, int timeout_ms) {
+    poll(&(struct pollfd){.fd = child->events, .events = POLLIN}, 1, timeout_ms);
+    child_poll(child);
 }
 
 void child_stop(const Child *child, bool force) {

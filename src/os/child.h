@@ -27,8 +27,8 @@ void child_cancel(Child *child);
 
 /* Passes signals on and notes the child's end, without waiting. */
 void child_poll(Child *child);
-/* The same, until the child has ended. */
-void child_wait(Child *child);
+/* The same, after waiting at most this long for either. */
+void child_wait(Child *child, int timeout_ms);
 
 /* Sends SIGTERM, or with `force` SIGKILL, unless it has ended. */
 void child_stop(const Child *child, bool force);

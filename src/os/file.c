@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +14,8 @@
 
 /* A socket's whole path must fit in 108 bytes. */
 #define MAX_PRIVATE_PARENT 72
+#define MAX_DRAFT_STEM 200
+#define DRAFT_SUFFIX ".partial"
 
 PathKind path_kind(const char *path) {
     struct stat facts;
@@ -101,11 +104,18 @@ void file_remove(const char *path) {
     unlink(path);
 }
 
+/* What the names of its drafts start with. */
+static bool draft_prefix(const char *path, char prefix[PATH_SIZE]) {
+    const char *name = path_base_name(path);
+    return path_format(prefix, "%.*s.%.*s.", (int)(name - path), path, MAX_DRAFT_STEM, name);
+}
+
 bool file_create_draft(const char *path, char draft[PATH_SIZE], Status *status) {
-    int folder_length = (int)(path_base_name(path) - path);
+    char prefix[PATH_SIZE];
     /* Not mkstemp: the file must get the permissions of any other that the user creates. */
     for (unsigned attempt = 0;; attempt++) {
-        if (!path_format(draft, "%.*s.warpmeter-%d-%u.tmp", folder_length, path, getpid(), attempt))
+        if (!draft_prefix(path, prefix) ||
+            !path_format(draft, "%s%d-%u" DRAFT_SUFFIX, prefix, getpid(), attempt))
             break;
         int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (file >= 0) {
@@ -117,6 +127,21 @@ bool file_create_draft(const char *path, char draft[PATH_SIZE], Status *status) 
     }
     draft[0] = 0;
     return fail(status, "create", path);
+}
+
+bool file_find_draft(const char *path, char draft[PATH_SIZE]) {
+    char prefix[PATH_SIZE], pattern[2 * PATH_SIZE + sizeof "*" DRAFT_SUFFIX], *end = pattern;
+    if (!draft_prefix(path, prefix))
+        return false;
+    for (const char *at = prefix; *at; *end++ = *at++)
+        if (strchr("*?[\\", *at))
+            *end++ = '\\';
+    memcpy(end, "*" DRAFT_SUFFIX, sizeof "*" DRAFT_SUFFIX);
+    glob_t found;
+    bool exists = glob(pattern, 0, NULL, &found) == 0 &&
+                  path_format(draft, "%s", found.gl_pathv[found.gl_pathc - 1]);
+    globfree(&found);
+    return exists;
 }
 
 MoveResult file_move(const char *from, const char *to, bool replace, Status *status) {

@@ -34,6 +34,8 @@ void file_remove(const char *path);
 
 /* Creates an empty hidden file in the folder of `path`, from where it can be moved to `path`. */
 bool file_create_draft(const char *path, char draft[PATH_SIZE], Status *status);
+/* One such file, of any process. */
+bool file_find_draft(const char *path, char draft[PATH_SIZE]);
 
 typedef enum {
     MOVE_DONE,

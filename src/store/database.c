@@ -15,18 +15,26 @@ static void check(Database *database, int result) {
         database_fail(database, sqlite3_errmsg(database->handle));
 }
 
-void database_open(Database *database, const char *path, bool writable) {
+static void open_with(Database *database, const char *path, bool writable, const char *system) {
     *database = (Database){0};
     /* SQLite gives a meaning of its own to names that start with "file:" or ":". */
     Buffer plain = {0};
     if (path)
         text_format(&plain, "%s%s", path[0] == '/' ? "" : "./", path);
-    /* No locks: a recording has one writer, then never changes, and cluster file systems often
-     * refuse them. */
     int access = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     check(database, sqlite3_open_v2(text_string(&plain), &database->handle,
-                                    access | SQLITE_OPEN_NOMUTEX, "unix-none"));
+                                    access | SQLITE_OPEN_NOMUTEX, system));
     buffer_clear(&plain);
+}
+
+/* No locks: a recording has one writer, then never changes, and cluster file systems often refuse
+ * them. */
+void database_open(Database *database, const char *path, bool writable) {
+    open_with(database, path, writable, "unix-none");
+}
+
+void database_open_locking(Database *database, const char *path) {
+    open_with(database, path, true, "unix");
 }
 
 void database_close(Database *database) {
@@ -128,10 +136,15 @@ void batch_add(Batch *batch, Database *database, const SqlValue *row) {
     batch->values.size = 0;
 }
 
-void batch_close(Batch *batch, Database *database) {
+void batch_flush(Batch *batch, Database *database) {
     for (size_t at = 0; at < BUFFER_COUNT(&batch->values, SqlValue); at += batch->columns)
         database_write(database, batch->one, BUFFER_ITEMS(&batch->values, SqlValue) + at,
                        batch->columns);
+    batch->values.size = 0;
+}
+
+void batch_close(Batch *batch, Database *database) {
+    batch_flush(batch, database);
     buffer_clear(&batch->values);
 }
 

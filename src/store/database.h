@@ -23,6 +23,8 @@ typedef struct {
 
 /* With no path, it is temporary. */
 void database_open(Database *database, const char *path, bool writable);
+/* For writing, with SQLite's locks. */
+void database_open_locking(Database *database, const char *path);
 /* Finalises every statement too. */
 void database_close(Database *database);
 void database_fail(Database *database, const char *message);
@@ -55,7 +57,8 @@ typedef struct {
 void batch_open(Batch *batch, Database *database, const char *table, size_t columns);
 /* A row whose id is taken is dropped. */
 void batch_add(Batch *batch, Database *database, const SqlValue *row);
-/* Writes the rows that are left. */
+/* These write the rows that are left. */
+void batch_flush(Batch *batch, Database *database);
 void batch_close(Batch *batch, Database *database);
 
 static inline SqlValue sql_number(int64_t number) {

@@ -5,6 +5,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "store/journal.h"
 #include "store/schema.h"
 #include "store/splits.h"
 #include "store/terms.h"
@@ -13,6 +14,9 @@
 /* Past this, a table forgets the rows that it has seen, and merely shares fewer. */
 #define MAX_REMEMBERED_BYTES ((size_t)32 << 20)
 #define MAX_PARTIAL_SIZE 240
+/* What the file says until it is closed. */
+#define UNFINISHED "warpmeter was killed, or could write no more, before the program ended"
+#define CUT_SHORT "the rest could not be written"
 
 static const char *const insertions[TABLE_COUNT] = {
     [TABLE_NOTICE] = "INSERT INTO wm_notice VALUES(?, 0, ?)",
@@ -80,12 +84,9 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
     uint64_t start_unix_ns = read_clock_ns(CLOCK_REALTIME);
 
     Database *database = &recorder->database;
-    database_open(database, path, true);
     /* Blocks of accesses are written much faster in large pages. */
-    if (run->trace)
-        database_run(database, "PRAGMA page_size = 16384");
-    /* No journal: the file gets its real name only once it is whole. */
-    database_run(database, "PRAGMA journal_mode = OFF; BEGIN");
+    journal_open(database, path, run->trace ? 16384 : 0);
+    buffer_append_string(&recorder->path, path);
     schema_create(database);
     database_run(database, run->views ? run->views : "");
     if (run->trace)
@@ -96,11 +97,12 @@ Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occ
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_open(&recorder->batches[i], database, batched[i].table, batched[i].columns);
     DATABASE_WRITE(database,
-                   database_prepare(
-                       database, "INSERT INTO wm_run VALUES(0, ?, ?, ?, ?, "
-                                 "strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, NULL, NULL, NULL, ?)"),
+                   database_prepare(database,
+                                    "INSERT INTO wm_run VALUES(0, ?, ?, ?, ?, "
+                                    "strftime('%Y-%m-%dT%H:%M:%SZ', 'now'), ?, NULL, NULL, ?, ?)"),
                    sql_text(run->mode), sql_text(WARPMETER_VERSION), sql_text(run->command),
-                   sql_text(run->host), sql_text(run->metrics), sql_number((int64_t)start_unix_ns));
+                   sql_text(run->host), sql_text(run->metrics), sql_text(UNFINISHED),
+                   sql_number((int64_t)start_unix_ns));
     if (!database->failed)
         return recorder;
     recorder_close(recorder, (RunEnd){0}, status);
@@ -124,24 +126,62 @@ static void sort_launches(Recorder *recorder) {
                  "INSERT INTO wm_launch SELECT rowid - 1, * FROM sorted");
 }
 
+static bool save(Recorder *recorder, bool last) {
+    Database *database = &recorder->database;
+    if (recorder->text.failed || recorder->path.failed)
+        recorder_fail(recorder, "out of memory");
+    for (int i = 0; i < BATCH_COUNT; i++)
+        batch_flush(&recorder->batches[i], database);
+    recorder_write_api_sums(recorder);
+    journal_commit(database, last);
+    if (!database->failed)
+        recorder->saved_work = recorder->ended_launch_count || recorder->transfer_count;
+    return !database->failed;
+}
+
+bool recorder_save(Recorder *recorder) {
+    return save(recorder, false);
+}
+
+bool recorder_has_saved_work(const Recorder *recorder) {
+    return recorder->saved_work;
+}
+
+static void write_end(Database *database, RunEnd end, const char *partial) {
+    DATABASE_WRITE(
+        database,
+        database_prepare(database, "UPDATE wm_run SET exit_code = ?, exit_signal = ?, partial = ?"),
+        sql_number_if(!end.exit_signal, end.exit_code),
+        sql_number_if(end.exit_signal != 0, end.exit_signal), sql_text(partial));
+}
+
+/* Should this fail too, the file goes on saying that it is unfinished. */
+static void explain_cut(Recorder *recorder, RunEnd end) {
+    Status reason;
+    status_set(&reason, CUT_SHORT " (%.100s)", recorder->database.error.message);
+    Database database;
+    journal_reopen(&database, text_string(&recorder->path));
+    write_end(&database, end, reason.message);
+    database_close(&database);
+}
+
 bool recorder_close(Recorder *recorder, RunEnd end, Status *status) {
     Database *database = &recorder->database;
-    if (recorder->text.failed)
-        recorder_fail(recorder, "out of memory");
+    save(recorder, true);
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_close(&recorder->batches[i], database);
     if (recorder->out_of_order)
         sort_launches(recorder);
     if (recorder->traces)
         recorder_end_tracing(recorder);
-    DATABASE_WRITE(
-        database,
-        database_prepare(database, "UPDATE wm_run SET exit_code = ?, exit_signal = ?, partial = ?"),
-        sql_number_if(!end.exit_signal, end.exit_code),
-        sql_number_if(end.exit_signal != 0, end.exit_signal), sql_text(recorder->partial.message));
+    write_end(database, end, recorder->partial.message);
     database_run(database, "COMMIT");
     database_close(database);
     bool written = !database->failed || status_fail(status, "%s", database->error.message);
+    if (!written)
+        explain_cut(recorder, end);
+    buffer_clear(&recorder->path);
+    buffer_clear(&recorder->apis);
     for (int i = 0; i < TABLE_COUNT; i++)
         interner_clear(&recorder->tables[i].seen);
     buffer_clear(&recorder->devices);
@@ -327,6 +367,7 @@ static void end_launch(Recorder *recorder, LaunchRow launch, const char *status,
         INSERT(recorder, TABLE_OUTCOME, sql_number(outcome), sql_text(status),
                sql_text(time ? NULL : reason), sql_text(timed_by), sql_text(time ? reason : NULL),
                sql_text(NULL), sql_number(0));
+    recorder->ended_launch_count++;
     INSERT_BATCHED(recorder, BATCH_LAUNCH, sql_number(launch.id), sql_number(launch.host_time_ns),
                    sql_number(launch.setup), sql_number(outcome), sql_optional(counts),
                    time ? sql_number(since_start(recorder, time->start_ns)) : (SqlValue){0},

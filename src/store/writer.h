@@ -37,9 +37,15 @@ typedef struct {
     uint32_t setup;
 } LaunchRow;
 
-/* The file must be empty or absent. It is readable only after recorder_close. */
+/* The file must be empty or absent. From the first recorder_save on it is a partial recording,
+ * whatever happens next. */
 Recorder *recorder_open(const char *path, const RunStart *run, OccupancyRule occupancy,
                         Status *status);
+/* Puts all that has ended so far in the file. False once anything has failed. */
+bool recorder_save(Recorder *recorder);
+/* Whether a launch, a copy or a memset was saved. */
+bool recorder_has_saved_work(const Recorder *recorder);
+/* If it fails, the file holds what was last saved. */
 bool recorder_close(Recorder *recorder, RunEnd end, Status *status);
 
 /* Reasons add up, as far as there is room. */
@@ -67,10 +73,9 @@ void recorder_end_timed(Recorder *recorder, LaunchRow launch, const WireTime *ti
                         const WireResidence *residence, const char *fallback);
 bool recorder_awaits_residence(const Recorder *recorder);
 
-/* An entry point of the driver, with the sums of one process's calls of it. */
+/* An entry point of the driver, as one process calls it. */
 typedef struct {
     uint32_t id, process;
-    uint64_t calls, total_ns, min_ns, max_ns;
 } ApiRow;
 
 /* Whether a start and a duration can be stored. The times given below must pass this. */
@@ -87,7 +92,7 @@ void recorder_add_range(Recorder *recorder, uint32_t process, const WireRange *r
                         const char *domain, const char *text);
 ApiRow recorder_begin_api(Recorder *recorder, uint32_t process, const char *name,
                           const char *runtime_name);
-void recorder_add_call(Recorder *recorder, ApiRow *api, const WireCall *call);
+void recorder_add_call(Recorder *recorder, const ApiRow *api, const WireCall *call);
 void recorder_end_api(Recorder *recorder, const ApiRow *api);
 
 #endif

@@ -45,17 +45,25 @@ typedef struct {
     uint32_t forgotten;
 } Table;
 
+typedef struct {
+    uint64_t calls, total_ns, min_ns, max_ns;
+    uint64_t written_calls;
+} ApiSums;
+
 struct Recorder {
     Database database;
     Table tables[TABLE_COUNT];
     Batch batches[BATCH_COUNT];
     OccupancyRule occupancy;
     Buffer devices, kernels; /* WireDevice and WireKernel, by id */
-    Buffer key, text;        /* scratch */
-    uint32_t process_count, api_count;
+    Buffer apis;             /* ApiSums, by id */
+    Buffer path;
+    Buffer key, text; /* scratch */
+    uint32_t process_count;
+    int64_t ended_launch_count;
     int64_t launch_count, transfer_count, range_count, allocation_count, latest_time_ns;
     uint64_t start_time_ns;
-    bool out_of_order, awaits_residence;
+    bool out_of_order, awaits_residence, saved_work;
     Status partial;
     bool traces;
     TraceProgress progress;
@@ -75,6 +83,8 @@ static inline void key_add(Recorder *recorder, Span part) {
 
 /* Takes the key built so far, gives its id, and says whether its row is yet to be written. */
 bool recorder_is_new_row(Recorder *recorder, TableId table_id, uint32_t *id);
+
+void recorder_write_api_sums(Recorder *recorder);
 
 /* Adds the tables of a trace, and closes them. */
 void recorder_begin_tracing(Recorder *recorder, const TraceSettings *settings);

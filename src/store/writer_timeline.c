@@ -107,17 +107,23 @@ void recorder_add_range(Recorder *recorder, uint32_t process, const WireRange *r
 
 ApiRow recorder_begin_api(Recorder *recorder, uint32_t process, const char *name,
                           const char *runtime_name) {
-    ApiRow api = {.id = recorder->api_count++, .process = process, .min_ns = UINT64_MAX};
+    ApiRow api = {(uint32_t)BUFFER_COUNT(&recorder->apis, ApiSums), process};
+    BUFFER_PUSH(&recorder->apis, ApiSums, .min_ns = UINT64_MAX);
+    if (recorder->apis.failed)
+        recorder_fail(recorder, "out of memory");
     INSERT(recorder, TABLE_API, sql_number(api.id), sql_number(process), sql_text(name),
            sql_text(runtime_name));
     return api;
 }
 
-void recorder_add_call(Recorder *recorder, ApiRow *api, const WireCall *call) {
-    api->calls++;
-    api->total_ns += call->duration_ns;
-    api->min_ns = call->duration_ns < api->min_ns ? call->duration_ns : api->min_ns;
-    api->max_ns = call->duration_ns > api->max_ns ? call->duration_ns : api->max_ns;
+void recorder_add_call(Recorder *recorder, const ApiRow *api, const WireCall *call) {
+    if (recorder->apis.failed)
+        return;
+    ApiSums *sums = &BUFFER_ITEMS(&recorder->apis, ApiSums)[api->id];
+    sums->calls++;
+    sums->total_ns += call->duration_ns;
+    sums->min_ns = call->duration_ns < sums->min_ns ? call->duration_ns : sums->min_ns;
+    sums->max_ns = call->duration_ns > sums->max_ns ? call->duration_ns : sums->max_ns;
     INSERT_BATCHED(recorder, BATCH_CALL,
                    sql_number((int64_t)((uint64_t)api->process << CALL_BITS | call->call)),
                    sql_number(api->id), sql_number(call->thread), sql_number(call->result),
@@ -125,11 +131,23 @@ void recorder_add_call(Recorder *recorder, ApiRow *api, const WireCall *call) {
                    sql_number((int64_t)call->duration_ns));
 }
 
-void recorder_end_api(Recorder *recorder, const ApiRow *api) {
-    if (api->calls)
+static void write_sums(Recorder *recorder, uint32_t id) {
+    ApiSums *sums = &BUFFER_ITEMS(&recorder->apis, ApiSums)[id];
+    if (sums->calls != sums->written_calls)
         UPDATE(recorder,
                "UPDATE wm_api SET calls = ?, total_ns = ?, min_ns = ?, max_ns = ? WHERE id = ?",
-               sql_number((int64_t)api->calls), sql_number((int64_t)api->total_ns),
-               sql_number((int64_t)api->min_ns), sql_number((int64_t)api->max_ns),
-               sql_number(api->id));
+               sql_number((int64_t)sums->calls), sql_number((int64_t)sums->total_ns),
+               sql_number((int64_t)sums->min_ns), sql_number((int64_t)sums->max_ns),
+               sql_number(id));
+    sums->written_calls = sums->calls;
+}
+
+void recorder_end_api(Recorder *recorder, const ApiRow *api) {
+    if (!recorder->apis.failed)
+        write_sums(recorder, api->id);
+}
+
+void recorder_write_api_sums(Recorder *recorder) {
+    for (uint32_t id = 0; id < BUFFER_COUNT(&recorder->apis, ApiSums); id++)
+        write_sums(recorder, id);
 }
