@@ -25,8 +25,20 @@ void journal_open(Database *database, const char *path, unsigned page_size) {
     begin(database, page_size);
 }
 
-void journal_commit(Database *database, bool last) {
-    database_run(database, last ? "COMMIT; PRAGMA synchronous = NORMAL; BEGIN" : "COMMIT; BEGIN");
+void journal_commit(Database *database) {
+    database_run(database, "COMMIT; BEGIN");
+}
+
+/* SQLite itself would wait for the disk five times. */
+void journal_close(Database *database) {
+    database_run(database, "COMMIT");
+    sqlite3_file *file = NULL;
+    if (!database->failed)
+        sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    int result = file ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : SQLITE_OK;
+    if (result != SQLITE_OK)
+        database_fail(database, sqlite3_errstr(result));
+    database_close(database);
 }
 
 void journal_reopen(Database *database, const char *path) {

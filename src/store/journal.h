@@ -7,8 +7,10 @@
 
 /* Opens a new one, and begins its first step. A `page_size` of 0 leaves SQLite's. */
 void journal_open(Database *database, const char *path, unsigned page_size);
-/* Ends a step, and begins the next. With `last`, that one will wait for the disk. */
-void journal_commit(Database *database, bool last);
+/* Ends a step, and begins the next. */
+void journal_commit(Database *database);
+/* Ends the last, and waits for the disk. */
+void journal_close(Database *database);
 
 /* Opens one that a failure has closed, as of its last whole step, for a change that needs no room.
  */

@@ -57,7 +57,7 @@ static uint64_t read_clock_ns(clockid_t clock) {
 
 bool recorder_is_new_row(Recorder *recorder, TableId table_id, uint32_t *id) {
     Table *table = &recorder->tables[table_id];
-    if (table->seen.bytes.size > MAX_REMEMBERED_BYTES) {
+    if (table->seen.bytes.size + 2 * table->seen.entries.size > MAX_REMEMBERED_BYTES) {
         table->forgotten += interner_count(&table->seen);
         interner_clear(&table->seen);
     }
@@ -126,21 +126,17 @@ static void sort_launches(Recorder *recorder) {
                  "INSERT INTO wm_launch SELECT rowid - 1, * FROM sorted");
 }
 
-static bool save(Recorder *recorder, bool last) {
+bool recorder_save(Recorder *recorder) {
     Database *database = &recorder->database;
     if (recorder->text.failed || recorder->path.failed)
         recorder_fail(recorder, "out of memory");
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_flush(&recorder->batches[i], database);
     recorder_write_api_sums(recorder);
-    journal_commit(database, last);
+    journal_commit(database);
     if (!database->failed)
         recorder->saved_work = recorder->ended_launch_count || recorder->transfer_count;
     return !database->failed;
-}
-
-bool recorder_save(Recorder *recorder) {
-    return save(recorder, false);
 }
 
 bool recorder_has_saved_work(const Recorder *recorder) {
@@ -167,7 +163,7 @@ static void explain_cut(Recorder *recorder, RunEnd end) {
 
 bool recorder_close(Recorder *recorder, RunEnd end, Status *status) {
     Database *database = &recorder->database;
-    save(recorder, true);
+    recorder_save(recorder);
     for (int i = 0; i < BATCH_COUNT; i++)
         batch_close(&recorder->batches[i], database);
     if (recorder->out_of_order)
@@ -175,8 +171,7 @@ bool recorder_close(Recorder *recorder, RunEnd end, Status *status) {
     if (recorder->traces)
         recorder_end_tracing(recorder);
     write_end(database, end, recorder->partial.message);
-    database_run(database, "COMMIT");
-    database_close(database);
+    journal_close(database);
     bool written = !database->failed || status_fail(status, "%s", database->error.message);
     if (!written)
         explain_cut(recorder, end);

@@ -5,6 +5,7 @@ import re
 import socket
 import struct
 import time
+from contextlib import suppress
 from pathlib import Path
 
 WIRE = Path(__file__).resolve().parents[2] / "src" / "wire"
@@ -97,7 +98,8 @@ class Agent:
 
     def __init__(self, init_result=0, version=VERSION, rank=None):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(os.environ["WARPMETER_SESSION"] + "/events")
+        with suppress(ConnectionError):  # as the real one, it goes on without the command
+            self.socket.connect(os.environ["WARPMETER_SESSION"] + "/events")
         self.kernels = self.launches = self.calls = 0
         self.call_names = {}
         self.epoch = time.monotonic_ns()
@@ -124,7 +126,8 @@ class Agent:
 
     def send(self, event, *parts):
         payload = b"".join(parts)
-        self.socket.sendall(struct.pack("2I", event, len(payload)) + payload)
+        with suppress(OSError):
+            self.socket.sendall(struct.pack("2I", event, len(payload)) + payload)
 
     def kernel(self, name, registers=32, shared=0, library="/opt/app", code=SAMPLE_CODE, device=0):
         kernel, self.kernels = self.kernels, self.kernels + 1
