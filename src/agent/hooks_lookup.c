@@ -3,6 +3,7 @@
 #include "agent/runtimes.h"
 #include "agent/session.h"
 #include "agent/thunks.h"
+#include "agent/wrappers.h"
 #include "base/span.h"
 #include "os/interpose.h"
 #include "os/objects.h"
@@ -14,7 +15,7 @@ typedef struct {
     const char *symbol, *name;
     int version;
     uint64_t stream;
-    void *hook, *exported;
+    void *hook, *exported, *handed_out;
     void *const *real;
 } Entry;
 
@@ -26,6 +27,7 @@ static const Entry entries[] = {
      version,                                                                                      \
      CU_GET_PROC_ADDRESS_##stream##_STREAM,                                                        \
      (void *)symbol,                                                                               \
+     (void *)exported_##symbol,                                                                    \
      (void *)thunk_##symbol,                                                                       \
      (void *const *)&driver.symbol},
     DRIVER_HOOKS(X)
@@ -38,20 +40,6 @@ static const Entry *find_symbol(const char *symbol) {
         if (!strcmp(entries[i].symbol, symbol))
             return &entries[i];
     return NULL;
-}
-
-/* A search of the whole process finds our hook even with no driver in sight. The program must hear
- * what it would have heard without us: from the global libraries, or from its caller's own. */
-static void *find_behind_us(const char *symbol, const void *caller) {
-    LoadedObject object;
-    void *library = caller && object_find(caller, &object)
-                        ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD)
-                        : NULL;
-    void *own = library ? interpose_real_dlsym(library, symbol) : NULL;
-    if (library)
-        dlclose(library);
-    void *global = interpose_real_dlsym(RTLD_NEXT, symbol);
-    return global ? global : own;
 }
 
 static bool records_calls(void) {
@@ -69,7 +57,7 @@ static void *stand_in(const char *symbol, const Entry *entry, void *answer) {
         if (answer && (entry ? by_runtime : !call_is_bookkeeping(name)))
             thunk = thunk_for(entry ? entry->hook : answer, name, by_runtime);
     }
-    return thunk ? thunk : entry ? entry->exported : answer;
+    return thunk ? thunk : entry ? entry->handed_out : answer;
 }
 
 static void tell_of_second_driver(const void *address) {
@@ -100,9 +88,12 @@ static void *stand_in_for_symbol(const char *symbol, const Entry *entry, void *f
 static void *dlsym_hooked(void *handle, const char *symbol) {
     const void *caller = __builtin_return_address(0);
     const Entry *entry = find_symbol(symbol);
-    void *found = interpose_real_dlsym(handle, symbol);
+    void *found = NULL;
+    if (handle != RTLD_NEXT || !wrappers_find_next(symbol, caller, &found) || !found)
+        found = interpose_real_dlsym(handle, symbol);
+    /* A search of the whole process finds our export even with no driver in sight. */
     if (entry ? found == entry->exported : !found && handle == RTLD_DEFAULT)
-        found = find_behind_us(symbol, handle == RTLD_DEFAULT ? caller : NULL);
+        found = wrappers_look_behind_us(symbol, handle == RTLD_DEFAULT ? caller : NULL);
     /* WSL2's libcuda looks each entry point up in another, which does the work. */
     if (driver_is_at(caller))
         return found;
@@ -115,11 +106,15 @@ static void *dlsym_hooked(void *handle, const char *symbol) {
     return found;
 }
 
-/* Whoever asks for the next definition is an interposer too, and we may be its caller. */
-__attribute__((used)) static Dlsym choose_dlsym(void *handle, const char *symbol) {
+/* Only the real one knows which definition is next, and only if it is jumped to. */
+__attribute__((used)) static Dlsym choose_dlsym(void *handle, const char *symbol,
+                                                const void *caller) {
     char name[CALL_NAME_SIZE];
-    bool is_ours = handle != RTLD_NEXT && call_name_of_symbol(symbol, name) &&
-                   (find_symbol(symbol) || records_calls());
+    void *next;
+    bool is_ours =
+        call_name_of_symbol(symbol, name) &&
+        (handle == RTLD_NEXT ? find_symbol(symbol) && wrappers_find_next(symbol, caller, &next)
+                             : find_symbol(symbol) || records_calls());
     return is_ours ? dlsym_hooked : interpose_next_dlsym();
 }
 

@@ -1,13 +1,15 @@
 #include "agent/thunks.h"
 
 #include "agent/calls.h"
+#include "agent/wrappers.h"
 #include "base/span.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 /* CUDA 13 has some 700 entry points, counting each version and stream form. */
 #define POOL_SIZE 2048
-#define THUNK_BYTES 24
+#define THUNK_BYTES 40
 #define STUB_BYTES 16
 
 /* Both ABIs pass integers, floats and what overflows to the stack each in their own order, so a
@@ -28,8 +30,35 @@ typedef CUresult (*Target)(WORDS(WORD_PARAMETER), FLOATS(FLOAT_PARAMETER));
 typedef struct {
     void *_Atomic target;
     Callee callee;
+    bool is_exported;
+    void *_Atomic wrapper; /* which gets the calls of an export in the hook's place */
 } Thunk;
 _Static_assert(sizeof(Thunk) == THUNK_BYTES, "the pool's stubs index it");
+
+#define X(symbol, name, ...)                                                                       \
+    Thunk thunk_data_##symbol = {(void *)(symbol), {#name, false, 0}, false, NULL},                \
+          exported_data_##symbol = {(void *)(symbol), {#name, false, 0}, true, NULL};
+DRIVER_HOOKS(X)
+#undef X
+
+/* All at once, since it takes the loader's lock. Until there is a driver, a library of stubs may
+ * yet be loaded. */
+static void find_wrappers(void) {
+    static atomic_bool settled;
+    if (settled)
+        return;
+    int saved_errno = errno;
+    bool bound = driver_bind_loaded();
+    const void *stubs = bound ? NULL : wrappers_find_stubs();
+#define X(symbol, ...)                                                                             \
+    exported_data_##symbol.wrapper =                                                               \
+        wrappers_find(#symbol, stubs, bound ? (void *)driver.symbol : NULL);
+    DRIVER_HOOKS(X)
+#undef X
+    dlerror();
+    errno = saved_errno;
+    settled = bound;
+}
 
 static _Thread_local volatile unsigned running;
 
@@ -39,11 +68,14 @@ CUresult thunk_run(WORDS(WORD_PARAMETER), FLOATS(FLOAT_PARAMETER), double thunk_
         double bits;
         Thunk *thunk;
     } own = {thunk_bits};
+    if (own.thunk->is_exported)
+        find_wrappers();
+    void *wrapper = own.thunk->wrapper;
     running++;
-    bool outermost = calls_begin(&own.thunk->callee, __builtin_return_address(0));
+    bool outermost = !wrapper && calls_begin(&own.thunk->callee, __builtin_return_address(0));
+    Target target = (Target)(wrapper ? wrapper : own.thunk->target);
     /* Volatile, since a tail call could write to stack words that the caller never passed. */
-    volatile CUresult result =
-        ((Target)own.thunk->target)(WORDS(WORD_ARGUMENT), FLOATS(FLOAT_ARGUMENT));
+    volatile CUresult result = target(WORDS(WORD_ARGUMENT), FLOATS(FLOAT_ARGUMENT));
     if (outermost)
         calls_end(result);
     running--;
@@ -66,13 +98,14 @@ bool thunk_is_running(void) {
 #define TEXT(macro) QUOTE(macro)
 #define ALIGN ".balign " TEXT(STUB_BYTES) "\n"
 
-#define X(symbol, name, ...)                                                                       \
-    Thunk thunk_data_##symbol = {(void *)(symbol), {#name, false, 0}};                             \
+#define X(symbol, ...)                                                                             \
     __asm__(".pushsection .text\n" ALIGN                                                           \
-            ".globl " #symbol ", thunk_" #symbol "; .hidden thunk_" #symbol "\n"                   \
+            ".globl " #symbol ", exported_" #symbol ", thunk_" #symbol "\n"                        \
+            ".hidden exported_" #symbol ", thunk_" #symbol "\n"                                    \
             ".type " #symbol ", %function\n"                                                       \
-            #symbol ": thunk_" #symbol ": " STUB("thunk_data_" #symbol)                            \
-            ".size " #symbol ", . - " #symbol "; .popsection");
+            #symbol ": exported_" #symbol ": " STUB("exported_data_" #symbol)                      \
+            ".size " #symbol ", . - " #symbol "\n" ALIGN                                           \
+            "thunk_" #symbol ": " STUB("thunk_data_" #symbol) ".popsection");
 DRIVER_HOOKS(X)
 #undef X
 

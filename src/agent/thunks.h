@@ -5,8 +5,10 @@
 
 #include "agent/hooks.h"
 
-/* thunk_cuInit is the address of the exported cuInit. */
-#define X(symbol, ...) __attribute__((visibility("hidden"))) void thunk_##symbol(void);
+/* exported_cuInit is the address of the exported cuInit, which may lead to another library's
+ * (wrappers.h). thunk_cuInit always leads to the hook. */
+#define X(symbol, ...)                                                                             \
+    __attribute__((visibility("hidden"))) void exported_##symbol(void), thunk_##symbol(void);
 DRIVER_HOOKS(X)
 #undef X
 
