@@ -167,6 +167,13 @@ static bool explain_no_launch(const Run *run, const Recording *recording) {
                        recording->run.partial);
         return true;
     }
+    if (!count && !run->plan.target && host_program_is_privileged(run->plan.program[0])) {
+        output_message(
+            "nothing was seen: '%s' is set-uid or set-gid or has capabilities, so the "
+            "loader keeps warpmeter's agent out of it; profile a plain copy, made with cp",
+            run->plan.program[0]);
+        return true;
+    }
     if (!count && (run->plan.target ? run->lacks_driver : !host_can_load_library(DRIVER_LIBRARY))) {
         output_message("no kernel was launched: no CUDA driver was found (" DRIVER_LIBRARY "). Run "
                        "this on a machine with an NVIDIA GPU and its driver; in a container, pass "

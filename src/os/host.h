@@ -15,4 +15,8 @@ bool stream_is_terminal(FILE *stream);
 /* 0 if it is no terminal, or one that does not say. */
 unsigned stream_columns(FILE *stream);
 
+/* Whether the program of that name, sought as a shell would, gets other rights than ours by its
+ * set-uid or set-gid bit, or by capabilities. The loader then ignores LD_PRELOAD. */
+bool host_program_is_privileged(const char *name);
+
 #endif
