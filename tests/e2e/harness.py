@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -26,6 +27,7 @@ TRANSFER_NS = 50_000
 THREADS = 384
 WARPS = THREADS // 32
 NOTHING = "_ZN5quiet7nothingEv"
+MODES = ["count", "time", "trace"]
 KERNELS = {"fill", "add_to_total", "add_factor", "raise_flag", "wait_for_flag", NOTHING}
 
 
@@ -62,6 +64,15 @@ class Run:
 
     def column(self, sql):
         return [row[0] for row in self.query(sql)]
+
+    @property
+    def partial(self):
+        return self.column("SELECT partial FROM runs")[0]
+
+    @property
+    def reasons(self):
+        """For each launch, why it was not measured, or None."""
+        return self.column("SELECT skipped FROM launches ORDER BY launch")
 
     @property
     def measured_grids(self):
@@ -106,6 +117,11 @@ def as_the_program_asked(run):
     return asked
 
 
+def client_command(scenario, *arguments, way="dlsym"):
+    file, function = scenario.split(".")
+    return [sys.executable, "-BS", CLIENTS / f"{file}.py", way, function, *arguments]
+
+
 class Machine:
     def __init__(self, folder, images):
         self.folder = folder
@@ -120,8 +136,9 @@ class Machine:
     def program(self, *steps, way="proc-address-v2"):
         return [PROGRAMS / ("linked_program" if way == "linked" else "program"), way, *steps]
 
-    def run(self, command, options=None, env=None, stdin="", mode="count"):
-        """With `options`, under warpmeter."""
+    def run(self, command, options=None, env=None, stdin="", mode="count", meanwhile=None):
+        """With `options`, under warpmeter. `meanwhile` gets the process, which then leads a group
+        of its own, and its folder."""
         self.runs += 1
         folder = self.folder / str(self.runs)
         folder.mkdir()
@@ -138,18 +155,20 @@ class Machine:
             "XDG_CACHE_HOME": str(self.cache),
             **(env or {}),
         }
-        done = subprocess.run(
-            command,
-            env=environment,
-            cwd=folder,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=300,
-            check=False,
-        )
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        apart = meanwhile is not None
+        with subprocess.Popen(
+            command, env=environment, cwd=folder, text=True, start_new_session=apart, **pipes
+        ) as process:
+            try:
+                if meanwhile:
+                    meanwhile(process, folder)
+                stdout, stderr = process.communicate(stdin, timeout=300)
+            except BaseException:
+                (os.killpg if apart else os.kill)(process.pid, signal.SIGKILL)
+                raise
         events = [json.loads(line) for line in journal.read_text().splitlines()]
-        run = Run(done.returncode, done.stdout, done.stderr, events, recording)
+        run = Run(process.returncode, stdout, stderr, events, recording)
         assert run.events("misuse") == [], run.stderr
         return run
 
@@ -167,8 +186,7 @@ class Machine:
         self, scenario, *arguments, way="dlsym", mode="time", options=(), env=None, compare=True
     ):
         """Runs FILE.FUNCTION of clients/. With `compare`, also alone, which must look the same."""
-        file, function = scenario.split(".")
-        command = [sys.executable, "-BS", CLIENTS / f"{file}.py", way, function, *arguments]
+        command = client_command(scenario, *arguments, way=way)
         profiled = self.run(command, options, env, mode=mode)
         assert profiled.code == 0, profiled.stderr
         if compare:

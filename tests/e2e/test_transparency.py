@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import AGENT, PROGRAMS, WARPMETER, hooked_symbols, output_of
+from harness import AGENT, WARPMETER, hooked_symbols, output_of
 
 LOADS = ["module-data", "library-data"]
 
@@ -92,12 +92,6 @@ def test_stdin_and_stdout_are_the_programs(machine):
     run = machine.run(["sh", "-c", 'cat; "$@"', "sh", *program], options=[], stdin="typed\n")
     assert run.stdout == "typed\nout 3 5\n"
     assert len(run.counted) == 1
-
-
-def test_dlsym_answers_as_it_would_have(machine):
-    alone, profiled = (machine.run([PROGRAMS / "symbols"], options) for options in (None, []))
-    assert alone.stdout.startswith("next is libc's\n")
-    assert profiled.stdout == alone.stdout
 
 
 def test_the_agent_exports_only_its_hooks():

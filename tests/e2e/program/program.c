@@ -305,13 +305,31 @@ static void fork_and_exit(const char *unused) {
     check(waitpid(child, &status, 0) != child || status, "the child");
 }
 
-/* A number; "kill"; or "abrupt", which skips exit handlers as Python's worker processes do. */
+/* A number, or "kill". */
 static void end(const char *how) {
     if (is(how, "kill"))
         raise(SIGKILL);
-    if (is(how, "abrupt"))
-        _exit(EXIT_SUCCESS);
     exit(number(how));
+}
+
+static void launch_and_show(void) {
+    launch("");
+    show("total");
+}
+
+static bool launches_in_destructor;
+
+__attribute__((destructor)) static void destruct(void) {
+    if (launches_in_destructor)
+        launch_and_show();
+}
+
+/* At exit, from a handler, from the program's destructor, and from that of the library. */
+static void launch_late(const char *library_path) {
+    void *holder = dlopen(library_path, RTLD_NOW);
+    check(!holder || atexit(launch_and_show), library_path);
+    *(void (**)(void))dlsym(holder, "last_call") = launch_and_show;
+    launches_in_destructor = true;
 }
 
 static const struct {
@@ -341,6 +359,7 @@ static const struct {
     {"factor", set_factor},
     {"show", show},
     {"fork", fork_and_exit},
+    {"late", launch_late},
     {"exit", end},
 };
 
