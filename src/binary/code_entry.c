@@ -42,6 +42,23 @@ void code_entries_rank(Buffer *entries, unsigned sm, bool ptx_only) {
     entries->size = kept * sizeof(CodeEntry);
 }
 
+/* Told before memory is spent on the claim. */
+static bool can_unpack_to_its_size(const CodeEntry *entry) {
+    enum {
+        LZ4_BEST_RATIO = 255,
+        ZSTD_BEST_RATIO = 32768
+    };
+    Span packed = entry->payload;
+    if (entry->packing == PACKING_LZ4)
+        return entry->unpacked_size / LZ4_BEST_RATIO <= packed.size;
+    /* With several frames, this is the first one's. */
+    unsigned long long stated = ZSTD_getFrameContentSize(packed.data, packed.size);
+    bool one_frame = ZSTD_findFrameCompressedSize(packed.data, packed.size) == packed.size;
+    return entry->unpacked_size / ZSTD_BEST_RATIO <= packed.size &&
+           stated != ZSTD_CONTENTSIZE_ERROR &&
+           (stated == ZSTD_CONTENTSIZE_UNKNOWN || stated == entry->unpacked_size || !one_frame);
+}
+
 static bool decompress(const CodeEntry *entry, void *code) {
     Span packed = entry->payload;
     size_t size = entry->unpacked_size;
@@ -62,7 +79,8 @@ bool code_entry_unpack(const CodeEntry *entry, Buffer *code, Status *status) {
 
     if (entry->packing == PACKING_RAW) {
         buffer_append(code, entry->payload.data, entry->payload.size);
-    } else if (buffer_extend(code, entry->unpacked_size) && !decompress(entry, code->data)) {
+    } else if (!can_unpack_to_its_size(entry) ||
+               (buffer_extend(code, entry->unpacked_size) && !decompress(entry, code->data))) {
         code->size = 0;
         return status_fail(status, "the code's %s data is damaged",
                            entry->packing == PACKING_ZSTD ? "zstd" : "LZ4");

@@ -15,10 +15,19 @@ static void *copy_table(Span bytes, uint64_t offset, uint64_t size) {
     return copy ? memcpy(copy, table.data, table.size) : NULL;
 }
 
-static bool read_sections(Cubin *cubin, Status *status) {
+/* Sections and names may overlap, so a small file could stand for a huge one. */
+static bool add_contents(uint64_t *contents, uint64_t size, Status *status) {
+    *contents += size;
+    return *contents <= CUBIN_MAX_CONTENTS ||
+           status_fail(status, "the cubin's sections and names are over the limit of 2 GiB");
+}
+
+static bool read_sections(Cubin *cubin, uint64_t *contents, Status *status) {
     const Elf64_Ehdr *header = &cubin->header;
+    if (header->e_shoff && !header->e_shnum) /* the count is then in the first section */
+        return status_fail(status, "the cubin is over the limit of %d sections", SHN_LORESERVE - 1);
     if (header->e_shentsize != sizeof(Elf64_Shdr) || header->e_shstrndx >= header->e_shnum)
-        return status_fail(status, "the cubin's section table is damaged or too large");
+        return status_fail(status, "the cubin's section table is damaged");
     cubin->section_count = header->e_shnum;
     cubin->sections =
         copy_table(cubin->bytes, header->e_shoff, cubin->section_count * sizeof(Elf64_Shdr));
@@ -26,27 +35,41 @@ static bool read_sections(Cubin *cubin, Status *status) {
         return status_fail(status, "the cubin is cut short");
     for (uint32_t i = 0; i < cubin->section_count; i++) {
         const Elf64_Shdr *section = &cubin->sections[i];
+        const char *name = cubin_section_name(cubin, i);
         Span bytes;
-        if (!cubin_section_name(cubin, i) || section->sh_link >= cubin->section_count ||
-            section->sh_addralign > 1 << 20 ||
+        if (!name || section->sh_link >= cubin->section_count || section->sh_addralign > 1 << 20 ||
             (section->sh_type == SHT_PROGBITS &&
              !span_slice(cubin->bytes, section->sh_offset, section->sh_size, &bytes)))
             return status_fail(status, "section %u of the cubin is damaged", i);
+        uint64_t size = cubin_section_bytes(cubin, i).size + section->sh_addralign + strlen(name);
+        if (!add_contents(contents, size, status))
+            return false;
         if (section->sh_type == SHT_SYMTAB)
             cubin->symbol_table = i;
     }
     return true;
 }
 
-static bool read_symbols(Cubin *cubin, Status *status) {
+static bool holds_names(const Cubin *cubin, uint32_t section) {
+    return cubin->sections[section].sh_type == SHT_STRTAB;
+}
+
+static bool read_symbols(Cubin *cubin, uint64_t *contents, Status *status) {
     Span table = cubin_section_bytes(cubin, cubin->symbol_table);
     cubin->symbol_count = (uint32_t)(table.size / sizeof(Elf64_Sym));
     cubin->symbols = copy_table(table, 0, cubin->symbol_count * sizeof(Elf64_Sym));
     if (!cubin->symbol_table || !cubin->symbols)
         return status_fail(status, "the cubin has no symbol table");
-    for (uint32_t i = 0; i < cubin->symbol_count; i++)
-        if (!cubin_symbol_name(cubin, i) || cubin->symbols[i].st_shndx >= cubin->section_count)
+    if (!holds_names(cubin, cubin->header.e_shstrndx) ||
+        !holds_names(cubin, cubin->sections[cubin->symbol_table].sh_link))
+        return status_fail(status, "the cubin has no table of names");
+    for (uint32_t i = 0; i < cubin->symbol_count; i++) {
+        const char *name = cubin_symbol_name(cubin, i);
+        if (!name || cubin->symbols[i].st_shndx >= cubin->section_count)
             return status_fail(status, "symbol %u of the cubin is damaged", i);
+        if (!add_contents(contents, strlen(name), status))
+            return false;
+    }
     for (uint32_t i = 0; i < cubin->section_count; i++)
         if (cubin_is_code(cubin, i) && cubin_code_symbol(cubin, i) >= cubin->symbol_count)
             return status_fail(status, "section %u of the cubin is damaged", i);
@@ -62,7 +85,8 @@ bool cubin_open(Span bytes, Cubin *cubin, Status *status) {
         return status_fail(status, "not a 64-bit cubin");
     bool shifted = header->e_ident[EI_ABIVERSION] >= ABI_WITH_SHIFTED_SM;
     cubin->sm = header->e_flags >> (shifted ? 8 : 0) & 0xff;
-    if (read_sections(cubin, status) && read_symbols(cubin, status))
+    uint64_t contents = 0;
+    if (read_sections(cubin, &contents, status) && read_symbols(cubin, &contents, status))
         return true;
     cubin_close(cubin);
     return false;

@@ -26,6 +26,9 @@ enum {
     R_CUDA_ABS55_16_34 = 75,
 };
 
+/* Of its sections, their padding and all names, each counted as often as it is used. */
+#define CUBIN_MAX_CONTENTS ((uint64_t)2 << 30)
+
 /* Opening checks every section's bounds and name, and every symbol's name and section. */
 typedef struct {
     Span bytes;

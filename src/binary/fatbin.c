@@ -117,11 +117,14 @@ static bool list_container(Span image, Buffer *entries, Status *status) {
     if (!split_container(image, &container, &rest, status))
         return false;
     size_t size_before = entries->size;
-    while (rest.size) {
+    for (size_t count = 0; rest.size; count++) {
         CodeEntry entry;
-        if (!take_entry(&rest, &entry)) {
+        if (count == FATBIN_MAX_ENTRIES || !take_entry(&rest, &entry)) {
             entries->size = size_before;
-            return status_fail(status, "a fatbin entry is damaged or cut short");
+            return count == FATBIN_MAX_ENTRIES
+                       ? status_fail(status, "a fatbin is over the limit of %d entries",
+                                     FATBIN_MAX_ENTRIES)
+                       : status_fail(status, "a fatbin entry is damaged or cut short");
         }
         buffer_append(entries, &entry, sizeof entry);
     }

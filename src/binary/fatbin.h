@@ -8,6 +8,7 @@
 #define FATBIN_MAGIC 0xba55ed50u
 #define FATBIN_WRAPPER_MAGIC 0x466243b1u
 #define FATBIN_MAX_UNPACKED ((uint64_t)1 << 30)
+#define FATBIN_MAX_ENTRIES 10000 /* in one container */
 
 /* What nvcc hands to the driver in place of a container. */
 typedef struct {

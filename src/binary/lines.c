@@ -143,7 +143,8 @@ static bool read_header(Unit *unit, uint64_t version, Cursor header) {
         uint64_t folder = take_leb128(&header, false);
         SourceFile file = {.modified = take_leb128(&header, false)};
         file.size = take_leb128(&header, false);
-        if (folder < BUFFER_COUNT(&folders, const char *))
+        if (folder < BUFFER_COUNT(&folders, const char *) &&
+            unit->table->paths.size <= LINES_MAX_PATH_BYTES)
             add_file(unit->table, BUFFER_ITEMS(&folders, const char *)[folder], name, file);
         else
             header.failed = true;
@@ -184,15 +185,19 @@ static Sequence new_sequence(const Unit *unit) {
     return (Sequence){.file = 1, .line = 1, .first_row = BUFFER_COUNT(&unit->table->rows, Row)};
 }
 
+/* The first anchor at or after the cursor, if the cursor's bytes hold it. */
+static const Anchor *next_anchor(const Buffer *anchors, const Cursor *cursor) {
+    const Anchor *anchor = BUFFER_ITEMS(anchors, Anchor);
+    size_t count = BUFFER_COUNT(anchors, Anchor), next = 0;
+    BISECT(next, count, anchor[next].at < cursor->at);
+    return next < count && anchor[next].at < cursor->bytes.size ? &anchor[next] : NULL;
+}
+
 static void set_address(const Unit *unit, Sequence *sequence, Cursor operand) {
-    sequence->wanted = false;
-    for (size_t i = 0; i < BUFFER_COUNT(unit->anchors, Anchor); i++) {
-        const Anchor *anchor = &BUFFER_ITEMS(unit->anchors, Anchor)[i];
-        if (anchor->at == operand.at) {
-            sequence->wanted = true;
-            sequence->address = anchor->base;
-        }
-    }
+    const Anchor *anchor = next_anchor(unit->anchors, &operand);
+    sequence->wanted = anchor && anchor->at == operand.at;
+    if (sequence->wanted)
+        sequence->address = anchor->base;
 }
 
 static void run_extended(const Unit *unit, Sequence *sequence, Cursor operands) {
@@ -251,16 +256,12 @@ static void run_opcode(const Unit *unit, Sequence *sequence, Cursor *program) {
     }
 }
 
-static bool holds(const Cursor *part, uint64_t at) {
-    return at - part->at < part->bytes.size - part->at;
-}
-
 /* A sequence starts by setting its address, so those of other functions need not be run. */
 static bool read_sequence(const Unit *unit, Cursor *program, uint64_t anchor_at) {
     enum {
         BEFORE_ADDRESS = 3 /* OP_EXTENDED, its length, and EXTENDED_SET_ADDRESS */
     };
-    if (!holds(program, anchor_at - BEFORE_ADDRESS))
+    if (anchor_at < program->at + BEFORE_ADDRESS)
         return true;
     program->at = anchor_at - BEFORE_ADDRESS;
     Sequence sequence = new_sequence(unit);
@@ -271,18 +272,16 @@ static bool read_sequence(const Unit *unit, Cursor *program, uint64_t anchor_at)
 }
 
 static bool read_unit(LineTable *table, const Buffer *anchors, Cursor program) {
-    const Anchor *anchor = BUFFER_ITEMS(anchors, Anchor);
-    size_t count = BUFFER_COUNT(anchors, Anchor), next = 0;
-    while (next < count && !holds(&program, anchor[next].at))
-        next++;
-    if (program.failed || next == count)
+    const Anchor *anchor = next_anchor(anchors, &program);
+    if (program.failed || !anchor)
         return !program.failed;
+    const Anchor *end = BUFFER_ITEMS(anchors, Anchor) + BUFFER_COUNT(anchors, Anchor);
     Unit unit = {.table = table, .anchors = anchors};
     uint64_t version = take_fixed(&program, 2);
     bool sound = version >= 2 && version <= 4 &&
                  read_header(&unit, version, take_part(&program, take_fixed(&program, 4)));
-    for (; sound && next < count; next++)
-        sound = read_sequence(&unit, &program, anchor[next].at);
+    for (; sound && anchor < end && anchor->at < program.bytes.size; anchor++)
+        sound = read_sequence(&unit, &program, anchor->at);
     return sound;
 }
 

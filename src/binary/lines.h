@@ -4,6 +4,9 @@
 
 #include "binary/cubin.h"
 
+/* A table whose paths add up to more is not read: many files can share one long folder. */
+#define LINES_MAX_PATH_BYTES ((size_t)16 << 20)
+
 typedef struct LineTable LineTable;
 
 typedef struct {

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "binary/lines.h"
 #include "random_kernel.h"
 #include "rewrite/anchors.h"
 #include "rewrite/twin.h"
@@ -109,10 +110,101 @@ static void a_corrupted_cubin_gives_a_twin_or_a_reason(void **state) {
         assert_true(outcomes[outcome] > DAMAGES_EACH);
 }
 
+static Elf64_Shdr *section_of(const Buffer *cubin, uint32_t section) {
+    return (Elf64_Shdr *)(void *)(cubin->data + sizeof(Elf64_Ehdr)) + section;
+}
+
+static void a_cubin_whose_twin_would_lack_its_tables_is_refused(void **state) {
+    (void)state;
+    for (uint32_t table = SMALL_NAMES; table <= SMALL_SYMBOLS; table++) {
+        Buffer cubin = sound_cubin(1);
+        section_of(&cubin, table)->sh_flags = SHF_CUDA_MERCURY;
+        assert_int_equal(rewrite(cubin.data, cubin.size), REFUSED);
+        section_of(&cubin, table)->sh_type = SHT_CUDA_INFO;
+        assert_int_equal(rewrite(cubin.data, cubin.size), NOT_OPENED);
+        buffer_clear(&cubin);
+    }
+}
+
+/* Returns where the new contents go. */
+static void *move_section(Buffer *cubin, uint32_t section, size_t size) {
+    section_of(cubin, section)->sh_offset = cubin->size;
+    section_of(cubin, section)->sh_size = size;
+    return buffer_extend(cubin, size);
+}
+
+static void assert_refused(Buffer *file, const char *message) {
+    Cubin cubin;
+    Status status;
+    assert_false(cubin_open(buffer_span(file), &cubin, &status));
+    assert_non_null(strstr(status.message, message));
+    buffer_clear(file);
+}
+
+static void a_cubin_over_a_limit_is_refused_by_name(void **state) {
+    (void)state;
+    enum {
+        LONG = 1 << 20,
+        USES = CUBIN_MAX_CONTENTS / LONG + 10
+    };
+    Buffer file = sound_cubin(1);
+    BUFFER_ITEMS(&file, Elf64_Ehdr)->e_shnum = 0;
+    assert_refused(&file, "limit of 65279 sections");
+
+    file = sound_cubin(1);
+    memset(move_section(&file, SMALL_NAMES, LONG), 'n', LONG - 1);
+    move_section(&file, SMALL_SYMBOLS, USES * sizeof(Elf64_Sym));
+    assert_refused(&file, "limit of 2 GiB");
+}
+
+/* Whether the table is read, with that many files in one folder of a long name. */
+static bool reads_lines(size_t files) {
+    enum {
+        FOLDER_BYTES = 1 << 20
+    };
+    const uint8_t start[] = {0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 1, 1, 0, 1, 2, 0};
+    const uint8_t file_entry[] = {'f', 0, 1, 0, 0};
+    const uint8_t program[] = {0, 9, 2, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 0, 1, 1};
+    Buffer lines = {0}, file = sound_cubin(1);
+    buffer_append(&lines, start, sizeof start);
+    memset(buffer_extend(&lines, FOLDER_BYTES + 2), 'd', FOLDER_BYTES);
+    for (size_t i = 0; i < files; i++)
+        buffer_append(&lines, file_entry, sizeof file_entry);
+    buffer_extend(&lines, 1);
+    memcpy(lines.data + 6, &(uint32_t){(uint32_t)lines.size - 10}, sizeof(uint32_t));
+    Elf64_Rela anchor = {lines.size + 3, ELF64_R_INFO(SMALL_KERNEL_SYMBOL, R_CUDA_64), 0};
+    buffer_append(&lines, program, sizeof program);
+    memcpy(lines.data, &(uint32_t){(uint32_t)lines.size - 4}, sizeof(uint32_t));
+    memcpy(move_section(&file, SMALL_ADDRESSES, lines.size), lines.data, lines.size);
+    memcpy(move_section(&file, SMALL_RELOCATIONS, sizeof anchor), &anchor, sizeof anchor);
+    memcpy(file.data + section_of(&file, SMALL_NAMES)->sh_offset +
+               section_of(&file, SMALL_ADDRESSES)->sh_name,
+           ".debug_line", sizeof ".debug_line");
+    Cubin cubin;
+    Status status;
+    assert_true(cubin_open(buffer_span(&file), &cubin, &status));
+    LineTable *table = lines_read(&cubin, SMALL_CODE);
+    bool read = table && lines_find(table, 0);
+    lines_free(table);
+    cubin_close(&cubin);
+    buffer_clear(&file);
+    buffer_clear(&lines);
+    return read;
+}
+
+static void a_line_table_over_the_limit_is_not_read(void **state) {
+    (void)state;
+    assert_true(reads_lines(2));
+    assert_false(reads_lines(100000));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cubin_cut_anywhere_is_not_rewritten),
         cmocka_unit_test(a_corrupted_cubin_gives_a_twin_or_a_reason),
+        cmocka_unit_test(a_cubin_whose_twin_would_lack_its_tables_is_refused),
+        cmocka_unit_test(a_cubin_over_a_limit_is_refused_by_name),
+        cmocka_unit_test(a_line_table_over_the_limit_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -360,10 +360,46 @@ static void damaged_files_never_yield_bytes_outside_them(void **state) {
     }
 }
 
+static void no_memory_is_spent_on_a_size_that_the_data_cannot_have(void **state) {
+    (void)state;
+    const uint64_t packings[] = {LZ4, ZSTD};
+    for (size_t i = 0; i < COUNT_OF(packings); i++) {
+        Buffer container = {0}, entries = {0}, code = {0};
+        add_entry(&container, KIND_CUBIN, 90, packings[i], text_span("some code"));
+        assert_true(image_list_entries(buffer_span(&container), &entries, &status));
+        CodeEntry *entry = BUFFER_ITEMS(&entries, CodeEntry);
+        entry->unpacked_size = 100000;
+        assert_false(code_entry_unpack(entry, &code, &status));
+        assert_non_null(strstr(status.message, "damaged"));
+        entry->unpacked_size = FATBIN_MAX_UNPACKED + 1;
+        assert_false(code_entry_unpack(entry, &code, &status));
+        assert_non_null(strstr(status.message, "1 GiB"));
+        assert_int_equal(code.capacity, 0);
+        buffer_clear(&container);
+        buffer_clear(&entries);
+    }
+}
+
+static void a_container_with_too_many_entries_is_refused(void **state) {
+    (void)state;
+    Buffer container = {0}, entries = {0};
+    for (int i = 0; i < FATBIN_MAX_ENTRIES; i++)
+        add_entry(&container, KIND_CUBIN, 90, 0, text_span("code"));
+    assert_true(image_list_entries(buffer_span(&container), &entries, &status));
+    add_entry(&container, KIND_CUBIN, 90, 0, text_span("code"));
+    assert_false(image_list_entries(buffer_span(&container), &entries, &status));
+    assert_non_null(strstr(status.message, "limit of 10000 entries"));
+    assert_int_equal(BUFFER_COUNT(&entries, CodeEntry), FATBIN_MAX_ENTRIES);
+    buffer_clear(&container);
+    buffer_clear(&entries);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(container_entries_are_listed_and_unpacked),
         cmocka_unit_test(a_wrong_unpacked_size_is_refused),
+        cmocka_unit_test(no_memory_is_spent_on_a_size_that_the_data_cannot_have),
+        cmocka_unit_test(a_container_with_too_many_entries_is_refused),
         cmocka_unit_test(a_bare_cubin_names_its_target_in_every_layout),
         cmocka_unit_test(ptx_names_its_target_outside_comments),
         cmocka_unit_test(images_are_found_in_every_kind_of_file),
