@@ -65,8 +65,8 @@ static uint32_t expand_name(NvprofProfile *profile, const char *pattern, uint32_
 
 static void add_labels(NvprofProfile *profile, const char *pattern, bool of_streams) {
     Interner seen = {0};
-    for (size_t i = 0; pattern && i < BUFFER_COUNT(&profile->activities, NvprofActivity); i++) {
-        const NvprofActivity *activity = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[i];
+    for (size_t i = 0; pattern && i < profile->activities.count; i++) {
+        const NvprofActivity *activity = SPOOL_AT(&profile->activities, NvprofActivity, i);
         NvprofLabel label = {activity->place, of_streams ? activity->stream : WIRE_NONE, 0};
         uint32_t number = 0;
         bool added = false;
@@ -86,7 +86,7 @@ static bool print_results(Job *job, size_t index, Status *status) {
                        .out = job->log.out,
                        .prefix = job->log.prefix,
                        .live = is_live(job)};
-    Buffer selected = {0};
+    Spool selected = {0};
     bool done = !options->counting ||
                 nvprof_scopes_select(&options->scopes, page.profile, &selected, status);
     if (is_live(job) || job->profile_count > 1)
@@ -100,13 +100,14 @@ static bool print_results(Job *job, size_t index, Status *status) {
                        .process = &BUFFER_ITEMS(&job->recording.processes, StoredProcess)[index],
                        .counters = BUFFER_ITEMS(&options->scopes.counters, NvprofCounter),
                        .counter_count = BUFFER_COUNT(&options->scopes.counters, NvprofCounter),
-                       .scopes = BUFFER_ITEMS(&selected, uint64_t)});
-        done = recording_check(&job->recording, status);
+                       .scopes = &selected});
+        done = recording_check(&job->recording, status) &&
+               (!spool_failed(&selected) || status_no_memory(status));
     } else if (done) {
         (options->style.trace ? nvprof_print_trace : nvprof_print_summary)(&page);
     }
-    buffer_clear(&selected);
-    return nvprof_page_clear(&page, status) && done;
+    spool_clear(&selected);
+    return nvprof_page_clear(&page, status) && done && nvprof_check(page.profile, status);
 }
 
 static void announce_file(Job *job, const char *path) {
@@ -120,12 +121,11 @@ static bool export_profile(Job *job, NvprofProfile *profile, Status *status) {
     if (options->process_name)
         profile->command = expand_name(profile, options->process_name, WIRE_NONE);
     Destination destination = {0};
-    bool done = nvprof_check(profile, status) &&
-                destination_init(&destination, options->export, options->force, options->program[0],
+    bool done = destination_init(&destination, options->export, options->force, options->program[0],
                                  (int)profile->pid, status) &&
                 destination_create_draft(&destination, status) &&
                 nvprof_export(profile, destination.draft, status) &&
-                destination_publish(&destination, status);
+                nvprof_check(profile, status) && destination_publish(&destination, status);
     if (done)
         announce_file(job, destination.path);
     destination_clear(&destination);
@@ -136,8 +136,8 @@ static bool export_profile(Job *job, NvprofProfile *profile, Status *status) {
 static void note_unnumbered_calls(NvprofProfile *profile) {
     Buffer seen = {0};
     bool *names = buffer_extend(&seen, interner_count(&profile->strings) + 1);
-    for (size_t i = 0; names && i < BUFFER_COUNT(&profile->calls, NvprofCall); i++) {
-        const NvprofCall *call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i];
+    for (size_t i = 0; names && i < profile->calls.count; i++) {
+        const NvprofCall *call = SPOOL_AT(&profile->calls, NvprofCall, i);
         if (!names[call->name] &&
             !nvprof_function_id(call->runtime, nvprof_string(profile, call->name)))
             nvprof_add_notice(profile, "Only warpmeter can name the calls of %s in the -o file",

@@ -205,7 +205,7 @@ typedef struct {
 } Seen;
 
 static void select_in_scope(const NvprofScope *scope, uint64_t bit, const NvprofProfile *profile,
-                            Seen *by_name, uint64_t *selected) {
+                            Seen *by_name, Spool *selected) {
     Settings filter = {0};
     if (*scope->name)
         add_patterns(&filter, scope);
@@ -213,8 +213,8 @@ static void select_in_scope(const NvprofScope *scope, uint64_t bit, const Nvprof
     field_init(&fields[0], scope->context);
     field_init(&fields[1], scope->stream);
     field_init(&fields[2], scope->invocation);
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->activities, NvprofActivity); i++) {
-        const NvprofActivity *kernel = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[i];
+    for (size_t i = 0; i < profile->activities.count; i++) {
+        const NvprofActivity *kernel = SPOOL_AT(&profile->activities, NvprofActivity, i);
         Seen *seen = &by_name[kernel->name];
         if (!seen->invocations++)
             seen->selected = filter_selects_kernel(&filter, nvprof_string(profile, kernel->name));
@@ -224,26 +224,27 @@ static void select_in_scope(const NvprofScope *scope, uint64_t bit, const Nvprof
         if (seen->selected && on_device && field_selects(&fields[0], kernel->place.context) &&
             field_selects(&fields[1], kernel->stream) &&
             field_selects(&fields[2], seen->invocations))
-            selected[i] |= bit;
+            *SPOOL_CHANGE(selected, uint64_t, i) |= bit;
     }
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i].compiled)
             regfree(&fields[i].regex);
 }
 
-bool nvprof_scopes_select(const NvprofScopes *scopes, const NvprofProfile *profile,
-                          Buffer *selected, Status *status) {
-    uint64_t *bits =
-        buffer_extend(selected, BUFFER_COUNT(&profile->activities, NvprofActivity) * sizeof *bits);
-    for (size_t i = 0; bits && i < BUFFER_COUNT(&scopes->used, NvprofScope); i++) {
+bool nvprof_scopes_select(const NvprofScopes *scopes, const NvprofProfile *profile, Spool *selected,
+                          Status *status) {
+    for (size_t i = 0; i < profile->activities.count; i++)
+        SPOOL_PUSH(selected, uint64_t, 0);
+    for (size_t i = 0; !spool_failed(selected) && i < BUFFER_COUNT(&scopes->used, NvprofScope);
+         i++) {
         Seen *by_name = calloc(interner_count(&profile->strings) + 1, sizeof *by_name);
         if (!by_name)
             return status_no_memory(status);
         select_in_scope(&BUFFER_ITEMS(&scopes->used, NvprofScope)[i], UINT64_C(1) << i, profile,
-                        by_name, bits);
+                        by_name, selected);
         free(by_name);
     }
-    return bits || status_no_memory(status);
+    return !spool_failed(selected) || status_no_memory(status);
 }
 
 void nvprof_scopes_clear(NvprofScopes *scopes) {

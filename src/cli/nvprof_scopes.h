@@ -41,8 +41,8 @@ bool nvprof_scope_count(NvprofScopes *scopes, const char *list, bool events, Buf
 /* Has the agent count no more than it must. The settings borrow from the scopes. */
 void nvprof_scopes_configure(const NvprofScopes *scopes, Settings *settings);
 /* Adds, for each launch of the profile, a uint64_t with a bit for each scope that selects it. */
-bool nvprof_scopes_select(const NvprofScopes *scopes, const NvprofProfile *profile,
-                          Buffer *selected, Status *status);
+bool nvprof_scopes_select(const NvprofScopes *scopes, const NvprofProfile *profile, Spool *selected,
+                          Status *status);
 void nvprof_scopes_clear(NvprofScopes *scopes);
 
 void nvprof_notice(Buffer *notices, const char *format, ...) __attribute__((format(printf, 2, 3)));

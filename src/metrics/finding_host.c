@@ -59,9 +59,9 @@ static void end_stretch(HostJudge *judge) {
 /* The first that began in this time, or NULL. */
 static const HostWait *wait_between(const HostJudge *judge, int64_t from_ns, int64_t to_ns) {
     size_t low = 0;
-    BISECT(low, judge->wait_count, judge->waits[low].start_ns < from_ns);
-    return low < judge->wait_count && judge->waits[low].start_ns < to_ns ? &judge->waits[low]
-                                                                         : NULL;
+    BISECT(low, judge->wait_count, judge->wait_at(judge->waits, low)->start_ns < from_ns);
+    const HostWait *wait = low < judge->wait_count ? judge->wait_at(judge->waits, low) : NULL;
+    return wait && wait->start_ns < to_ns ? wait : NULL;
 }
 
 static void add_copy(HostJudge *judge, const GpuWork *work) {

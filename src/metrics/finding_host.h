@@ -35,9 +35,10 @@ typedef struct {
     const char *call;
 } HostFault;
 
-/* Start with {.waits, .wait_count}: the process's, by start. Add the work by start, then finish. */
+/* Start with the first three: the process's waits, by start. Add the work by start, then finish. */
 typedef struct {
-    const HostWait *waits;
+    const HostWait *(*wait_at)(const void *waits, size_t index);
+    const void *waits;
     size_t wait_count;
     HostFault launch_bound, pageable, synchronising;
     uint64_t pinned_bytes, pinned_ns;

@@ -1,6 +1,7 @@
 #include "report/attribution.h"
 
 #include "base/bisect.h"
+#include "store/spool.h"
 
 typedef struct {
     int64_t called_ns;
@@ -13,8 +14,7 @@ typedef struct {
 
 typedef struct {
     uint32_t process;
-    bool out_of_order;
-    Buffer work;
+    Spool work;
 } Thread;
 
 void attribution_add(Attribution *attribution, Recording *recording,
@@ -29,12 +29,8 @@ void attribution_add(Attribution *attribution, Recording *recording,
     Thread *thread = groups_item(&attribution->threads, KEY_OF(key), sizeof *thread);
     if (!thread)
         return;
-    size_t count = BUFFER_COUNT(&thread->work, Work);
     thread->process = key.process;
-    thread->out_of_order |=
-        count && BUFFER_ITEMS(&thread->work, Work)[count - 1].called_ns > call.start_ns;
-    BUFFER_PUSH(&thread->work, Work, call.start_ns, (uint64_t)activity->duration_ns);
-    attribution->threads.failed |= thread->work.failed;
+    SPOOL_PUSH(&thread->work, Work, call.start_ns, (uint64_t)activity->duration_ns);
 }
 
 static int compare_work(const void *left, const void *right) {
@@ -44,19 +40,19 @@ static int compare_work(const void *left, const void *right) {
 void attribution_finish(Attribution *attribution) {
     for (size_t i = 0; i < GROUPS_COUNT(&attribution->threads, Thread); i++) {
         Thread *thread = GROUPS_AT(&attribution->threads, Thread, i);
-        if (thread->out_of_order)
-            sort_items(&thread->work, sizeof(Work), compare_work);
-        Work *work = BUFFER_ITEMS(&thread->work, Work);
-        for (size_t at = 1; at < BUFFER_COUNT(&thread->work, Work); at++)
-            work[at].gpu_ns += work[at - 1].gpu_ns;
+        spool_sort(&thread->work, compare_work);
+        uint64_t sum = 0;
+        for (size_t at = 0; at < thread->work.count; at++)
+            sum = SPOOL_CHANGE(&thread->work, Work, at)->gpu_ns += sum;
+        attribution->threads.failed |= spool_failed(&thread->work);
     }
 }
 
 static uint64_t gpu_ns_before(const Thread *thread, int64_t time_ns) {
-    const Work *work = BUFFER_ITEMS(&thread->work, Work);
+    const Spool *work = &thread->work;
     size_t low = 0;
-    BISECT(low, BUFFER_COUNT(&thread->work, Work), work[low].called_ns < time_ns);
-    return low ? work[low - 1].gpu_ns : 0;
+    BISECT(low, work->count, SPOOL_AT(work, Work, low)->called_ns < time_ns);
+    return low ? SPOOL_AT(work, Work, low - 1)->gpu_ns : 0;
 }
 
 static uint64_t gpu_ns_within(const Attribution *attribution, size_t index,
@@ -85,6 +81,6 @@ uint64_t attribution_gpu_ns(const Attribution *attribution, const StoredRange *r
 
 void attribution_clear(Attribution *attribution) {
     for (size_t i = 0; i < GROUPS_COUNT(&attribution->threads, Thread); i++)
-        buffer_clear(&GROUPS_AT(&attribution->threads, Thread, i)->work);
+        spool_clear(&GROUPS_AT(&attribution->threads, Thread, i)->work);
     groups_clear(&attribution->threads);
 }

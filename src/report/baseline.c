@@ -1,7 +1,7 @@
 #include "report/baseline.h"
 
 typedef struct {
-    Buffer durations; /* int64_t, of the baseline's launches; negative if one was not timed */
+    Spool durations; /* int64_t, of the baseline's launches; negative if one was not timed */
     WideCount total_ns;
     uint64_t timed, in_trace, paired; /* launches */
 } Kind;
@@ -27,24 +27,23 @@ static void add_timed(Matching *matching, Recording *recording) {
     recording_rewind(recording);
     for (Kind *kind; (kind = next_kind(matching, recording));) {
         int64_t duration_ns = matching->launch.duration_ns;
-        BUFFER_PUSH(&kind->durations, int64_t, duration_ns);
+        SPOOL_PUSH(&kind->durations, int64_t, duration_ns);
         kind->total_ns += duration_ns < 0 ? 0 : (uint64_t)duration_ns;
         kind->timed += duration_ns >= 0;
-        matching->kinds.failed |= kind->durations.failed;
+        matching->kinds.failed |= spool_failed(&kind->durations);
     }
 }
 
-static void pair_off(Matching *matching, Recording *recording, Buffer *durations) {
+static void pair_off(Matching *matching, Recording *recording, Spool *durations) {
     recording_rewind(recording);
     for (Kind *kind; (kind = next_kind(matching, recording));) {
-        bool pairs = kind->in_trace == BUFFER_COUNT(&kind->durations, int64_t) &&
-                     kind->paired < kind->in_trace;
-        int64_t duration_ns = pairs ? BUFFER_ITEMS(&kind->durations, int64_t)[kind->paired++] : -1;
+        bool pairs = kind->in_trace == kind->durations.count && kind->paired < kind->in_trace;
+        int64_t duration_ns = pairs ? *SPOOL_AT(&kind->durations, int64_t, kind->paired++) : -1;
         if (duration_ns < 0 && kind->timed)
             duration_ns = (int64_t)(kind->total_ns / kind->timed);
-        BUFFER_PUSH(durations, int64_t, duration_ns);
+        SPOOL_PUSH(durations, int64_t, duration_ns);
     }
-    matching->kinds.failed |= durations->failed;
+    matching->kinds.failed |= spool_failed(durations);
 }
 
 bool baseline_match(const ReportRequest *request, Buffer *durations) {
@@ -56,12 +55,12 @@ bool baseline_match(const ReportRequest *request, Buffer *durations) {
         for (Kind *kind; (kind = next_kind(&matching, &request->recordings[i]));)
             kind->in_trace++;
     }
-    Buffer *own = buffer_extend(durations, request->recording_count * sizeof *own);
+    Spool *own = buffer_extend(durations, request->recording_count * sizeof *own);
     for (size_t i = 0; own && i < request->recording_count; i++)
         pair_off(&matching, &request->recordings[i], &own[i]);
     bool matched = own && !matching.kinds.failed;
     for (size_t i = 0; i < GROUPS_COUNT(&matching.kinds, Kind); i++)
-        buffer_clear(&GROUPS_AT(&matching.kinds, Kind, i)->durations);
+        spool_clear(&GROUPS_AT(&matching.kinds, Kind, i)->durations);
     groups_clear(&matching.kinds);
     buffer_clear(&matching.key);
     return matched;

@@ -5,7 +5,7 @@
 #include "report/report.h"
 
 /* Launches match if they share a kernel name, a grid and a block. Where both sides have equally
- * many, they pair off in order; otherwise each takes the mean. `durations` gets a Buffer for each
+ * many, they pair off in order; otherwise each takes the mean. `durations` gets a Spool for each
  * recording, with an int64_t for each launch: negative if it has no match. False if out of memory.
  */
 bool baseline_match(const ReportRequest *request, Buffer *durations);

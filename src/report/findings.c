@@ -205,10 +205,7 @@ static const char *unknown_of(const Report *report) {
         return report->once ? "With --once the timeline has holes, so launch-bound stretches and "
                               "needless synchronising were not looked for."
                             : NULL;
-    bool addresses = false;
-    for (size_t i = 0; i < BUFFER_COUNT(&report->uses, CountsUse); i++)
-        addresses |= (BUFFER_ITEMS(&report->uses, CountsUse)[i].known & TALLY_ADDRESSES) != 0;
-    return addresses
+    return report->recorded & TALLY_ADDRESSES
                ? "With counts alone, low occupancy and the host's faults were not looked "
                  "for; 'warpmeter analyze' does that."
                : "With counts alone and no addresses, the faults of memory accesses, of "

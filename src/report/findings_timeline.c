@@ -10,7 +10,7 @@
 /* One process's use of one GPU. */
 typedef struct {
     const GpuSum *gpu;
-    Buffer waits; /* HostWait */
+    Spool waits; /* HostWait */
     HostJudge judge;
     /* The kernel that ends last so far, and since when it has run alone. */
     const StoredSetup *running;
@@ -44,9 +44,13 @@ static void read_waits(Walk *walk, Recording *recording) {
         const StoredFunction *function = call.function;
         for (size_t i = 0; is_wait(function) && i < walk->lane_count; i++)
             if (walk->lanes[i].gpu->process == function->process)
-                BUFFER_PUSH(&walk->lanes[i].waits, HostWait, call.start_ns, call.duration_ns,
-                            *function->runtime_name ? function->runtime_name : function->name);
+                SPOOL_PUSH(&walk->lanes[i].waits, HostWait, call.start_ns, call.duration_ns,
+                           *function->runtime_name ? function->runtime_name : function->name);
     }
+}
+
+static const HostWait *wait_at(const void *waits, size_t index) {
+    return spool_at(waits, index);
 }
 
 static void end_running(Walk *walk, Lane *lane, int64_t now_ns) {
@@ -208,8 +212,8 @@ static void walk_timeline(Walk *walk) {
         read_waits(walk, recording);
     }
     for (Lane *lane = walk->lanes; lane < walk->lanes + walk->lane_count; lane++)
-        lane->judge = (HostJudge){.waits = BUFFER_ITEMS(&lane->waits, HostWait),
-                                  .wait_count = BUFFER_COUNT(&lane->waits, HostWait)};
+        lane->judge =
+            (HostJudge){.wait_at = wait_at, .waits = &lane->waits, .wait_count = lane->waits.count};
     for (ActivityCursor cursor = {.report = report}; report_next_activity(&cursor);)
         add_activity(walk, cursor.recording, &cursor.activity);
 
@@ -227,8 +231,8 @@ static void walk_timeline(Walk *walk) {
             walk->findings->unknown = "Some launches are left out or have no time, so launch-bound "
                                       "stretches and needless synchronising were not looked for.";
         }
-        walk->findings->items.failed |= lane->waits.failed;
-        buffer_clear(&lane->waits);
+        walk->findings->items.failed |= spool_failed(&lane->waits);
+        spool_clear(&lane->waits);
     }
 }
 

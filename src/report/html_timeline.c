@@ -186,9 +186,9 @@ static void add_activities(Timeline *timeline) {
 }
 
 static void add_traced_launches(Timeline *timeline) {
-    const Buffer *launches = &timeline->report->summary->launches;
-    for (size_t i = 0; i < BUFFER_COUNT(launches, LaunchSum); i++) {
-        const LaunchSum *launch = &BUFFER_ITEMS(launches, LaunchSum)[i];
+    const Spool *launches = &timeline->report->summary->launches;
+    for (size_t i = 0; i < launches->count; i++) {
+        const LaunchSum *launch = SPOOL_AT(launches, LaunchSum, i);
         const StoredSetup *setup = launch->setup;
         timeline->launches += launch->sum.timed;
         Track *track = launch->sum.timed ? stream_track(timeline, launch->recording, setup->process,

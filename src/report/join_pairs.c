@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     Pairing *pairing;
     Groups shapes, owners;
-    Buffer links[RUNS]; /* parallel to the launches */
+    Spool links[RUNS]; /* parallel to the launches */
     Buffer key;
 } Matching;
 
@@ -117,10 +117,10 @@ static uint64_t hash_of_exact(const StoredCounts *counts) {
 }
 
 static void chain_counted(Matching *matching, Shape *shape, const StoredLaunch *launch) {
-    uint32_t place = (uint32_t)BUFFER_COUNT(&matching->links[COUNTED_RUN], Link);
+    uint32_t place = (uint32_t)matching->links[COUNTED_RUN].count;
     uint64_t hash = hash_of_exact(launch->counts);
     if (shape->launches[COUNTED_RUN]) {
-        BUFFER_ITEMS(&matching->links[COUNTED_RUN], Link)[shape->cursor].next = place;
+        SPOOL_CHANGE(&matching->links[COUNTED_RUN], Link, shape->cursor)->next = place;
         shape->counts_vary |= hash != shape->counts_hash;
     } else {
         shape->first_counted = place;
@@ -129,30 +129,31 @@ static void chain_counted(Matching *matching, Shape *shape, const StoredLaunch *
     shape->counts_hash = hash;
 }
 
-static bool read_run(Matching *matching, uint32_t run, Recording *recording, Buffer *launches) {
+static bool read_run(Matching *matching, uint32_t run, Recording *recording, Spool *launches) {
     StoredLaunch launch;
     for (recording_rewind(recording); recording_next_launch(recording, &launch);) {
         uint32_t owner = owner_of(matching, recording, run, &launch);
         Shape *shape = shape_of(matching, launch.setup);
-        if (!shape || matching->links[run].failed)
+        if (!shape || spool_failed(&matching->links[run]))
             return false;
         if (run == COUNTED_RUN)
             chain_counted(matching, shape, &launch);
         if (!shape->launches[run]++)
             shape->owner[run] = owner;
         shape->shared |= shape->owner[run] != owner;
-        BUFFER_PUSH(&matching->links[run], Link,
-                    (uint32_t)(shape - GROUPS_AT(&matching->shapes, Shape, 0)), WIRE_NONE);
-        BUFFER_PUSH(launches, PairedLaunch, .partner = WIRE_NONE,
-                    .counts = launch.counts ? launch.counts->id : WIRE_NONE,
-                    .outcome = launch.outcome);
+        SPOOL_PUSH(&matching->links[run], Link,
+                   (uint32_t)(shape - GROUPS_AT(&matching->shapes, Shape, 0)), WIRE_NONE);
+        SPOOL_PUSH(launches, PairedLaunch, .partner = WIRE_NONE,
+                   .counts = launch.counts ? launch.counts->id : WIRE_NONE,
+                   .outcome = launch.outcome);
     }
-    return !(launches->failed || matching->links[run].failed || matching->owners.failed);
+    return !(spool_failed(launches) || spool_failed(&matching->links[run]) ||
+             matching->owners.failed);
 }
 
 static Shape *shape_at(const Matching *matching, uint32_t run, size_t launch) {
     return GROUPS_AT(&matching->shapes, Shape,
-                     BUFFER_ITEMS(&matching->links[run], Link)[launch].shape);
+                     SPOOL_AT(&matching->links[run], Link, launch)->shape);
 }
 
 /* A thread whose partners are out of order made other choices in the second run. */
@@ -161,15 +162,17 @@ static void pair_in_order(Matching *matching) {
         Shape *shape = GROUPS_AT(&matching->shapes, Shape, i);
         shape->cursor = shape->first_counted;
     }
-    PairedLaunch *timed = BUFFER_ITEMS(&matching->pairing->timed_launches, PairedLaunch);
-    PairedLaunch *counted = BUFFER_ITEMS(&matching->pairing->counted_launches, PairedLaunch);
-    for (uint32_t i = 0; i < BUFFER_COUNT(&matching->links[TIMED_RUN], Link); i++) {
+    Pairing *pairing = matching->pairing;
+    for (uint32_t i = 0; i < matching->links[TIMED_RUN].count; i++) {
         Shape *shape = shape_at(matching, TIMED_RUN, i);
         if (shape->launches[TIMED_RUN] != shape->launches[COUNTED_RUN])
             continue;
-        uint32_t partner = timed[i].partner = shape->cursor;
-        counted[partner].partner = i;
-        shape->cursor = BUFFER_ITEMS(&matching->links[COUNTED_RUN], Link)[partner].next;
+        uint32_t partner = shape->cursor;
+        if (partner == WIRE_NONE) /* a spool has failed */
+            return;
+        SPOOL_CHANGE(&pairing->timed_launches, PairedLaunch, i)->partner = partner;
+        SPOOL_CHANGE(&pairing->counted_launches, PairedLaunch, partner)->partner = i;
+        shape->cursor = SPOOL_AT(&matching->links[COUNTED_RUN], Link, partner)->next;
         if (shape->shared)
             continue;
         Owner *owner = GROUPS_AT(&matching->owners, Owner, shape->owner[TIMED_RUN]);
@@ -189,10 +192,10 @@ static const char *why_unjoined(const Matching *matching, const Shape *shape) {
 }
 
 /* Returns how many have no match at all. */
-static uint64_t undo_doubtful(const Matching *matching, uint32_t run, Buffer *launches) {
+static uint64_t undo_doubtful(const Matching *matching, uint32_t run, Spool *launches) {
     uint64_t unmatched = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&matching->links[run], Link); i++) {
-        PairedLaunch *launch = &BUFFER_ITEMS(launches, PairedLaunch)[i];
+    for (size_t i = 0; i < matching->links[run].count; i++) {
+        PairedLaunch *launch = spool_change(launches, i);
         launch->unjoined = why_unjoined(matching, shape_at(matching, run, i));
         launch->by_shape = launch->unjoined == order_unknown;
         unmatched += *launch->unjoined && !launch->by_shape;
@@ -247,11 +250,11 @@ static void note_unmatched(Pairing *pairing, uint64_t timed, uint64_t counted) {
     text_add(notes, "The runs differ in their launches: ");
     text_add_grouped_count(notes, timed);
     text_add(notes, " of the timed one's ");
-    text_add_grouped_count(notes, BUFFER_COUNT(&pairing->timed_launches, PairedLaunch));
+    text_add_grouped_count(notes, pairing->timed_launches.count);
     text_add(notes, " and ");
     text_add_grouped_count(notes, counted);
     text_add(notes, " of the counted one's ");
-    text_add_grouped_count(notes, BUFFER_COUNT(&pairing->counted_launches, PairedLaunch));
+    text_add_grouped_count(notes, pairing->counted_launches.count);
     text_add(notes, " cannot be matched, and give no rates. For a program that does not repeat "
                     "itself, use 'warpmeter analyze --once'");
     end_note(notes);
@@ -275,8 +278,10 @@ bool pairing_init(Pairing *pairing, Recording *timed, Recording *counted, Status
     }
     groups_clear(&matching.shapes);
     groups_clear(&matching.owners);
-    for (int run = 0; run < RUNS; run++)
-        buffer_clear(&matching.links[run]);
+    for (int run = 0; run < RUNS; run++) {
+        read = read && !spool_failed(&matching.links[run]);
+        spool_clear(&matching.links[run]);
+    }
     buffer_clear(&matching.key);
     bool enough_memory =
         read && !(pairing->devices.failed || pairing->kernels.failed || pairing->notes.failed);
@@ -285,8 +290,9 @@ bool pairing_init(Pairing *pairing, Recording *timed, Recording *counted, Status
 }
 
 void pairing_clear(Pairing *pairing) {
-    Buffer *buffers[] = {&pairing->timed_launches, &pairing->counted_launches, &pairing->devices,
-                         &pairing->kernels, &pairing->notes};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_clear(buffers[i]);
+    spool_clear(&pairing->timed_launches);
+    spool_clear(&pairing->counted_launches);
+    buffer_clear(&pairing->devices);
+    buffer_clear(&pairing->kernels);
+    buffer_clear(&pairing->notes);
 }

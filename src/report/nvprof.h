@@ -55,7 +55,7 @@ typedef struct {
     const StoredProcess *process; /* the page's */
     const NvprofCounter *counters;
     size_t counter_count;
-    const uint64_t *scopes; /* those that select each of the profile's activities */
+    const Spool *scopes; /* uint64_t: those that select each of the profile's activities */
 } NvprofCounting;
 
 void nvprof_print_counters(NvprofPage *page, const NvprofCounting *counting);

@@ -30,16 +30,15 @@ typedef struct {
 
 static bool next_launch(Walk *walk) {
     const NvprofCounting *counting = walk->counting;
-    const Buffer *activities = &walk->page->profile->activities;
+    const Spool *activities = &walk->page->profile->activities;
     if (!walk->next)
         recording_rewind(counting->recording);
     StoredLaunch launch;
-    while (walk->next < BUFFER_COUNT(activities, NvprofActivity) &&
-           recording_next_launch(counting->recording, &launch)) {
+    while (walk->next < activities->count && recording_next_launch(counting->recording, &launch)) {
         if (launch.setup->process != counting->process || nvprof_is_filtered(launch.outcome))
             continue;
-        walk->kernel = &BUFFER_ITEMS(activities, NvprofActivity)[walk->next];
-        walk->scopes = counting->scopes[walk->next++];
+        walk->kernel = SPOOL_AT(activities, NvprofActivity, walk->next);
+        walk->scopes = *SPOOL_AT(counting->scopes, uint64_t, walk->next++);
         bool timed = launch.duration_ns >= 0 && recording_is_joined(counting->recording);
         if ((launch.counts || timed) && walk->scopes) {
             launch_quantities(&launch, &walk->quantities);

@@ -157,127 +157,141 @@ static void print_table(Summary *summary, bool gpu, bool api) {
     empty(&summary->api);
 }
 
-/* An activity, by the call that started it. */
+/* An activity, and the call that started it. */
 typedef struct {
-    const NvprofCall *call;
-    const NvprofActivity *activity;
+    NvprofCall call;
+    size_t call_number;
+    int64_t duration;
+    uint32_t name;
 } Work;
 
 static int compare_correlations(const void *left, const void *right) {
-    return NVPROF_ORDER(((const Work *)left)->call->correlation,
-                        ((const Work *)right)->call->correlation);
+    return NVPROF_ORDER(((const Work *)left)->call.correlation,
+                        ((const Work *)right)->call.correlation);
 }
 
 static int compare_work(const void *left, const void *right) {
-    const NvprofCall *one = ((const Work *)left)->call, *other = ((const Work *)right)->call;
-    return one->thread != other->thread ? NVPROF_ORDER(one->thread, other->thread)
-                                        : NVPROF_ORDER(one, other);
+    const Work *one = left, *other = right;
+    return one->call.thread != other->call.thread
+               ? NVPROF_ORDER(one->call.thread, other->call.thread)
+               : NVPROF_ORDER(one->call_number, other->call_number);
 }
 
 /* By thread, then by the call's start. */
-static void collect_work(NvprofPage *page, Buffer *work) {
+static void collect_work(NvprofPage *page, Spool *work) {
     const NvprofProfile *profile = page->profile;
-    Buffer calls = {0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->calls, NvprofCall); i++)
-        BUFFER_PUSH(&calls, Work, .call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i]);
-    nvprof_sort_items(&calls, sizeof(Work), compare_correlations);
-    for (size_t i = 0; calls.size && i < BUFFER_COUNT(&profile->activities, NvprofActivity); i++) {
-        const NvprofActivity *activity = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[i];
-        Work key = {.call = &(NvprofCall){.correlation = activity->correlation}};
-        const Work *found =
-            bsearch(&key, calls.data, BUFFER_COUNT(&calls, Work), sizeof key, compare_correlations);
-        if (found)
-            BUFFER_PUSH(work, Work, found->call, activity);
+    Spool calls = {0};
+    for (size_t i = 0; i < profile->calls.count; i++)
+        SPOOL_PUSH(&calls, Work, .call = *SPOOL_AT(&profile->calls, NvprofCall, i),
+                   .call_number = i);
+    spool_sort(&calls, compare_correlations);
+    for (size_t i = 0; i < profile->activities.count; i++) {
+        const NvprofActivity *activity = spool_at(&profile->activities, i);
+        size_t place = 0;
+        BISECT(place, calls.count,
+               SPOOL_AT(&calls, Work, place)->call.correlation < activity->correlation);
+        const Work *found = place < calls.count ? spool_at(&calls, place) : NULL;
+        if (found && found->call.correlation == activity->correlation)
+            SPOOL_PUSH(work, Work, found->call, found->call_number, activity->duration,
+                       activity->name);
     }
-    nvprof_sort_items(work, sizeof(Work), compare_work);
-    page->failed |= calls.failed || work->failed;
-    buffer_clear(&calls);
+    spool_sort(work, compare_work);
+    page->failed |= spool_failed(&calls);
+    spool_clear(&calls);
+}
+
+static bool is_before(const Work *work, const NvprofRange *range) {
+    return work->call.thread != range->thread ? work->call.thread < range->thread
+                                              : work->call.start < range->start;
 }
 
 /* Adds the work that was started inside the range, from position `next` on, so that ranges of one
  * name that overlap count it once. Returns the position after it. */
-static size_t add_work(Summary *summary, const Buffer *work, size_t next,
-                       const NvprofRange *range) {
-    const Work *items = BUFFER_ITEMS(work, Work);
-    size_t count = BUFFER_COUNT(work, Work);
-    BISECT(next, count,
-           items[next].call->thread < range->thread || (items[next].call->thread == range->thread &&
-                                                        items[next].call->start < range->start));
-    for (; next < count; next++) {
-        const NvprofCall *call = items[next].call;
+static size_t add_work(Summary *summary, const Spool *work, size_t next, const NvprofRange *range) {
+    BISECT(next, work->count, is_before(spool_at(work, next), range));
+    for (; next < work->count; next++) {
+        const Work *item = spool_at(work, next);
+        const NvprofCall *call = &item->call;
         if (call->thread != range->thread || call->start - range->start > range->duration)
             break;
         if (summary->page->style.gpu)
-            add(summary, &summary->gpu, items[next].activity->name, items[next].activity->duration);
-        if (summary->page->style.api && (!next || items[next - 1].call != call))
+            add(summary, &summary->gpu, item->name, item->duration);
+        if (summary->page->style.api &&
+            (!next || SPOOL_AT(work, Work, next - 1)->call_number != item->call_number))
             add(summary, &summary->api, call->name, call->duration);
     }
     return next;
 }
 
 typedef struct {
-    const NvprofRange *range;
+    NvprofRange range;
+    size_t number;
     const char *domain, *name;
 } NamedRange;
 
 static int compare_named(const void *left, const void *right) {
     const NamedRange *one = left, *other = right;
-    if (one->range->thread != other->range->thread)
-        return NVPROF_ORDER(one->range->thread, other->range->thread);
+    if (one->range.thread != other->range.thread)
+        return NVPROF_ORDER(one->range.thread, other->range.thread);
     if (one->domain != other->domain) /* the default domain comes last */
         return *one->domain && *other->domain ? strcmp(one->domain, other->domain)
                : *one->domain                 ? -1
                                               : 1;
     return one->name != other->name ? strcmp(one->name, other->name)
-                                    : NVPROF_ORDER(one->range, other->range);
+                                    : NVPROF_ORDER(one->number, other->number);
+}
+
+/* Prints the ranges that are like the one at `at`, and returns the position after them. */
+static size_t print_range(Summary *summary, const Spool *named, size_t at, const Spool *work) {
+    NvprofPage *page = summary->page;
+    const NamedRange first = *SPOOL_AT(named, NamedRange, at);
+    const NamedRange *before = at ? spool_at(named, at - 1) : NULL;
+    bool new_thread = !before || before->range.thread != first.range.thread;
+    if (new_thread)
+        page_line(page, "%s  Thread \"<unnamed>\" (id = %u)", page->prefix, first.range.thread);
+    if (new_thread || before->domain != first.domain)
+        page_line(page, "%s    Domain \"%s\"", page->prefix, or_unnamed(first.domain));
+    page_line(page, "%s      Range \"%s\"", page->prefix, first.name);
+    size_t next_work = 0;
+    for (const NamedRange *item = &first; item && item->range.thread == first.range.thread &&
+                                          item->domain == first.domain && item->name == first.name;
+         item = ++at < named->count ? spool_at(named, at) : NULL) {
+        add(summary, &summary->range, item->range.name, item->range.duration);
+        next_work = add_work(summary, work, next_work, &item->range);
+    }
+    print_table(summary, page->style.gpu, page->style.api);
+    end_row(page);
+    return at;
 }
 
 static void print_ranges(Summary *summary) {
     NvprofPage *page = summary->page;
     const NvprofProfile *profile = page->profile;
-    Buffer named = {0}, work = {0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->ranges, NvprofRange); i++) {
-        const NvprofRange *range = &BUFFER_ITEMS(&profile->ranges, NvprofRange)[i];
+    Spool named = {0}, work = {0};
+    for (size_t i = 0; i < profile->ranges.count; i++) {
+        const NvprofRange *range = spool_at(&profile->ranges, i);
         if (!range->mark)
-            BUFFER_PUSH(&named, NamedRange, range, nvprof_string(profile, range->domain),
-                        nvprof_string(profile, range->name));
+            SPOOL_PUSH(&named, NamedRange, *range, i, nvprof_string(profile, range->domain),
+                       nvprof_string(profile, range->name));
     }
-    nvprof_sort_items(&named, sizeof(NamedRange), compare_named);
-    const NamedRange *items = BUFFER_ITEMS(&named, NamedRange);
-    size_t count = BUFFER_COUNT(&named, NamedRange);
-    if (count) {
+    spool_sort(&named, compare_named);
+    if (named.count) {
         collect_work(page, &work);
         end_row(page);
         page_line(page, "%sNVTX result:", page->prefix);
     }
-    for (size_t i = 0; i < count;) {
-        const NamedRange *first = &items[i];
-        bool new_thread = !i || first[-1].range->thread != first->range->thread;
-        if (new_thread)
-            page_line(page, "%s  Thread \"<unnamed>\" (id = %u)", page->prefix,
-                      first->range->thread);
-        if (new_thread || first[-1].domain != first->domain)
-            page_line(page, "%s    Domain \"%s\"", page->prefix, or_unnamed(first->domain));
-        page_line(page, "%s      Range \"%s\"", page->prefix, first->name);
-        for (size_t next = 0; i < count && items[i].range->thread == first->range->thread &&
-                              items[i].domain == first->domain && items[i].name == first->name;
-             i++) {
-            add(summary, &summary->range, items[i].range->name, items[i].range->duration);
-            next = add_work(summary, &work, next, items[i].range);
-        }
-        print_table(summary, page->style.gpu, page->style.api);
-        end_row(page);
-    }
-    page->failed |= named.failed;
-    buffer_clear(&named);
-    buffer_clear(&work);
+    for (size_t at = 0; at < named.count;)
+        at = print_range(summary, &named, at, &work);
+    page->failed |= spool_failed(&named) || spool_failed(&work);
+    spool_clear(&named);
+    spool_clear(&work);
 }
 
 /* Of one device, or with NULL, of all. */
 static void add_activities(Summary *summary, const NvprofDevice *device) {
-    const Buffer *activities = &summary->page->profile->activities;
-    for (size_t i = 0; i < BUFFER_COUNT(activities, NvprofActivity); i++) {
-        const NvprofActivity *activity = &BUFFER_ITEMS(activities, NvprofActivity)[i];
+    const Spool *activities = &summary->page->profile->activities;
+    for (size_t i = 0; i < activities->count; i++) {
+        const NvprofActivity *activity = SPOOL_AT(activities, NvprofActivity, i);
         if (!device || activity->place.device == device->ordinal)
             add(summary, &summary->gpu, activity->name, activity->duration);
     }
@@ -308,13 +322,13 @@ static void print_devices(Summary *summary) {
 
 void nvprof_print_summary(NvprofPage *page) {
     Summary summary = {.page = page};
-    const Buffer *calls = &page->profile->calls;
+    const Spool *calls = &page->profile->calls;
     if (page->style.per_gpu)
         print_devices(&summary);
     else if (page->style.gpu)
         add_activities(&summary, NULL);
-    for (size_t i = 0; page->style.api && i < BUFFER_COUNT(calls, NvprofCall); i++) {
-        const NvprofCall *call = &BUFFER_ITEMS(calls, NvprofCall)[i];
+    for (size_t i = 0; page->style.api && i < calls->count; i++) {
+        const NvprofCall *call = SPOOL_AT(calls, NvprofCall, i);
         add(&summary, &summary.api, call->name, call->duration);
     }
     print_table(&summary, page->style.gpu && !page->style.per_gpu, page->style.api);

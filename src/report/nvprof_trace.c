@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/bisect.h"
+
 enum {
     START_WIDTH = 8,
     WIDTH = 10,
@@ -34,7 +36,8 @@ typedef struct {
 
 typedef struct {
     NvprofPage *page;
-    Buffer rows, launched, name;
+    Spool rows, launched;
+    Buffer name;
     int64_t origin;
     bool transfers, peers; /* whether their columns are there */
     Unit start, duration, static_shared, dynamic_shared, size, rate;
@@ -67,15 +70,15 @@ static double known_or_zero(uint32_t number) {
 /* Returns the longest duration. */
 static double collect_activities(Trace *trace) {
     NvprofPage *page = trace->page;
-    const Buffer *activities = &page->profile->activities;
+    const Spool *activities = &page->profile->activities;
     double duration = 0, static_shared = 0, dynamic_shared = 0, size = 0, rate = 0;
-    for (uint32_t i = 0; i < BUFFER_COUNT(activities, NvprofActivity); i++) {
-        const NvprofActivity *activity = &BUFFER_ITEMS(activities, NvprofActivity)[i];
+    for (uint32_t i = 0; i < activities->count; i++) {
+        const NvprofActivity *activity = SPOOL_AT(activities, NvprofActivity, i);
         if (page->style.api && activity->kind == ACTIVITY_KERNEL)
-            BUFFER_PUSH(&trace->launched, Launched, activity->correlation, activity->name);
+            SPOOL_PUSH(&trace->launched, Launched, activity->correlation, activity->name);
         if (!page->style.gpu)
             continue;
-        BUFFER_PUSH(&trace->rows, Row, activity->start, ROW_ACTIVITY, i);
+        SPOOL_PUSH(&trace->rows, Row, activity->start, ROW_ACTIVITY, i);
         trace->transfers |= activity->kind != ACTIVITY_KERNEL;
         trace->peers |= activity->copy_kind == NVPROF_PEER_COPY;
         duration = fmax(duration, activity->duration);
@@ -84,7 +87,7 @@ static double collect_activities(Trace *trace) {
         size = fmax(size, activity->bytes);
         rate = fmax(rate, rate_of(activity));
     }
-    nvprof_sort_items(&trace->launched, sizeof(Launched), compare_launched);
+    spool_sort(&trace->launched, compare_launched);
     trace->static_shared = unit_for_column(page, SCALE_SIZE, static_shared);
     trace->dynamic_shared = unit_for_column(page, SCALE_SIZE, dynamic_shared);
     trace->size = unit_for_column(page, SCALE_SIZE, size);
@@ -96,23 +99,24 @@ static void collect(Trace *trace) {
     NvprofPage *page = trace->page;
     const NvprofProfile *profile = page->profile;
     double duration = collect_activities(trace);
-    for (uint32_t i = 0; page->style.api && i < BUFFER_COUNT(&profile->calls, NvprofCall); i++) {
-        const NvprofCall *call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i];
-        BUFFER_PUSH(&trace->rows, Row, call->start, ROW_CALL, i);
+    for (uint32_t i = 0; page->style.api && i < profile->calls.count; i++) {
+        const NvprofCall *call = SPOOL_AT(&profile->calls, NvprofCall, i);
+        SPOOL_PUSH(&trace->rows, Row, call->start, ROW_CALL, i);
         duration = fmax(duration, call->duration);
     }
-    for (uint32_t i = 0; page->style.api && i < BUFFER_COUNT(&profile->ranges, NvprofRange); i++) {
-        const NvprofRange *range = &BUFFER_ITEMS(&profile->ranges, NvprofRange)[i];
-        BUFFER_PUSH(&trace->rows, Row, range->start, ROW_RANGE_START, i);
+    for (uint32_t i = 0; page->style.api && i < profile->ranges.count; i++) {
+        const NvprofRange *range = SPOOL_AT(&profile->ranges, NvprofRange, i);
+        SPOOL_PUSH(&trace->rows, Row, range->start, ROW_RANGE_START, i);
         if (!range->mark)
-            BUFFER_PUSH(&trace->rows, Row, range->start + range->duration, ROW_RANGE_END, i);
+            SPOOL_PUSH(&trace->rows, Row, range->start + range->duration, ROW_RANGE_END, i);
     }
-    if (!trace->rows.size)
+    if (!trace->rows.count)
         return;
-    nvprof_sort_items(&trace->rows, sizeof(Row), compare_rows);
-    const Row *rows = BUFFER_ITEMS(&trace->rows, Row);
-    const Row *last = &rows[BUFFER_COUNT(&trace->rows, Row) - 1];
-    trace->origin = page->live && profile->run_start < rows->time ? profile->run_start : rows->time;
+    spool_sort(&trace->rows, compare_rows);
+    const Row *first = spool_at(&trace->rows, 0);
+    const Row *last = spool_at(&trace->rows, trace->rows.count - 1);
+    trace->origin =
+        page->live && profile->run_start < first->time ? profile->run_start : first->time;
     trace->start = unit_for_column(page, SCALE_TIME, last->time - trace->origin);
     trace->duration = unit_for_column(page, SCALE_TIME, duration);
 }
@@ -243,12 +247,13 @@ static void add_gpu_cells(const Trace *trace, const NvprofActivity *it) {
 
 /* A call that launched several kernels, as a graph's does, is named after none of them. */
 static const Launched *only_kernel_of(const Trace *trace, const NvprofCall *call) {
-    const Launched *all = BUFFER_ITEMS(&trace->launched, Launched), key = {call->correlation, 0};
-    size_t count = BUFFER_COUNT(&trace->launched, Launched);
-    const Launched *found = count ? bsearch(&key, all, count, sizeof key, compare_launched) : NULL;
-    bool shared = found && ((found > all && found[-1].correlation == key.correlation) ||
-                            (found + 1 < all + count && found[1].correlation == key.correlation));
-    return shared ? NULL : found;
+    const Spool *all = &trace->launched;
+    size_t first = 0;
+    BISECT(first, all->count, SPOOL_AT(all, Launched, first)->correlation < call->correlation);
+    size_t end = first;
+    while (end < all->count && SPOOL_AT(all, Launched, end)->correlation == call->correlation)
+        end++;
+    return end == first + 1 ? spool_at(all, first) : NULL;
 }
 
 static void print_row(Trace *trace, const Row *row, const Column *columns, size_t count) {
@@ -259,7 +264,7 @@ static void print_row(Trace *trace, const Row *row, const Column *columns, size_
     name->size = 0;
     cell_quantity(page, START_WIDTH, trace->start, row->time - trace->origin);
     if (row->kind == ROW_ACTIVITY) {
-        const NvprofActivity *it = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[row->index];
+        const NvprofActivity *it = SPOOL_AT(&profile->activities, NvprofActivity, row->index);
         correlation = it->correlation;
         cell_quantity(page, WIDTH, trace->duration, it->duration);
         add_gpu_cells(trace, it);
@@ -267,7 +272,7 @@ static void print_row(Trace *trace, const Row *row, const Column *columns, size_
         if (it->kind == ACTIVITY_KERNEL && !page->style.csv)
             text_format(name, " [%u]", correlation);
     } else if (row->kind == ROW_CALL) {
-        const NvprofCall *call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[row->index];
+        const NvprofCall *call = SPOOL_AT(&profile->calls, NvprofCall, row->index);
         const Launched *kernel = page->style.csv ? NULL : only_kernel_of(trace, call);
         correlation = call->correlation;
         cell_quantity(page, WIDTH, trace->duration, call->duration);
@@ -275,7 +280,7 @@ static void print_row(Trace *trace, const Row *row, const Column *columns, size_
         if (kernel)
             text_format(name, " (%s [%u])", page_activity_name(page, kernel->name), correlation);
     } else {
-        const NvprofRange *range = &BUFFER_ITEMS(&profile->ranges, NvprofRange)[row->index];
+        const NvprofRange *range = SPOOL_AT(&profile->ranges, NvprofRange, row->index);
         cell_absent(page, WIDTH);
         text_format(name, "[%s] %s (Domain: %s)",
                     range->mark                    ? "Marker"
@@ -311,16 +316,16 @@ void nvprof_print_trace(NvprofPage *page) {
     collect(&trace);
     Column columns[MAX_COLUMNS];
     size_t count = list_gpu_columns(&trace, columns);
-    if (trace.rows.size)
+    if (trace.rows.count)
         print_header(&trace, columns, count);
     else
         page_line(page, "No kernels were profiled.");
-    for (size_t i = 0; i < BUFFER_COUNT(&trace.rows, Row); i++)
-        print_row(&trace, &BUFFER_ITEMS(&trace.rows, Row)[i], columns, count);
-    if (trace.rows.size && page->style.gpu && !page->style.csv)
+    for (size_t i = 0; i < trace.rows.count; i++)
+        print_row(&trace, SPOOL_AT(&trace.rows, Row, i), columns, count);
+    if (trace.rows.count && page->style.gpu && !page->style.csv)
         print_legend(&trace);
-    page->failed |= trace.rows.failed || trace.launched.failed || trace.name.failed;
-    buffer_clear(&trace.rows);
-    buffer_clear(&trace.launched);
+    page->failed |= spool_failed(&trace.rows) || spool_failed(&trace.launched) || trace.name.failed;
+    spool_clear(&trace.rows);
+    spool_clear(&trace.launched);
     buffer_clear(&trace.name);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "base/demangle.h"
 #include "report/records.h"
 #include "report/trace_summary.h"
@@ -27,7 +28,7 @@ typedef struct {
     Buffer text, name, key;
     Fields fields;
     Groups tracks, labels; /* Track; DemangledName, by kernel */
-    Buffer flows;          /* uint64_t ids of the calls that started work */
+    Spool flows;           /* uint64_t ids of the calls that started work */
     Buffer first_pids;     /* uint32_t for each recording: real ids may repeat between hosts */
     uint32_t tid_count;
     bool started;
@@ -197,7 +198,7 @@ static void write_activity(Trace *trace, const StoredActivity *activity) {
     if (activity->call) {
         uint64_t flow = flow_of(trace, activity->process, activity->call);
         add_flow(trace, flow, "flow_in");
-        BUFFER_PUSH(&trace->flows, uint64_t, flow);
+        SPOOL_PUSH(&trace->flows, uint64_t, flow);
     }
     begin_arguments(trace);
     field_string(&trace->fields, "timed_by", activity->timed_by);
@@ -223,7 +224,14 @@ static void write_activities(Trace *trace) {
         write_activity(trace, &cursor.activity);
     }
     activity_cursor_clear(&cursor);
-    sort_items(&trace->flows, sizeof(uint64_t), compare_flows);
+    spool_sort(&trace->flows, compare_flows);
+}
+
+static bool started_work(const Trace *trace, uint64_t flow) {
+    const Spool *flows = &trace->flows;
+    size_t place = 0;
+    BISECT(place, flows->count, *SPOOL_AT(flows, uint64_t, place) < flow);
+    return place < flows->count && *SPOOL_AT(flows, uint64_t, place) == flow;
 }
 
 static void write_calls(Trace *trace, Recording *recording) {
@@ -239,9 +247,7 @@ static void write_calls(Trace *trace, Recording *recording) {
                                     .duration_ns = call.duration_ns,
                                     .nests = true});
         uint64_t flow = flow_of(trace, function->process, call.call);
-        if (trace->flows.size &&
-            bsearch(&flow, trace->flows.data, BUFFER_COUNT(&trace->flows, uint64_t), sizeof flow,
-                    compare_flows))
+        if (started_work(trace, flow))
             add_flow(trace, flow, "flow_out");
         begin_arguments(trace);
         field_signed(&trace->fields, "result", true, call.result);
@@ -338,9 +344,9 @@ static void write_bandwidth(Trace *trace, const StoredProcess *process) {
 }
 
 static void write_traces(Trace *trace) {
-    const Buffer *launches = &trace->report->summary->launches;
-    for (size_t i = 0, count = BUFFER_COUNT(launches, LaunchSum); i < count; i++) {
-        const LaunchSum *launch = &BUFFER_ITEMS(launches, LaunchSum)[i];
+    const Spool *launches = &trace->report->summary->launches;
+    for (size_t i = 0, count = launches->count; i < count; i++) {
+        const LaunchSum *launch = SPOOL_AT(launches, LaunchSum, i);
         if (launch->recording != trace->recording)
             turn_to(trace, launch->recording);
         if (launch->sum.timed)
@@ -361,8 +367,8 @@ static void trace_clear(Trace *trace) {
         demangled_name_clear(GROUPS_AT(&trace->labels, DemangledName, i));
     groups_clear(&trace->tracks);
     groups_clear(&trace->labels);
-    Buffer *buffers[] = {&trace->text, &trace->name, &trace->key, &trace->flows,
-                         &trace->first_pids};
+    spool_clear(&trace->flows);
+    Buffer *buffers[] = {&trace->text, &trace->name, &trace->key, &trace->first_pids};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_clear(buffers[i]);
 }
@@ -393,7 +399,7 @@ bool report_write_perfetto(const Report *report, FILE *out, Status *status) {
     }
     text_add(&trace.text, "\n]}\n");
     bool whole = report_check(
-        report, !trace.text.failed && !trace.name.failed && !trace.flows.failed, status);
+        report, !trace.text.failed && !trace.name.failed && !spool_failed(&trace.flows), status);
     if (whole)
         text_flush(&trace.text, out);
     trace_clear(&trace);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bisect.h"
 #include "report/values.h"
 
 const char *const instruction_count_names[INSTRUCTION_TALLIES] = {"warps", "threads", "threads_on"};
@@ -37,18 +38,20 @@ void profile_clear(Profile *profile) {
 bool profile_next_of_kernel(Profile *profile, const Report *report, const KernelSum *kernel,
                             size_t *position) {
     profile_clear(profile);
-    const CountsUse *uses = BUFFER_ITEMS(&report->uses, CountsUse);
-    size_t count = BUFFER_COUNT(&report->uses, CountsUse), at = *position;
-    while (at < count && uses[at].kernel < kernel->id)
-        at++;
-    if (at == count || uses[at].kernel != kernel->id)
+    const Spool *uses = &report->uses;
+    size_t at = *position;
+    BISECT(at, uses->count, SPOOL_AT(uses, CountsUse, at)->kernel < kernel->id);
+    if (at == uses->count || SPOOL_AT(uses, CountsUse, at)->kernel != kernel->id)
         return false;
-    const CountsUse *first = &uses[at];
-    bool read = profile_init(profile, &report->request.recordings[first->recording], first->code);
-    for (; read && at < count && uses[at].kernel == first->kernel &&
-           uses[at].recording == first->recording && uses[at].code == first->code;
-         at++)
-        read = profile_add(profile, uses[at].counts, uses[at].known, uses[at].times);
+    CountsUse first = *SPOOL_AT(uses, CountsUse, at);
+    bool read = profile_init(profile, &report->request.recordings[first.recording], first.code);
+    for (; read && at < uses->count; at++) {
+        const CountsUse *use = SPOOL_AT(uses, CountsUse, at);
+        if (use->kernel != first.kernel || use->recording != first.recording ||
+            use->code != first.code)
+            break;
+        read = profile_add(profile, use->counts, use->known, use->times);
+    }
     *position = at;
     if (!read)
         profile_clear(profile);

@@ -28,19 +28,19 @@ void regions_init(RegionHistory *history, Recording *recording) {
         uint32_t process = row.process->id, number = row.bytes > 0 ? processes[process].made++ : 0;
         /* An array has a handle in place of an address. */
         if (row.bytes && row.memory != WIRE_MEMORY_ARRAY)
-            BUFFER_PUSH(&history->changes, Change, row.time_ns, order, process, row.bytes < 0,
-                        {row.address, (uint64_t)row.bytes, number, row.memory});
+            SPOOL_PUSH(&history->changes, Change, row.time_ns, order, process, row.bytes < 0,
+                       {row.address, (uint64_t)row.bytes, number, row.memory});
     }
-    if (!processes || history->changes.failed)
+    spool_sort(&history->changes, compare_changes);
+    if (!processes || spool_failed(&history->changes))
         database_fail(&recording->database, "out of memory");
-    sort_items(&history->changes, sizeof(Change), compare_changes);
 }
 
 void regions_clear(RegionHistory *history) {
     for (size_t i = 0; i < BUFFER_COUNT(&history->processes, ProcessRegions); i++)
         buffer_clear(&BUFFER_ITEMS(&history->processes, ProcessRegions)[i].live);
     buffer_clear(&history->processes);
-    buffer_clear(&history->changes);
+    spool_clear(&history->changes);
     *history = (RegionHistory){0};
 }
 
@@ -74,12 +74,12 @@ static bool apply(Buffer *live, const Change *change) {
 const ProcessRegions *regions_at(RegionHistory *history, const StoredProcess *process,
                                  int64_t time_ns) {
     ProcessRegions *processes = BUFFER_ITEMS(&history->processes, ProcessRegions);
-    for (; history->applied < BUFFER_COUNT(&history->changes, Change); history->applied++) {
-        const Change *change = &BUFFER_ITEMS(&history->changes, Change)[history->applied];
+    for (; history->applied < history->changes.count; history->applied++) {
+        const Change *change = SPOOL_AT(&history->changes, Change, history->applied);
         if (change->time_ns > time_ns)
             break;
         processes[change->process].changes++;
-        if (!apply(&processes[change->process].live, change))
+        if (!apply(&processes[change->process].live, change) || spool_failed(&history->changes))
             database_fail(&history->recording->database, "out of memory");
     }
     return history->recording->database.failed ? NULL : &processes[process->id];

@@ -2,6 +2,7 @@
 #ifndef WARPMETER_REPORT_REGIONS_H
 #define WARPMETER_REPORT_REGIONS_H
 
+#include "store/spool.h"
 #include "store/timeline.h"
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     Recording *recording;
-    Buffer changes, processes;
+    Spool changes;
+    Buffer processes;
     size_t applied;
 } RegionHistory;
 

@@ -4,13 +4,15 @@
 #include "report/join_pools.h"
 #include "report/trace_summary.h"
 
+/* Launches whose counts repeat are gathered, but only so many kinds at a time. */
+#define MAX_GATHERED_USES 16384
+
 /* What summing needs and the report does not. */
 typedef struct {
     Report *report;
     Groups kernels, reasons, fallbacks, unjoined, uses, pools;
     Interner reason_kernels;
     Buffer key;
-    TallySet recorded; /* in at least one launch */
     bool failed;
 } Summing;
 
@@ -38,7 +40,9 @@ bool report_check(const Report *report, bool enough_memory, Status *status) {
     for (size_t i = 0; i < report->request.baseline_count; i++)
         if (!recording_check(&report->request.baselines[i], status))
             return false;
-    return enough_memory || status_no_memory(status);
+    bool spooled = !spool_failed(&report->uses) &&
+                   !(report->summary && spool_failed(&report->summary->launches));
+    return (enough_memory && spooled) || status_no_memory(status);
 }
 
 static KernelSum *kernel_sum_for(Summing *summing, const LaunchCursor *cursor) {
@@ -62,6 +66,14 @@ static KernelSum *kernel_sum_for(Summing *summing, const LaunchCursor *cursor) {
     return sum;
 }
 
+static void keep_uses(Summing *summing) {
+    for (size_t i = 0; i < GROUPS_COUNT(&summing->uses, CountsUse); i++)
+        spool_append(&summing->report->uses, GROUPS_AT(&summing->uses, CountsUse, i),
+                     sizeof(CountsUse));
+    summing->failed |= summing->uses.failed;
+    groups_clear(&summing->uses);
+}
+
 static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     Report *report = summing->report;
     const StoredLaunch *launch = &cursor->launch;
@@ -73,7 +85,7 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     quantities_add(&sum->totals, &quantities);
     sum->launches++;
     report->counted++;
-    summing->recorded |= launch->counts->known;
+    report->recorded |= launch->counts->known;
 
     const StoredSetup *first = sum->setup, *setup = launch->setup;
     sum->grid_varies |= memcmp(first->grid, setup->grid, sizeof setup->grid) != 0;
@@ -87,6 +99,8 @@ static void add_counted(Summing *summing, const LaunchCursor *cursor) {
     if (use)
         *use = (CountsUse){
             key[0], key[1], launch->counts->code, key[2], launch->counts->known, use->times + 1};
+    if (GROUPS_COUNT(&summing->uses, CountsUse) == MAX_GATHERED_USES)
+        keep_uses(summing);
 }
 
 static void add_reason(Summing *summing, Groups *reasons, const char *reason,
@@ -248,7 +262,6 @@ static void rank(Report *report) {
     sort_items(&report->reasons, sizeof(ReasonSum), compare_reasons);
     sort_items(&report->fallbacks, sizeof(ReasonSum), compare_reasons);
     sort_items(&report->unjoined, sizeof(ReasonSum), compare_reasons);
-    sort_items(&report->uses, sizeof(CountsUse), compare_uses);
 }
 
 static bool select_metrics(Report *report, Status *status) {
@@ -266,21 +279,22 @@ static bool select_metrics(Report *report, Status *status) {
 }
 
 /* What a run asked for keeps its columns, even if no kernel allowed it. */
-static void drop_idle_metrics(Report *report, TallySet recorded) {
+static void drop_idle_metrics(Report *report) {
     MetricSelection asked = {0};
     Status ignored;
     for (size_t i = 0; i < report->request.recording_count; i++)
         selection_add_list(&asked, report->request.recordings[i].run.metrics, &ignored);
-    selection_drop_idle(&report->metrics, recorded | selection_tallies(&asked), report->joined);
+    selection_drop_idle(&report->metrics, report->recorded | selection_tallies(&asked),
+                        report->joined);
     selection_clear(&asked);
 }
 
 /* Refuses to fill a report with blanks where the user asks for what no launch recorded. */
-static bool check_recorded(const Report *report, TallySet recorded, Status *status) {
+static bool check_recorded(const Report *report, Status *status) {
     const MetricSelection *asked = report->request.metrics;
     for (size_t i = 0; report->counted && asked && i < selection_count(asked); i++) {
         const MetricChoice *choice = selection_at(asked, i);
-        if (choice->named && metric_tallies(choice->metric) & ~recorded)
+        if (choice->named && metric_tallies(choice->metric) & ~report->recorded)
             return status_fail(status,
                                "%s was not recorded for any of these launches; record it with "
                                "'warpmeter %s --metrics %s'",
@@ -370,7 +384,8 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
     report->kernels = finish_groups(&summing, &summing.kernels);
     report->reasons = finish_groups(&summing, &summing.reasons);
     report->fallbacks = finish_groups(&summing, &summing.fallbacks);
-    report->uses = finish_groups(&summing, &summing.uses);
+    keep_uses(&summing);
+    spool_sort(&report->uses, compare_uses);
     interner_clear(&summing.reason_kernels);
     buffer_clear(&summing.key);
     if (report_has_times(report) && !summing.failed)
@@ -380,9 +395,9 @@ bool report_open(Report *report, const ReportRequest *request, Status *status) {
         summing.failed = !(report->summary = trace_summary_new(report));
     if (!report_check(report, !summing.failed, status))
         return false;
-    drop_idle_metrics(report, summing.recorded);
+    drop_idle_metrics(report);
     rank(report);
-    return check_recorded(report, summing.recorded, status);
+    return check_recorded(report, status);
 }
 
 void report_close(Report *report) {
@@ -392,7 +407,7 @@ void report_close(Report *report) {
     buffer_clear(&report->fallbacks);
     buffer_clear(&report->kernel_ids);
     timing_clear(&report->timing);
-    buffer_clear(&report->uses);
+    spool_clear(&report->uses);
     buffer_clear(&report->selected);
     for (size_t i = 0; i < BUFFER_COUNT(&report->traces, TraceReader); i++)
         trace_reader_clear(&BUFFER_ITEMS(&report->traces, TraceReader)[i]);

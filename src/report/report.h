@@ -6,6 +6,7 @@
 #include "report/access_filter.h"
 #include "report/layout.h"
 #include "report/timing.h"
+#include "store/spool.h"
 
 typedef enum {
     ROWS_KERNEL,
@@ -100,8 +101,9 @@ typedef struct {
     Buffer kernels;   /* KernelSum, the most instructions or time first */
     Buffer reasons;   /* ReasonSum, the most launches first; filtered launches are not among them */
     Buffer fallbacks; /* ReasonSum, likewise */
-    Buffer kernel_ids;     /* parallel to `selected`: a KernelSum's id plus one, or 0 */
-    Buffer uses;           /* CountsUse, by kernel, recording and code */
+    Buffer kernel_ids; /* parallel to `selected`: a KernelSum's id plus one, or 0 */
+    Spool uses; /* CountsUse, by kernel, recording and code; some may be of the same counts */
+    TallySet recorded;     /* in at least one launch */
     Buffer selected;       /* a bool for each kernel of each recording in turn */
     bool traced;           /* all the recordings are; only then are the next three set */
     Buffer traces;         /* a TraceReader for each recording */

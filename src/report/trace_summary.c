@@ -81,8 +81,9 @@ static void take_sites(Summing *summing, BlockSums *block, const Origin *origin)
     }
     traffic_add(&summary->total.traffic, &all);
     traffic_add(&BUFFER_ITEMS(&summary->kernels, TraceSum)[origin->kernel_id].traffic, &all);
-    if (origin->launch < BUFFER_COUNT(&summary->launches, LaunchSum))
-        traffic_add(&BUFFER_ITEMS(&summary->launches, LaunchSum)[origin->launch].sum.traffic, &all);
+    if (origin->launch < summary->launches.count)
+        traffic_add(&SPOOL_CHANGE(&summary->launches, LaunchSum, origin->launch)->sum.traffic,
+                    &all);
 }
 
 static void take_places(Summing *summing, BlockSums *block, const Origin *origin) {
@@ -170,9 +171,8 @@ static const char *kept_reason(const Report *report, const char *reason) {
 static int64_t baseline_of(const Summing *summing, size_t recording, uint64_t launch) {
     if (!summing->baseline.size)
         return -1;
-    const Buffer *durations = &BUFFER_ITEMS(&summing->baseline, Buffer)[recording];
-    return launch < BUFFER_COUNT(durations, int64_t) ? BUFFER_ITEMS(durations, int64_t)[launch]
-                                                     : -1;
+    const Spool *durations = &BUFFER_ITEMS(&summing->baseline, Spool)[recording];
+    return launch < durations->count ? *SPOOL_AT(durations, int64_t, launch) : -1;
 }
 
 static void add_trace(Summing *summing) {
@@ -183,7 +183,7 @@ static void add_trace(Summing *summing) {
     const StoredSetup *setup = launches->launch.setup;
     Origin origin = {
         .recording = launches->recording,
-        .launch = BUFFER_COUNT(&summary->launches, LaunchSum),
+        .launch = summary->launches.count,
         .setup = setup,
         .kernel_id = BUFFER_ITEMS(&report->kernel_ids,
                                   uint32_t)[launches->first_kernel + setup->kernel->id] -
@@ -202,7 +202,7 @@ static void add_trace(Summing *summing) {
     add_launch(&summary->total, trace, baseline_ns);
     add_launch(&BUFFER_ITEMS(&summary->kernels, TraceSum)[origin.kernel_id], trace, baseline_ns);
     if (report->request.keeps_launches)
-        buffer_append(&summary->launches, &own, sizeof own);
+        spool_append(&summary->launches, &own, sizeof own);
     for (Span packed; !summing->failed && trace_reader_next_block(summing->cursor.reader, &packed);)
         give_block(summing, &origin, packed);
 }
@@ -277,7 +277,7 @@ static void finish(Summing *summing) {
     sort_items(&summary->places.items, sizeof(PlaceSum), compare_places);
     reuse_sum_finish(&summary->reuse);
     summing->failed |= summing->sites.failed || summary->lines.failed || summary->places.failed ||
-                       summary->launches.failed;
+                       spool_failed(&summary->launches);
 }
 
 static void summing_clear(Summing *summing) {
@@ -286,8 +286,8 @@ static void summing_clear(Summing *summing) {
     trace_cursor_clear(&summing->cursor);
     for (size_t i = 0; i < GROUPS_COUNT(&summing->stacks, ReuseStack *); i++)
         free(*GROUPS_AT(&summing->stacks, ReuseStack *, i));
-    for (size_t i = 0; i < BUFFER_COUNT(&summing->baseline, Buffer); i++)
-        buffer_clear(&BUFFER_ITEMS(&summing->baseline, Buffer)[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&summing->baseline, Spool); i++)
+        spool_clear(&BUFFER_ITEMS(&summing->baseline, Spool)[i]);
     groups_clear(&summing->stacks);
     groups_clear(&summing->sites);
     buffer_clear(&summing->baseline);
@@ -323,17 +323,17 @@ void trace_summary_free(TraceSummary *summary) {
     if (!summary)
         return;
     buffer_clear(&summary->kernels);
-    buffer_clear(&summary->launches);
+    spool_clear(&summary->launches);
     groups_clear(&summary->places);
     groups_clear(&summary->lines);
     free(summary);
 }
 
 const LaunchSum *launch_trace_sum(const LaunchCursor *cursor, size_t *next) {
-    const Buffer *sums = &cursor->report->summary->launches;
-    if (*next == BUFFER_COUNT(sums, LaunchSum))
+    const Spool *sums = &cursor->report->summary->launches;
+    if (*next == sums->count)
         return NULL;
-    const LaunchSum *sum = &BUFFER_ITEMS(sums, LaunchSum)[*next];
+    const LaunchSum *sum = SPOOL_AT(sums, LaunchSum, *next);
     if (sum->recording != cursor->recording || sum->id != cursor->launch.id)
         return NULL;
     ++*next;

@@ -54,7 +54,7 @@ struct TraceSummary {
     TraceSum total;
     Traffic by_space[ACCESS_SPACES][ACCESS_KINDS];
     Buffer kernels;      /* TraceSum, by the id of the report's KernelSum */
-    Buffer launches;     /* LaunchSum, in order; only if the request keeps them */
+    Spool launches;      /* LaunchSum, in order; only if the request keeps them */
     Groups places;       /* PlaceSum, the most requests first */
     Groups lines;        /* LineSum, likewise */
     Bandwidth bandwidth; /* of global and local memory, from the earliest run's start */

@@ -1,6 +1,7 @@
 #include "store/code.h"
 
 #include "base/intern.h"
+#include "store/schema.h"
 
 #define FIRST_CLASS TALLY_CLASS_FP16
 #define LAST_CLASS TALLY_CLASS_UNIFORM
@@ -62,8 +63,8 @@ bool code_event_parse(Span payload, CodeEvent *code, Status *status) {
         return false;
     if (header->tallies & ~TALLY_ALL)
         return status_fail(status, "a kernel's code claims tallies that do not exist");
-    if (header->slot_count > WIRE_MAX_FRAME / sizeof(uint64_t))
-        return status_fail(status, "%u slots fit in no frame", header->slot_count);
+    if (header->slot_count > MAX_SLOTS)
+        return status_fail(status, "a kernel is over the limit of %u counts", MAX_SLOTS);
     for (uint32_t i = 0; i < header->instruction_count; i++)
         if (!check_instruction(header, code_event_instruction(code, i), status))
             return false;

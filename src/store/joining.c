@@ -194,9 +194,9 @@ static void add_launch(LaunchWriter *writer, const StoredLaunch *launch, int64_t
                   sql_number_if(stamped, launch->busy_ns)});
 }
 
-static bool has_partners(const Buffer *launches) {
-    for (size_t i = 0; i < BUFFER_COUNT(launches, PairedLaunch); i++)
-        if (BUFFER_ITEMS(launches, PairedLaunch)[i].partner == WIRE_NONE)
+static bool has_partners(const Spool *launches) {
+    for (size_t i = 0; i < launches->count; i++)
+        if (SPOOL_AT(launches, PairedLaunch, i)->partner == WIRE_NONE)
             return false;
     return true;
 }
@@ -204,24 +204,26 @@ static bool has_partners(const Buffer *launches) {
 static void add_launches(Database *to, const Pairing *pairing) {
     LaunchWriter writer = {.database = to, .insert_outcome = database_prepare(to, INSERT_OUTCOME)};
     batch_open(&writer.launches, to, "wm_launch", LAUNCH_TABLE_COLUMNS);
-    const PairedLaunch *timed = BUFFER_ITEMS(&pairing->timed_launches, PairedLaunch);
-    const PairedLaunch *counted = BUFFER_ITEMS(&pairing->counted_launches, PairedLaunch);
+    const Spool *timed = &pairing->timed_launches, *counted = &pairing->counted_launches;
     StoredLaunch launch;
     recording_rewind(pairing->timed);
-    for (size_t i = 0; i < BUFFER_COUNT(&pairing->timed_launches, PairedLaunch) &&
-                       recording_next_launch(pairing->timed, &launch);
-         i++)
-        add_launch(&writer, &launch, 0, &timed[i],
-                   timed[i].partner == WIRE_NONE ? NULL : &counted[timed[i].partner]);
-    if (!has_partners(&pairing->counted_launches)) {
+    for (size_t i = 0; i < timed->count && recording_next_launch(pairing->timed, &launch); i++) {
+        const PairedLaunch *own = spool_at(timed, i);
+        add_launch(&writer, &launch, 0, own,
+                   own->partner == WIRE_NONE ? NULL : spool_at(counted, own->partner));
+    }
+    if (!has_partners(counted)) {
         copy_counted_setups(to, pairing);
         recording_rewind(pairing->counted);
-        for (size_t i = 0; i < BUFFER_COUNT(&pairing->counted_launches, PairedLaunch) &&
-                           recording_next_launch(pairing->counted, &launch);
-             i++)
-            if (counted[i].partner == WIRE_NONE)
-                add_launch(&writer, &launch, first_counted_setup(pairing), &counted[i], NULL);
+        for (size_t i = 0; i < counted->count && recording_next_launch(pairing->counted, &launch);
+             i++) {
+            const PairedLaunch *own = spool_at(counted, i);
+            if (own->partner == WIRE_NONE)
+                add_launch(&writer, &launch, first_counted_setup(pairing), own, NULL);
+        }
     }
+    if (spool_failed(timed) || spool_failed(counted))
+        database_fail(to, "out of memory");
     batch_close(&writer.launches, to);
     interner_clear(&writer.outcomes);
 }

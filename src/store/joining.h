@@ -3,6 +3,7 @@
 #define WARPMETER_STORE_JOINING_H
 
 #include "store/reader.h"
+#include "store/spool.h"
 
 /* One launch of either run. */
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Recording *timed, *counted;
-    Buffer timed_launches, counted_launches; /* PairedLaunch, in launch order */
+    Spool timed_launches, counted_launches; /* PairedLaunch, in launch order */
     /* A uint32_t for each of the counted run's: the id of the same in the timed run, or WIRE_NONE
      */
     Buffer devices, kernels;

@@ -1,5 +1,7 @@
 #include "store/listing.h"
 
+#include "store/schema.h"
+
 /* Reads the next number of the JSON that the writer made, whose punctuation says nothing more. */
 static bool next_number(const char **cursor, uint64_t *number) {
     const char *at = *cursor;
@@ -81,7 +83,8 @@ bool listing_read(Listing *listing, Recording *recording, uint32_t code) {
     bool valid = database_step(database, row);
     uint32_t stride = valid ? column_optional(row, 1) : 0;
     listing->slot_count = valid ? column_optional(row, 0) : 0;
-    valid = valid && listing->slot_count <= WIRE_MAX_FRAME / sizeof(uint64_t);
+    if (listing->slot_count > MAX_SLOTS)
+        recording_refuse_size(recording, MAX_SLOTS, "counts for one kernel");
     sqlite3_finalize(row);
 
     Buffer functions = {0};

@@ -143,8 +143,8 @@ static void write_activities(Database *database, const NvprofProfile *profile) {
         database, CUPTI "MEMSET",
         "bytes, start, end, deviceId, contextId, streamId, correlationId, memoryKind");
     int64_t grids = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->activities, NvprofActivity); i++) {
-        const NvprofActivity *it = &BUFFER_ITEMS(&profile->activities, NvprofActivity)[i];
+    for (size_t i = 0; i < profile->activities.count; i++) {
+        const NvprofActivity *it = SPOOL_AT(&profile->activities, NvprofActivity, i);
         grids += it->kind == ACTIVITY_KERNEL;
         if (it->kind == ACTIVITY_KERNEL)
             DATABASE_WRITE(database, kernel, TIMES(it), N(it->start + it->duration), WHERE(it),
@@ -173,8 +173,8 @@ static void write_calls(Database *database, const NvprofProfile *profile) {
     uint32_t *ids = buffer_extend(&known, (interner_count(&profile->strings) + 1) * sizeof *ids);
     if (!ids)
         database_fail(database, "out of memory");
-    for (size_t i = 0; ids && i < BUFFER_COUNT(&profile->calls, NvprofCall); i++) {
-        const NvprofCall *call = &BUFFER_ITEMS(&profile->calls, NvprofCall)[i];
+    for (size_t i = 0; ids && i < profile->calls.count; i++) {
+        const NvprofCall *call = SPOOL_AT(&profile->calls, NvprofCall, i);
         uint32_t *id = &ids[call->name];
         if (!*id)
             *id = nvprof_function_id(call->runtime, nvprof_string(profile, call->name));
@@ -189,8 +189,8 @@ static void write_calls(Database *database, const NvprofProfile *profile) {
 static void write_ranges(Database *database, const NvprofProfile *profile) {
     sqlite3_stmt *marker = prepare_insert(
         database, CUPTI "MARKER", "flags, timestamp, id, objectKind, name, domain, objectId");
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->ranges, NvprofRange); i++) {
-        const NvprofRange *range = &BUFFER_ITEMS(&profile->ranges, NvprofRange)[i];
+    for (size_t i = 0; i < profile->ranges.count; i++) {
+        const NvprofRange *range = SPOOL_AT(&profile->ranges, NvprofRange, i);
         bind_object(database, marker, (ObjectId){{profile->pid, range->thread}});
         DATABASE_WRITE(database, marker, N(range->mark ? MARKER_INSTANT : MARKER_START),
                        N(range->start), N((int64_t)i + 1), N(OBJECT_THREAD), N(range->name),

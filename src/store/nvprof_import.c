@@ -95,7 +95,7 @@ static void add_activity(Import *import, sqlite3_stmt *row, NvprofActivity *acti
     activity->stream = id_at(row, 4);
     activity->correlation = id_at(row, 5);
     if (read_times(import, row, &activity->start, &activity->duration))
-        buffer_append(&import->profile->activities, activity, sizeof *activity);
+        spool_append(&import->profile->activities, activity, sizeof *activity);
 }
 
 static void read_kernel(Import *import, sqlite3_stmt *row) {
@@ -171,7 +171,7 @@ static void read_call(Import *import, sqlite3_stmt *row, bool runtime) {
                        .result = sqlite3_column_int(row, 5),
                        .runtime = runtime};
     if (read_times(import, row, &call.start, &call.duration))
-        buffer_append(&import->profile->calls, &call, sizeof call);
+        spool_append(&import->profile->calls, &call, sizeof call);
 }
 
 static void read_runtime_call(Import *import, sqlite3_stmt *row) {
@@ -184,7 +184,7 @@ static void read_driver_call(Import *import, sqlite3_stmt *row) {
 
 /* A range's duration is negative until its end is read. */
 static void read_marker(Import *import, sqlite3_stmt *row) {
-    Buffer *ranges = &import->profile->ranges;
+    Spool *ranges = &import->profile->ranges;
     uint32_t flags = id_at(row, 0), id = id_at(row, 2);
     int64_t time = sqlite3_column_int64(row, 1);
     uint32_t *open = value_for(import, &import->marker_ids, &import->marker_ranges, KEY_OF(id));
@@ -193,24 +193,24 @@ static void read_marker(Import *import, sqlite3_stmt *row) {
     if (flags & (MARKER_INSTANT | MARKER_START)) {
         bool mark = flags & MARKER_INSTANT;
         uint32_t name = string_at(import, row, 4);
-        BUFFER_PUSH(ranges, NvprofRange, time, mark ? 0 : -1, name, string_at(import, row, 5),
-                    object_at(row, 3).words[1], mark);
-        *open = BUFFER_COUNT(ranges, NvprofRange);
+        SPOOL_PUSH(ranges, NvprofRange, time, mark ? 0 : -1, name, string_at(import, row, 5),
+                   object_at(row, 3).words[1], mark);
+        *open = ranges->count;
     } else if (flags & MARKER_END && *open) {
-        NvprofRange *range = &BUFFER_ITEMS(ranges, NvprofRange)[*open - 1];
+        NvprofRange *range = spool_change(ranges, *open - 1);
         range->duration = time - range->start;
     }
 }
 
 static void drop_open_ranges(Import *import) {
-    Buffer *buffer = &import->profile->ranges;
-    NvprofRange *ranges = BUFFER_ITEMS(buffer, NvprofRange);
-    size_t kept = 0, count = BUFFER_COUNT(buffer, NvprofRange);
-    for (size_t i = 0; i < count; i++)
-        if (ranges[i].duration >= 0)
-            ranges[kept++] = ranges[i];
-    import->untimed += count - kept;
-    buffer->size = kept * sizeof *ranges;
+    Spool *ranges = &import->profile->ranges, kept = {0};
+    for (size_t i = 0; i < ranges->count; i++)
+        if (SPOOL_AT(ranges, NvprofRange, i)->duration >= 0)
+            spool_append(&kept, spool_at(ranges, i), sizeof(NvprofRange));
+    import->untimed += ranges->count - kept.count;
+    import->profile->failed |= spool_failed(ranges);
+    spool_clear(ranges);
+    *ranges = kept;
 }
 
 static void read_device(Import *import, sqlite3_stmt *row) {

@@ -76,23 +76,25 @@ void nvprof_sort_items(Buffer *items, size_t size, int (*compare)(const void *, 
 }
 
 void nvprof_sort(NvprofProfile *profile) {
-    nvprof_sort_items(&profile->activities, sizeof(NvprofActivity), compare_activities);
-    nvprof_sort_items(&profile->calls, sizeof(NvprofCall), compare_calls);
-    nvprof_sort_items(&profile->ranges, sizeof(NvprofRange), compare_ranges);
+    spool_sort(&profile->activities, compare_activities);
+    spool_sort(&profile->calls, compare_calls);
+    spool_sort(&profile->ranges, compare_ranges);
 }
 
 bool nvprof_check(const NvprofProfile *profile, Status *status) {
-    return !(profile->failed || profile->activities.failed || profile->calls.failed ||
-             profile->ranges.failed || profile->devices.failed || profile->labels.failed ||
-             profile->notices.failed) ||
+    return !(profile->failed || spool_failed(&profile->activities) ||
+             spool_failed(&profile->calls) || spool_failed(&profile->ranges) ||
+             profile->devices.failed || profile->labels.failed || profile->notices.failed) ||
            status_no_memory(status);
 }
 
 void nvprof_clear(NvprofProfile *profile) {
-    Buffer *buffers[] = {&profile->activities, &profile->calls,  &profile->ranges,
-                         &profile->devices,    &profile->labels, &profile->notices};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++)
-        buffer_clear(buffers[i]);
+    spool_clear(&profile->activities);
+    spool_clear(&profile->calls);
+    spool_clear(&profile->ranges);
+    buffer_clear(&profile->devices);
+    buffer_clear(&profile->labels);
+    buffer_clear(&profile->notices);
     interner_clear(&profile->strings);
     *profile = (NvprofProfile){0};
 }

@@ -3,6 +3,7 @@
 #define WARPMETER_STORE_NVPROF_PROFILE_H
 
 #include "base/intern.h"
+#include "store/spool.h"
 #include "store/timeline.h"
 
 /* In all of these, a name is a string's number and what is unknown is WIRE_NONE. */
@@ -58,7 +59,7 @@ typedef struct {
     Interner strings;
     /* By start. A counted run has no times: its activities are the launches that passed the
      * filters, in order. */
-    Buffer activities, calls, ranges;
+    Spool activities, calls, ranges;
     Buffer devices, labels;
     Buffer notices; /* uint32_t: what the figures lack */
     bool failed;    /* for lack of memory */

@@ -118,7 +118,7 @@ static void read_launches(Reading *reading) {
         kernel.correlation = (uint32_t)(timed ? launch.call : launch.id + 1);
         kernel.start = timed ? profile->run_start + launch.start_ns : 0;
         kernel.duration = timed ? launch.duration_ns : 0;
-        buffer_append(&profile->activities, &kernel, sizeof kernel);
+        spool_append(&profile->activities, &kernel, sizeof kernel);
     }
 }
 
@@ -152,7 +152,7 @@ static void read_transfers(Reading *reading) {
             transfer.source = place_in(process, find_device(profile, stored.from_device));
             transfer.target = place_in(process, find_device(profile, stored.to_device));
         }
-        buffer_append(&profile->activities, &transfer, sizeof transfer);
+        spool_append(&profile->activities, &transfer, sizeof transfer);
     }
 }
 
@@ -170,9 +170,8 @@ static void read_calls(Reading *reading, NvprofKept kept) {
         uint32_t *name = &BUFFER_ITEMS(&reading->functions, uint32_t)[index];
         if (!*name)
             *name = nvprof_intern(profile, runtime ? function->runtime_name : function->name);
-        BUFFER_PUSH(&profile->calls, NvprofCall, profile->run_start + call.start_ns,
-                    call.duration_ns, *name, call.thread, (uint32_t)call.call, call.result,
-                    runtime);
+        SPOOL_PUSH(&profile->calls, NvprofCall, profile->run_start + call.start_ns,
+                   call.duration_ns, *name, call.thread, (uint32_t)call.call, call.result, runtime);
     }
 }
 
@@ -182,9 +181,9 @@ static void read_ranges(Reading *reading) {
          timeline_next_range(&cursor, &range);) {
         NvprofProfile *profile = process_of(reading, range.process)->profile;
         uint32_t name = nvprof_intern(profile, range.text);
-        BUFFER_PUSH(&profile->ranges, NvprofRange, profile->run_start + range.start_ns,
-                    range.duration_ns, name, nvprof_intern(profile, range.domain), range.thread,
-                    range.kind == WIRE_MARK);
+        SPOOL_PUSH(&profile->ranges, NvprofRange, profile->run_start + range.start_ns,
+                   range.duration_ns, name, nvprof_intern(profile, range.domain), range.thread,
+                   range.kind == WIRE_MARK);
         process_of(reading, range.process)->unfinished_ranges += range.unfinished;
     }
 }

@@ -60,13 +60,27 @@ static bool check_header(const char *path, Status *status) {
 const char *recording_keep_text(Recording *recording, const char *text) {
     if (!*text)
         return "";
-    char *copy = strdup(text);
-    buffer_append(&recording->strings, &copy, sizeof copy);
-    if (copy && !recording->strings.failed)
-        return copy;
-    free(copy);
+    Buffer *strings = &recording->strings;
+    uint32_t number = 0;
+    bool added = false;
+    strings->failed = strings->failed || !interner_add(&recording->string_numbers,
+                                                       key_of_string(text), &number, &added);
+    char **copy = added ? buffer_extend(strings, sizeof *copy) : NULL;
+    if (copy && !(*copy = strdup(text)))
+        strings->failed = true;
+    if (!strings->failed)
+        return BUFFER_ITEMS(strings, char *)[number];
     database_fail(&recording->database, "out of memory");
     return "";
+}
+
+void recording_refuse_size(Recording *recording, int64_t limit, const char *what) {
+    Buffer message = {0};
+    text_add_grouped_count(&message, (uint64_t)limit);
+    text_format(&message, " %s", what);
+    recording->over_limit |= !recording->database.failed;
+    database_fail(&recording->database, text_string(&message));
+    buffer_clear(&message);
 }
 
 static const char *keep(Recording *recording, sqlite3_stmt *row, int column) {
@@ -255,8 +269,38 @@ static void read_runs(Recording *recording) {
     buffer_clear(&both);
 }
 
+/* By the highest id, which takes no time to find. */
+static void check_sizes(Recording *recording) {
+    static const struct {
+        const char *table, *what;
+        int64_t limit;
+    } tables[] = {{"wm_launch", "launches", MAX_LAUNCHES},
+                  {"wm_process", "processes", MAX_KEPT_ROWS},
+                  {"wm_device", "GPUs", MAX_KEPT_ROWS},
+                  {"wm_kernel", "kernels", MAX_KEPT_ROWS},
+                  {"wm_setup", "shapes of launches", MAX_KEPT_ROWS},
+                  {"wm_outcome", "reasons", MAX_KEPT_ROWS},
+                  {"wm_notice", "notices", MAX_KEPT_ROWS},
+                  {"wm_opcode", "opcodes", MAX_KEPT_ROWS},
+                  {"wm_api", "driver functions", MAX_KEPT_ROWS},
+                  {"wm_route", "kinds of copies", MAX_KEPT_ROWS},
+                  {"wm_site_name", "names of functions and files", MAX_KEPT_ROWS}};
+    Database *database = &recording->database;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!database_has_table(database, tables[i].table))
+            continue;
+        Buffer sql = {0};
+        text_format(&sql, "SELECT max(id) FROM %s", tables[i].table);
+        sqlite3_stmt *row = database_prepare_built(database, &sql);
+        if (database_step(database, row) && sqlite3_column_int64(row, 0) >= tables[i].limit)
+            recording_refuse_size(recording, tables[i].limit, tables[i].what);
+        sqlite3_finalize(row);
+    }
+}
+
 static void read_tables(Recording *recording) {
     Database *database = &recording->database;
+    check_sizes(recording);
     recording->has_timeline = database_has_table(database, "wm_api");
     recording->has_terms = database_has_table(database, "wm_term");
     recording->has_rates = database_step(
@@ -318,8 +362,8 @@ bool recording_load(Recording *recording, Status *status) {
     recording->cache = calloc(CACHED_COUNTS, sizeof *recording->cache);
     if (!recording->cache)
         return status_no_memory(status);
-    for (size_t i = 0; i < CACHED_COUNTS; i++)
-        recording->cache[i].id = WIRE_NONE;
+    /* Only the first place could be taken for full, and the others' memory stays untouched. */
+    recording->cache->id = WIRE_NONE;
     Database *database = &recording->database;
 #ifdef SQLITE_DBCONFIG_ENABLE_VIEW
     /* Only tables are read, and a view under a table's name could run for ever. */
@@ -347,6 +391,7 @@ void recording_close(Recording *recording) {
                          &recording->routes};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_clear(buffers[i]);
+    interner_clear(&recording->string_numbers);
     free(recording->cache);
     *recording = (Recording){0};
 }
@@ -420,6 +465,9 @@ size_t recording_process_count(const Recording *recording) {
 }
 
 bool recording_check(const Recording *recording, Status *status) {
+    if (recording->over_limit)
+        return status_fail(status, "'%.300s' is over the limit of %.100s; record less of the run",
+                           recording->path, recording->database.error.message);
     return !recording->database.failed ||
            status_fail(status, "'%s' is damaged (%s); copy or record it again", recording->path,
                        recording->database.error.message);

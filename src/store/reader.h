@@ -3,7 +3,7 @@
 #ifndef WARPMETER_STORE_READER_H
 #define WARPMETER_STORE_READER_H
 
-#include "base/buffer.h"
+#include "base/intern.h"
 #include "store/database.h"
 
 typedef struct {
@@ -100,7 +100,9 @@ typedef struct {
 
     /* Private to the store. */
     Database database;
+    Interner string_numbers;
     Buffer strings;
+    bool over_limit;
     sqlite3_stmt *launches, *counts, *slots, *call;
     bool has_timeline;         /* the earliest recordings lack its tables and columns */
     bool has_terms, has_rates; /* likewise */
@@ -127,7 +129,7 @@ bool recording_next_launch(Recording *recording, StoredLaunch *launch);
 /* Whether all reading so far went well. */
 bool recording_check(const Recording *recording, Status *status);
 
-/* A copy that lives as long as the recording. */
+/* A copy that lives as long as the recording. Equal texts share one. */
 const char *recording_keep_text(Recording *recording, const char *text);
 
 /* The rest of recording_open, for a database that is open already. */
@@ -137,6 +139,8 @@ bool recording_load(Recording *recording, Status *status);
 const void *recording_referred(Recording *recording, const Buffer *rows, size_t size, uint32_t id);
 #define REFERRED(recording, rows, Type, id)                                                        \
     ((const Type *)recording_referred(recording, &(recording)->rows, sizeof(Type), id))
+/* For a recording that holds more than `limit` of `what`. */
+void recording_refuse_size(Recording *recording, int64_t limit, const char *what);
 /* NULL for NULL. */
 const StoredDevice *recording_column_device(Recording *recording, sqlite3_stmt *row, int column);
 /* An enumeration's value, or 0. */

@@ -16,6 +16,12 @@
 /* No start or duration is further from 0: two years, so that sums cannot overflow. */
 #define MAX_TIME_NS ((int64_t)1 << 56)
 #define MAX_BYTES ((int64_t)1 << 56)
+/* Launches are numbered in 32 bits where runs are joined. */
+#define MAX_LAUNCHES INT64_C(4000000000)
+/* Of each table that a report keeps in memory. */
+#define MAX_KEPT_ROWS INT64_C(50000000)
+/* Of one kernel's code. */
+#define MAX_SLOTS (1U << 24)
 
 #define LAUNCH_TABLE_COLUMNS 11
 #define INSERT_OUTCOME "INSERT INTO wm_outcome VALUES(?, ?, ?, ?, ?, ?, ?)"

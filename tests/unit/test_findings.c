@@ -142,12 +142,16 @@ typedef struct {
 } Loop;
 
 /* Of kernels that take 4 us. */
+static const HostWait *wait_at(const void *waits, size_t index) {
+    return &((const HostWait *)waits)[index];
+}
+
 static HostJudge judge_loop(Loop loop) {
     static HostWait waits[LAUNCHES];
     int64_t step = 4000 + loop.gap_ns;
     for (int i = 0; i < LAUNCHES; i++)
         waits[i] = (HostWait){i * step - 500, 5000, "wait"};
-    HostJudge judge = {.waits = waits, .wait_count = loop.waits ? LAUNCHES : 0};
+    HostJudge judge = {.wait_at = wait_at, .waits = waits, .wait_count = loop.waits ? LAUNCHES : 0};
     for (int i = 0; i < LAUNCHES; i++) {
         host_judge_add(&judge, &(GpuWork){.start_ns = i * step,
                                           .duration_ns = 4000,
