@@ -7,12 +7,13 @@
 #   make test       every test that needs no GPU and no release
 #   make test-dist  the tests of the releases, and of each way to install
 #   make test-gpu   the tests that need a GPU
+#   make fuzz       each parser under libFuzzer, for 10 minutes
 #   make bench      slowdown, on a GPU
 #   make lint       formatting, static analysis and the rule for includes
 #
 #   BUILD=DIR       build somewhere else; DIST=DIR does the same for dist/
 #   PREBUILT=1      for demo, install, test-gpu and bench: use BUILD as it is, and build nothing
-#   ARGS=...        passed to pytest, or to the runner of test-gpu or bench
+#   ARGS=...        passed to pytest, or to the runner of test-gpu, fuzz or bench
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -26,10 +27,14 @@ MAKEFLAGS += --no-print-directory
 
 CONFIGURE = cmake -S . -B $(BUILD) -Wno-dev -DWARPMETER_WERROR=$(WERROR)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+CONFIGURE_FUZZERS = cmake -S . -B $(BUILD)/fuzz -Wno-dev -DCMAKE_C_COMPILER=clang \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -gline-tables-only" \
+    -DWARPMETER_SANITIZE=address,undefined,fuzzer-no-link
+COMPILE_FUZZERS = cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
 # A file's tests stay together, since they share what their fixtures compile.
 PYTEST = python3 -m pytest --numprocesses $(JOBS) --dist loadfile
 
-.PHONY: all demo install uninstall dist test test-dist test-gpu bench lint clean
+.PHONY: all demo install uninstall dist test test-dist test-gpu fuzz bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -59,6 +64,10 @@ test-dist: all dist
 
 test-gpu: all
 	@tools/with-deps gpu python3 tests/gpu/run.py $(ARGS)
+
+fuzz:
+	@tools/with-deps fuzz sh -c '$(CONFIGURE) -DWARPMETER_TESTS=ON >/dev/null && $(COMPILE) && \
+	    $(CONFIGURE_FUZZERS) >/dev/null && $(COMPILE_FUZZERS) && python3 tests/fuzz/run.py "$$@"' - $(ARGS)
 
 bench: all
 	@tools/with-deps gpu python3 bench/run.py $(ARGS)

@@ -15,3 +15,4 @@ endforeach()
 
 add_subdirectory(fake_driver)
 add_subdirectory(e2e)
+add_subdirectory(fuzz)

@@ -1,0 +1,21 @@
+# Each fuzz_*.c is a libFuzzer target. A build without libFuzzer only compiles them.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT WARPMETER_SANITIZE MATCHES fuzzer)
+    add_library(fuzz_targets OBJECT ${targets} sanitizers.c)
+    return()
+endif()
+
+# The others need not wait for the reports to be compiled.
+set(reporting fuzz_events fuzz_recording)
+add_custom_target(fuzzers)
+foreach(source IN LISTS targets)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source} sanitizers.c)
+    if(name IN_LIST reporting)
+        target_link_libraries(${name} PRIVATE wm_cli)
+    else()
+        target_link_libraries(${name} PRIVATE wm_rewrite)
+    endif()
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+endforeach()
