@@ -86,6 +86,9 @@ target_link_options(warpmeter-agent PRIVATE
 set_target_properties(warpmeter-agent PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib)
 
 add_subdirectory(examples)
+if(EXISTS ${CMAKE_SOURCE_DIR}/bench AND NOT WARPMETER_SOURCES)
+    add_subdirectory(bench)
+endif()
 
 if(WARPMETER_TESTS AND NOT WARPMETER_SOURCES)
     enable_testing()
