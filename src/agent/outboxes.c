@@ -34,7 +34,7 @@ struct Outbox {
     volatile uint64_t *words; /* our own pages, so that they outlive the context */
     CUstream stream;          /* under `launching` */
     uint64_t stream_id;
-    pthread_t thread;
+    uint64_t thread;
     unsigned holders;
     bool cleared; /* known to be, since a launch has come back */
     bool spoilt;  /* something may still write to its table */
@@ -59,6 +59,15 @@ static pthread_cond_t work = PTHREAD_COND_INITIALIZER;
 static Outbox *_Atomic outboxes;
 static unsigned outbox_count;
 static bool has_work;
+
+/* Not its pthread_t, which a later thread takes over, though not its per-thread stream. */
+static uint64_t this_thread(void) {
+    static _Atomic uint64_t count;
+    static _Thread_local uint64_t number;
+    if (!number)
+        number = ++count;
+    return number;
+}
 
 static size_t expected(const Outbox *outbox) {
     return BUFFER_COUNT(&outbox->parcels, Parcel);
@@ -259,7 +268,7 @@ Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_
         }
     }
     outbox->stream_id = stream_id;
-    outbox->thread = pthread_self();
+    outbox->thread = this_thread();
     outbox->words_promised += words;
     outbox->holders++;
     pthread_mutex_unlock(&lock);
@@ -364,7 +373,7 @@ static bool matches(const Outbox *outbox, const OutboxFilter *filter) {
     return (!filter->context || outbox->handle == filter->context) &&
            (!filter->stream || outbox->stream_id == *filter->stream) &&
            (!filter->but_stream || outbox->stream_id != *filter->but_stream) &&
-           (!filter->used_by_this_thread || pthread_equal(outbox->thread, pthread_self())) &&
+           (!filter->used_by_this_thread || outbox->thread == this_thread()) &&
            (!filter->fetched_before_ns || outbox->fetched_at_ns < filter->fetched_before_ns);
 }
 
@@ -387,8 +396,7 @@ void outboxes_fetch(const OutboxFilter *filter) {
         /* Its holder may be stuck in the driver, behind a kernel that never ends. */
         if (pthread_mutex_trylock(&outbox->launching) != 0)
             continue;
-        bool is_others = outbox->stream == CU_STREAM_PER_THREAD &&
-                         !pthread_equal(outbox->thread, pthread_self());
+        bool is_others = outbox->stream == CU_STREAM_PER_THREAD && outbox->thread != this_thread();
         outbox->holders++;
         pthread_mutex_unlock(&lock);
         fetch_from_outside(outbox, is_others, filter->ending);
