@@ -6,12 +6,7 @@
 
 #include <stdlib.h>
 
-enum {
-    CACHE_LINE = 128,
-
-    PREFERRED_TABLE_BYTES = 256 << 10,
-    PREFERRED_MIN_ROWS = 16
-};
+#define CACHE_LINE 128
 
 typedef struct {
     const TwinRequest *request;
@@ -23,12 +18,10 @@ typedef struct {
     Placement placement;
 } Builder;
 
-/* More rows mean fewer SMs that contend for a counter, but more to add up after each launch. */
+/* As many rows as fit, since SMs that share one contend for its counters. */
 static bool shape_table(Twin *twin, size_t counters, Status *status) {
     uint64_t row_bytes = round_up(counters * sizeof(uint64_t), CACHE_LINE);
     uint32_t rows = MAX_COUNTER_ROWS;
-    while (rows > PREFERRED_MIN_ROWS && rows * row_bytes > PREFERRED_TABLE_BYTES)
-        rows /= 2;
     while (rows && rows * row_bytes > TWIN_COUNTER_BYTES)
         rows /= 2;
     twin->table = (CounterTable){twin->parameters.bank_offset + twin->parameters.added_offset, rows,
