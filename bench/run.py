@@ -1,7 +1,7 @@
 """Measures how much slower kernels run under warpmeter, and under Nsight Compute.
 
 With --memory, --trace or --time, measures memory metrics, `trace` or `time` instead; with
---programs, whole PyTorch programs; with --twins, the making of twins.
+--programs, whole PyTorch programs; with --twins, the making of twins; with --scaling, reports.
 Prints Markdown tables. WARPMETER_BUILD names the build folder.
 """
 
@@ -19,6 +19,7 @@ from pathlib import Path
 import measure
 import memory_cost
 import program_cost
+import scaling
 import time_durations
 import time_overhead
 import trace_rate
@@ -49,7 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--memory", action="store_true", help="count memory metrics, without and with the model")
     parts = {"time": list(TIME_PARTS), "trace": list(trace_rate.SIZES)}
-    parts["programs"] = list(program_cost.PARTS)
+    parts |= {"programs": list(program_cost.PARTS), "scaling": list(scaling.PARTS)}
     for flag, names in parts.items():
         mode(f"--{flag}", action="store_true", help=f"the names are then of: {', '.join(names)}")
     mode("--twins", action="store_true", help="the names are then libraries; needs no GPU")
@@ -217,6 +218,9 @@ def main() -> int:
             return 0
         if options.twins:
             return finish(twin_cost.run(options.names))
+        if options.scaling:
+            with tempfile.TemporaryDirectory(prefix="warpmeter-bench-") as folder:
+                return finish(scaling.run(options.names, Path(folder)))
         gpu = describe_gpu()
         if gpu is None:
             print("Skipped: there is no NVIDIA GPU with a working driver.")
