@@ -25,6 +25,7 @@ from torch_kernels import mark
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu" / "frameworks"))
 gpt2 = importlib.import_module("gpt2_step")
+importlib.import_module("torch._dynamo")  # The optimizer would, in the middle of a measurement.
 
 Step = Callable[[], object]
 IMAGES, TOKENS = 32, 8
