@@ -1,6 +1,7 @@
 #include "agent/handles.h"
 
 #include "agent/embedded.h"
+#include "base/intern.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ typedef struct Node {
 /* Never held across a driver call: libraries load their code while holding the loader's lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Node *buckets[1 << BUCKET_BITS];
+static _Atomic uint64_t epoch;
 
 static Node **link_to(const void *key) {
     Node **link = &buckets[(uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
@@ -26,7 +28,9 @@ static Node **link_to(const void *key) {
 /* One that is there already was unloaded unseen; what it held may still be in use, and is left. */
 static bool store(Handle handle) {
     Node **link = link_to(handle.key);
-    if (!*link)
+    if (*link)
+        epoch++;
+    else
         *link = calloc(1, sizeof **link);
     if (*link)
         (*link)->handle = handle;
@@ -92,6 +96,10 @@ void handles_set_unfound(const void *key, const char *reason) {
     pthread_mutex_unlock(&lock);
 }
 
+uint64_t handles_epoch(void) {
+    return epoch;
+}
+
 bool handles_find(const void *key, Handle *handle) {
     pthread_mutex_lock(&lock);
     const Node *node = *link_to(key);
@@ -140,7 +148,7 @@ void handles_set_function(const void *key, const void *function) {
 static _Atomic unsigned change_counts[256];
 
 static size_t change_index(const char *name) {
-    return strlen(name) % COUNT_OF(change_counts);
+    return hash_of(key_of_string(name)) % COUNT_OF(change_counts);
 }
 
 const _Atomic unsigned *handles_change_count(const char *name) {
@@ -161,6 +169,7 @@ void handles_set_cache_config(const void *key, int config) {
     Node *node = *link_to(key);
     if (node)
         node->handle.cache_config = config;
+    epoch++;
     pthread_mutex_unlock(&lock);
     handles_note_change(key);
 }
@@ -177,6 +186,7 @@ void handles_remove(const void *owner, CUcontext context, Buffer *removed) {
             buffer_append(removed, &node->handle, sizeof node->handle);
             *link = node->next;
             free(node);
+            epoch++;
         }
     }
     pthread_mutex_unlock(&lock);

@@ -40,6 +40,9 @@ void handles_add_part(const void *key, HandleKind kind, CUcontext context, const
 void handles_adopt(CUmodule module, CUcontext context, Image *image);
 void handles_set_unfound(const void *key, const char *reason);
 
+/* Changes whenever a handle may have come to mean something else. */
+uint64_t handles_epoch(void);
+
 bool handles_find(const void *key, Handle *handle);
 /* Appends the key of each CUkernel of that name. */
 void handles_list_kernels(const char *name, Buffer *keys);

@@ -1,5 +1,6 @@
 #include "agent/kernels.h"
 
+#include "agent/kernel_memo.h"
 #include "agent/origins.h"
 #include "agent/session.h"
 #include "cuda/driver.h"
@@ -172,7 +173,7 @@ void kernel_describe_launch(Kernel *kernel, WireLaunch *event) {
     event->kernel = kernel ? kernel->id : placeholder(event->outcome == WIRE_GRAPH);
 }
 
-Kernel *kernel_find(CUfunction launched, const Context *context) {
+static Kernel *find_or_create(CUfunction launched, const Context *context) {
     static pthread_mutex_t creation_lock = PTHREAD_MUTEX_INITIALIZER;
     Handle handle;
     if (!launched || !find_function(launched, context->handle, &handle))
@@ -184,6 +185,14 @@ Kernel *kernel_find(CUfunction launched, const Context *context) {
                      : handle.kernel                    ? handle.kernel
                                                         : create(&handle, context);
     pthread_mutex_unlock(&creation_lock);
+    return kernel;
+}
+
+Kernel *kernel_find(CUfunction launched, const Context *context) {
+    uint64_t epoch = handles_epoch();
+    Kernel *kernel = kernel_memo_find(launched, context->handle, epoch);
+    if (!kernel && (kernel = find_or_create(launched, context)))
+        kernel_memo_add(launched, context->handle, epoch, kernel);
     return kernel;
 }
 

@@ -115,6 +115,22 @@ static bool deliver_round(Outbox *outbox, const char *loss) {
     return done == PARCELS_AT_ONCE;
 }
 
+/* Parcels move to the front as often as they can, so that launches keep writing to warm memory. */
+static void drop_delivered(Outbox *outbox) {
+    Parcel *parcels = BUFFER_ITEMS(&outbox->parcels, Parcel);
+    size_t left = expected(outbox) - outbox->delivered;
+    if (left > outbox->delivered)
+        return;
+    if (left)
+        memcpy(parcels, parcels + outbox->delivered, left * sizeof *parcels);
+    else
+        outbox->words_promised = outbox->words_expected = outbox->words_fetched =
+            outbox->words_delivered = 0;
+    outbox->parcels.size = left * sizeof *parcels;
+    outbox->fetched -= outbox->delivered;
+    outbox->delivered = 0;
+}
+
 static bool harvest_one(Outbox *outbox, const char *loss) {
     while (deliver_round(outbox, loss)) {
     }
@@ -125,11 +141,8 @@ static bool harvest_one(Outbox *outbox, const char *loss) {
         parcel_lose(parcel, loss);
         outbox->spoilt = true;
     }
-    if (outbox->delivered == expected(outbox) && !outbox->holders) {
-        outbox->parcels.size = outbox->fetched = outbox->delivered = 0;
-        outbox->words_promised = outbox->words_expected = outbox->words_fetched =
-            outbox->words_delivered = 0;
-    }
+    if (!outbox->holders)
+        drop_delivered(outbox);
     bool due = outbox->delivered < outbox->fetched;
     pthread_mutex_unlock(&lock);
     return due;
