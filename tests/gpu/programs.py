@@ -79,13 +79,23 @@ TIMELINE = Program(
 )
 GRAPHS = Program("graphs", kernels("steps constant shapes updates", "graphs"), SM_90)
 ACCESSES = Program("accesses", kernels("accesses", "traffic"), (*SM_90, "-lineinfo"))
+HARD = (
+    Program(
+        "hard",
+        kernels("waiting forms large constants owners namesake faults full nccl", "hard"),
+        SM_90,
+        ("-lcuda", "-ldl", "-lpthread"),
+    ),
+    Program("hard_capturing", kernels("capturing", "hard"), (*SM_90, "-rdc=true"), ("-lpthread",)),
+    Program("hard_nested", kernels("nested", "hard"), (*SM_90, "-rdc=true"), ("-lcudadevrt",)),
+)
 
 # Nsight Compute's figures for these are about memory.
 TRAFFIC = Program(
     "traffic", (*kernels("memory bulk_copy"), "traffic/global.cu", "traffic/shared.cu")
 )
 DRAM = Program("dram", kernels("dram", "traffic"), SM_90)
-ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, TRAFFIC, DRAM)
+ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, *HARD, TRAFFIC, DRAM)
 
 DRIVER_IMAGES = {
     "module.cubin": ("-cubin", "-arch=sm_90", "-DROUNDS=3"),

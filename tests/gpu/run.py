@@ -22,6 +22,7 @@ import features
 import finding_checks
 import framework_checks
 import graph_checks
+import hard_checks
 import nsight
 import nvprof_checks
 import oracle
@@ -62,6 +63,7 @@ PARTS = {
     "trace": "known addresses and each option of `trace`, and the same programs under it",
     "timeline": "the same programs under `time`, and kernels of known duration",
     "graphs": "CUDA graphs, in each mode",
+    "hard-cases": "kernels that wait or fault, contexts, NCCL, a full GPU and more, in each mode",
     "analyze": "known occupancy, balance and rates, in two runs and with --once",
     "findings": "each example of a fault and its fix, and cuBLAS, under `analyze`",
     "nvprof": "the nvprof command",
@@ -78,7 +80,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--keep", type=Path, metavar="FOLDER", help="keep recordings and output there")
     add("--timeout", type=float, metavar="S", help="for each process (30; frameworks 120)")
     add("-j", "--jobs", type=int, default=os.cpu_count(), help="processes at once")
-    add("--mode", dest="modes", action="append", choices=MODES, help="for graphs and frameworks")
+    add("--mode", dest="modes", action="append", choices=MODES, help="for parts in each mode")
     part = parser.add_argument_group("parts", "Name some to run only those.").add_argument
     for name, text in PARTS.items():
         part(f"--{name}", dest="parts", action="append_const", const=name, help=text)
@@ -199,6 +201,9 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
     elif part == "graphs":
         if cases := select(options, GRAPHS.name, programs.case_names(GRAPHS)):
             graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
+    elif part == "hard-cases":
+        if cases := select(options, hard_checks.NAME, hard_checks.case_names()):
+            hard_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
     elif part == "analyze":
         if names := select(options, "analyze", analyze_checks.OPTIONS):
             analyze_checks.check(names, seconds, profiler, results)
