@@ -3,8 +3,6 @@
 #include "agent/streams.h"
 #include "os/background.h"
 
-#include <stdlib.h>
-
 enum {
     /* A program that dies loses the launches of no more than this long. */
     LONGEST_BATCH_NS = 20000000,
@@ -31,19 +29,10 @@ void batches_before_launch(uint64_t stream_id) {
     atomic_store_explicit(&run_stream, stream_id, memory_order_relaxed);
 }
 
-static bool launches_block;
-
-static void read_environment(void) {
-    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
-    launches_block = value && !strcmp(value, "1");
-}
-
 /* A fault takes its whole batch with it, and is likeliest in a kernel's first launch. A thread's
  * own stream cannot be reached once the thread has ended. */
 bool batches_leave_out(const Kernel *kernel, CUstream stream, bool is_first_launch) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_environment);
-    return is_first_launch || launches_block || kernel->traces ||
+    return is_first_launch || stream_launches_block() || kernel->traces ||
            (stream == CU_STREAM_PER_THREAD && !kernel->stamps);
 }
 

@@ -13,22 +13,17 @@
 static char *_Atomic answers[MAX_DEVICES];
 
 static bool ask(CUdevice device, Status *answer) {
-    const char *folder = getenv(WIRE_SESSION_VARIABLE);
-    struct {
-        char path[PATH_SIZE];
-        DeviceIdentity identity;
-    } *large = malloc(sizeof *large); /* the program's thread may have a small stack */
+    /* The program's thread may have a small stack. */
+    DeviceIdentity *identity = malloc(sizeof *identity);
     Channel channel;
-    bool answered = large && folder &&
-                    path_format(large->path, "%s/" WIRE_SELF_TEST_FILE, folder) &&
-                    channel_open(&channel, large->path);
+    bool answered = identity && session_open_channel(&channel, WIRE_SELF_TEST_FILE);
     if (answered) {
-        device_identify(device, &large->identity);
-        answered = channel_send(&channel, SESSION_SPAN(large->identity)) &&
+        device_identify(device, identity);
+        answered = channel_send(&channel, SESSION_SPAN(*identity)) &&
                    channel_receive(&channel, answer, sizeof *answer);
         channel_close(&channel);
     }
-    free(large);
+    free(identity);
     return answered;
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     CUgraphNode handle; /* in the graph that was instantiated: what updates name it by */
     CUgraphNode top;    /* the child-graph node that holds it, or the same */
+    size_t rank;        /* which an update pairs it by */
     bool conditional, disabled;
     Kernel *kernel;   /* retained; NULL if unknown */
     WireLaunch event; /* its kernel and sizes are set once it is replayed */
@@ -26,14 +27,19 @@ typedef struct {
     bool cleared;
 } GraphMemory;
 
+typedef struct {
+    bool has_transfers;        /* copy or memset nodes */
+    bool may_change_constants; /* by those, or while it waits for something outside */
+} GraphTraits;
+
 typedef struct GraphExec {
     CUgraphExec handle;
     CUcontext context;
     const char *refusal; /* for all its nodes */
-    bool has_transfers;  /* copy or memset nodes */
-    Buffer nodes;        /* GraphNode, in the order of their creation, depth first */
-    Buffer memory;       /* GraphMemory */
-    CUevent collected;   /* after the collectors of the latest replay */
+    GraphTraits traits;
+    Buffer nodes;      /* GraphNode, in the order of their creation, depth first */
+    Buffer memory;     /* GraphMemory */
+    CUevent collected; /* after the collectors of the latest replay */
     bool replayed;
     uint64_t last_stream_id;
     pthread_mutex_t lock;

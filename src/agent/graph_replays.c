@@ -3,6 +3,7 @@
 #include "agent/calls.h"
 #include "agent/graph_execs.h"
 #include "agent/graphs.h"
+#include "agent/history.h"
 #include "agent/outboxes.h"
 #include "agent/selection.h"
 #include "agent/session.h"
@@ -23,7 +24,7 @@ static void announce_unseen(const Replay *replay, const char *reason) {
     WireLaunch event = replay->event;
     event.outcome = WIRE_GRAPH;
     kernel_describe_launch(NULL, &event);
-    session_announce_launch(event, reason);
+    history_announce(NULL, event, reason);
 }
 
 static CUresult copy_constants(const Replay *replay) {
@@ -105,10 +106,11 @@ static bool announce(const Replay *replay, const GraphNode *node, const char *no
     }
     ticketing_cancel(node->ticket, node->table, replay->stream);
     event.outcome = unselected ? WIRE_NOT_SELECTED : WIRE_SKIPPED;
-    session_announce_launch(event, unselected      ? unselected
-                                   : node->is_twin ? failure
-                                   : node->refusal ? node->refusal
-                                                   : UNKNOWN_KERNEL_REASON);
+    history_announce(node->kernel, event,
+                     unselected      ? unselected
+                     : node->is_twin ? failure
+                     : node->refusal ? node->refusal
+                                     : UNKNOWN_KERNEL_REASON);
     return false;
 }
 
@@ -172,7 +174,7 @@ static void collect(const Replay *replay) {
         collect_counts(replay);
     } else {
         collect_stamps(replay);
-        if (exec->has_transfers && !atomic_flag_test_and_set(&told))
+        if (exec->traits.has_transfers && !atomic_flag_test_and_set(&told))
             session_send(
                 WIRE_NOTICE, (Span){0},
                 "Copies and memsets inside CUDA graphs are not timed, and count as idle time.");
@@ -183,12 +185,24 @@ static void collect(const Replay *replay) {
     }
 }
 
+/* Its twins stay in a graph after the session has ended. */
+static void supply_constants(CUgraphExec handle, CUstream stream) {
+    Replay replay = {.exec = graph_exec_find(handle), .stream = stream};
+    if (!replay.exec)
+        return;
+    if (stream_runs_now(stream))
+        copy_constants(&replay);
+    graph_exec_unlock(replay.exec);
+}
+
 CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec handle,
                       CUstream stream, bool per_thread_stream) {
     static atomic_uint_fast64_t replays;
     Replay replay = {.settings = session_settings(),
                      .stream = stream_explicit(stream, per_thread_stream)};
     StreamScope scope;
+    if (!replay.settings)
+        supply_constants(handle, replay.stream);
     if (!replay.settings || !stream_runs_now(replay.stream) ||
         !stream_scope_open(&scope, replay.stream))
         return launch(handle, stream);

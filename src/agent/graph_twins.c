@@ -1,6 +1,6 @@
 /* Changing the kernel nodes of an executable graph to their twins. */
 #include "agent/arguments.h"
-#include "agent/graph_execs.h"
+#include "agent/graph_nodes.h"
 #include "agent/graphs.h"
 #include "agent/session.h"
 #include "agent/streams.h"
@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 #define NO_STREAM UINT64_MAX
-#define MAX_NESTING 64
 
 /* Holds an executable graph, with its context current. */
 typedef struct {
@@ -37,32 +36,6 @@ static void editor_close(Editor *editor) {
     capture_restore(&editor->capture_mode);
     driver.cuCtxPopCurrent_v2(&popped);
     graph_exec_unlock(editor->exec);
-}
-
-/* Appends a GraphNode, with only its handles set, for each kernel or conditional node. */
-static bool list_nodes(CUgraph graph, CUgraphNode top, unsigned depth, Buffer *nodes,
-                       bool *has_transfers) {
-    size_t count = 0;
-    if (depth > MAX_NESTING || driver.cuGraphGetNodes(graph, NULL, &count) != CUDA_SUCCESS)
-        return false;
-    CUgraphNode *handles = calloc(count + 1, sizeof(CUgraphNode));
-    bool listed =
-        handles && (!count || driver.cuGraphGetNodes(graph, handles, &count) == CUDA_SUCCESS);
-    for (size_t i = 0; listed && i < count; i++) {
-        int type = -1;
-        CUgraph child;
-        listed = driver.cuGraphNodeGetType(handles[i], &type) == CUDA_SUCCESS;
-        *has_transfers |= type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET ||
-                          type == CU_GRAPH_NODE_TYPE_CONDITIONAL;
-        if (type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-            BUFFER_PUSH(nodes, GraphNode, .handle = handles[i], .top = top ? top : handles[i],
-                        .conditional = type == CU_GRAPH_NODE_TYPE_CONDITIONAL);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH)
-            listed = driver.cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS &&
-                     list_nodes(child, top ? top : handles[i], depth + 1, nodes, has_transfers);
-    }
-    free(handles);
-    return listed && !nodes->failed;
 }
 
 /* Stamps lie side by side, so that one collector fetches a whole replay's. */
@@ -98,7 +71,7 @@ static bool can_be_twin(const Editor *editor, GraphNode *node, Status *status) {
         return status_fail(status, "%s", exec->refusal ? exec->refusal : kernel->unselected);
     if (!kernel_prepare_twin(kernel, editor->context, NO_STREAM, status))
         return false;
-    if (kernel->constant_copies.size && exec->has_transfers)
+    if (kernel->constant_copies.size && exec->traits.may_change_constants)
         return status_fail(
             status, "it reads __constant__ variables, which its graph may change as it runs");
     return give_table(exec, node) || status_fail(status, "there is no memory for its counters");
@@ -179,7 +152,7 @@ static CUgraph copy_of(CUgraph graph) {
     return driver.cuGraphClone(&copy, graph) == CUDA_SUCCESS ? copy : NULL;
 }
 
-/* The nodes of `graph` now stand for these, in order. Only a whole graph can update those in child
+/* The nodes of `graph` now stand for these. Only a whole graph can update those in child
  * graphs, or those whose first graph may be gone, so its `copy` takes the twins, and is destroyed.
  * `top` is the child-graph node that `graph` is for, or NULL. */
 static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t count, CUgraph graph,
@@ -187,9 +160,10 @@ static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t cou
     GraphExec *exec = editor->exec;
     Buffer listed = {0}, copies = {0};
     bool copied = copy != NULL;
-    bool paired = list_nodes(graph, NULL, 0, &listed, &exec->has_transfers) &&
-                  list_nodes(copied ? copy : graph, NULL, 0, &copies, &exec->has_transfers) &&
-                  BUFFER_COUNT(&listed, GraphNode) == count && copies.size == listed.size;
+    bool paired = graph_nodes_list(graph, &listed, &exec->traits) &&
+                  graph_nodes_list(copied ? copy : graph, &copies, &exec->traits) &&
+                  graph_nodes_pair(&listed, nodes, count) &&
+                  graph_nodes_pair(&copies, nodes, count);
     const char *refusal = exec->refusal;
     if (!copied)
         exec->refusal = "its graph was updated from one that cannot be copied";
@@ -240,7 +214,7 @@ void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launc
     GraphExec *exec = editor.exec;
     if (for_device_launch)
         exec->refusal = "its graph can be launched from the device";
-    bool listed = list_nodes(graph, NULL, 0, &exec->nodes, &exec->has_transfers);
+    bool listed = graph_nodes_list(graph, &exec->nodes, &exec->traits);
     GraphNode *nodes = BUFFER_ITEMS(&exec->nodes, GraphNode);
     for (size_t i = 0; listed && i < BUFFER_COUNT(&exec->nodes, GraphNode); i++) {
         CUgraph child;
@@ -258,8 +232,8 @@ void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launc
 /* A graph with memory or conditional nodes cannot be copied, but its own nodes can be named. */
 static bool is_instantiated_from(const GraphExec *exec, CUgraph graph) {
     Buffer listed = {0};
-    bool transfers = false;
-    bool same = list_nodes(graph, NULL, 0, &listed, &transfers) && listed.size == exec->nodes.size;
+    GraphTraits traits = {0};
+    bool same = graph_nodes_list(graph, &listed, &traits) && listed.size == exec->nodes.size;
     for (size_t i = 0; same && i < BUFFER_COUNT(&listed, GraphNode); i++) {
         const GraphNode *node = &BUFFER_ITEMS(&listed, GraphNode)[i];
         same = node->top == node->handle &&

@@ -2,6 +2,7 @@
  * checks and errors are the program's. */
 #include "agent/graphs.h"
 #include "agent/hooks.h"
+#include "agent/session.h"
 
 #include <string.h>
 
@@ -18,10 +19,17 @@ static bool succeeded(const Hook *hook, CUresult result) {
     return hook->active && result == CUDA_SUCCESS;
 }
 
+/* Twins in a graph outlive the session. */
+static bool follows_graphs(const Hook *hook) {
+    return hook->active || !session_settings();
+}
+
 static CUresult instantiated(const Hook *hook, CUresult result, const CUgraphExec *exec,
                              CUgraph graph, uint64_t flags) {
     if (succeeded(hook, result))
         graph_instantiated(*exec, graph, flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+    else if (result == CUDA_SUCCESS && !session_settings())
+        graph_destroying(*exec);
     return result;
 }
 
@@ -126,19 +134,19 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned enab
 
 CUresult cuGraphExecDestroy(CUgraphExec exec) {
     HOOK(hook);
-    if (hook.active)
+    if (follows_graphs(&hook))
         graph_destroying(exec);
     return driver.cuGraphExecDestroy(exec);
 }
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
     HOOK(hook);
-    return hook.active ? graph_replay(driver.cuGraphLaunch, graph, stream, false)
-                       : driver.cuGraphLaunch(graph, stream);
+    return follows_graphs(&hook) ? graph_replay(driver.cuGraphLaunch, graph, stream, false)
+                                 : driver.cuGraphLaunch(graph, stream);
 }
 
 CUresult cuGraphLaunch_ptsz(CUgraphExec graph, CUstream stream) {
     HOOK(hook);
-    return hook.active ? graph_replay(driver.cuGraphLaunch_ptsz, graph, stream, true)
-                       : driver.cuGraphLaunch_ptsz(graph, stream);
+    return follows_graphs(&hook) ? graph_replay(driver.cuGraphLaunch_ptsz, graph, stream, true)
+                                 : driver.cuGraphLaunch_ptsz(graph, stream);
 }

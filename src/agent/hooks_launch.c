@@ -2,6 +2,8 @@
 #include "agent/hooks.h"
 #include "agent/launches.h"
 
+#include <string.h>
+
 #define CONFIG                                                                                     \
     { {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, NULL, 0 }
 
@@ -41,4 +43,41 @@ CUresult cuLaunchKernelEx_ptsz(LAUNCH_EX_PARAMETERS) {
     if (!config)
         return driver.cuLaunchKernelEx_ptsz(config, function, arguments, extra);
     return run(&hook, (Launch){LAUNCH_EXTENDED, true, *config, function, arguments, extra});
+}
+
+static CUresult launched_by_grid(const Hook *hook, CUresult result, CUfunction function,
+                                 CUstream stream) {
+    if (hook->active && result == CUDA_SUCCESS)
+        launch_note_deprecated(function, (CUlaunchConfig){.stream = stream});
+    return result;
+}
+
+CUresult cuLaunch(CUfunction function) {
+    HOOK(hook);
+    return launched_by_grid(&hook, driver.cuLaunch(function), function, NULL);
+}
+
+CUresult cuLaunchGrid(CUfunction function, int width, int height) {
+    HOOK(hook);
+    return launched_by_grid(&hook, driver.cuLaunchGrid(function, width, height), function, NULL);
+}
+
+CUresult cuLaunchGridAsync(CUfunction function, int width, int height, CUstream stream) {
+    HOOK(hook);
+    return launched_by_grid(&hook, driver.cuLaunchGridAsync(function, width, height, stream),
+                            function, stream);
+}
+
+CUresult cuLaunchCooperativeKernelMultiDevice(DeviceLaunch *launches, unsigned count,
+                                              unsigned flags) {
+    HOOK(hook);
+    CUresult result = driver.cuLaunchCooperativeKernelMultiDevice(launches, count, flags);
+    for (unsigned i = 0; hook.active && result == CUDA_SUCCESS && i < count; i++) {
+        CUlaunchConfig config = {.shared_bytes = launches[i].shared_bytes,
+                                 .stream = launches[i].stream};
+        memcpy(config.grid, launches[i].grid, sizeof config.grid);
+        memcpy(config.block, launches[i].block, sizeof config.block);
+        launch_note_deprecated(launches[i].function, config);
+    }
+    return result;
 }

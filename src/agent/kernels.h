@@ -47,6 +47,7 @@ typedef struct Kernel {
     Parameters parameters;
     Buffer constant_copies; /* ConstantCopy */
 
+    atomic_bool twin_announced;
     Buffer description; /* until announced */
     char *gap;          /* likewise: why some of the tallies that were asked for are unknown */
     bool approximated;  /* built from code that only resembles the original's */
@@ -87,7 +88,7 @@ static inline uint64_t volume(const uint32_t sizes[3]) {
 
 /* Sets the event's kernel and carve-out. A NULL kernel is a placeholder: for a graph if the outcome
  * is WIRE_GRAPH. Both of these tell the command only when first called, since a twin may be made
- * for a kernel that never runs. The second returns whether it sent the code to count or trace. */
+ * for a kernel that never runs. The second returns whether this was its first call. */
 void kernel_describe_launch(Kernel *kernel, WireLaunch *event);
 bool kernel_announce_twin(Kernel *kernel);
 

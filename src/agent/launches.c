@@ -4,6 +4,8 @@
 #include "agent/batches.h"
 #include "agent/calls.h"
 #include "agent/event_timers.h"
+#include "agent/faults.h"
+#include "agent/history.h"
 #include "agent/outboxes.h"
 #include "agent/preloading.h"
 #include "agent/selection.h"
@@ -44,7 +46,9 @@ static CUresult run_unmeasured(Attempt *attempt, WireOutcome outcome, const char
     CUresult result = launch_unchanged(attempt->launch);
     attempt->event.outcome = outcome;
     if (result == CUDA_SUCCESS)
-        session_announce_launch(attempt->event, reason);
+        history_announce(attempt->kernel, attempt->event, reason);
+    else
+        faults_note_failed_launch(result, attempt->kernel, attempt->event);
     return result;
 }
 
@@ -56,11 +60,13 @@ static CUresult run_between_events(Attempt *attempt, const char *why_no_twin) {
     CUresult result = launch_unchanged(attempt->launch);
     if (result != CUDA_SUCCESS) {
         event_timer_cancel(timer);
+        faults_note_failed_launch(result, attempt->kernel, attempt->event);
         return result;
     }
     event_timer_stop(timer, attempt->stream);
     attempt->event.outcome = WIRE_TIMED;
-    event_timer_report_launch(timer, session_announce_launch(attempt->event, why_no_twin));
+    event_timer_report_launch(timer,
+                              history_announce(attempt->kernel, attempt->event, why_no_twin));
     return result;
 }
 
@@ -128,9 +134,7 @@ static bool run_counted_in_turn(const Attempt *attempt) {
     return counted.kernel && run_twin(&counted, &ignored);
 }
 
-static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
-                               const Settings *settings) {
-    batches_before_launch(id);
+static Attempt describe(const Launch *launch, CUstream stream, uint64_t id, Context *context) {
     Attempt attempt = {.launch = launch, .stream = stream, .context = context};
     attempt.kernel = attempt.context ? kernel_find(launch->function, attempt.context) : NULL;
     attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),
@@ -140,6 +144,13 @@ static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t i
     memcpy(attempt.event.grid, launch->config.grid, sizeof attempt.event.grid);
     memcpy(attempt.event.block, launch->config.block, sizeof attempt.event.block);
     kernel_describe_launch(attempt.kernel, &attempt.event);
+    return attempt;
+}
+
+static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
+                               const Settings *settings) {
+    batches_before_launch(id);
+    Attempt attempt = describe(launch, stream, id, context);
     if (!attempt.kernel)
         return run_unmeasured(&attempt, WIRE_SKIPPED, UNKNOWN_KERNEL_REASON);
     if (!selection_is_over(settings))
@@ -180,4 +191,16 @@ CUresult launch_measuring(const Launch *launch) {
     CUresult result = run_in_context(launch, stream, id, last.context, settings);
     stream_scope_close(&scope);
     return result;
+}
+
+void launch_note_deprecated(CUfunction function, CUlaunchConfig config) {
+    Launch launch = {.config = config, .function = function};
+    CUstream stream = stream_explicit(config.stream, false);
+    StreamScope scope;
+    if (!stream_runs_now(stream) || !stream_scope_open(&scope, stream))
+        return;
+    Attempt attempt = describe(&launch, stream, stream_id(stream), context_get(scope.context));
+    attempt.event.outcome = config.grid[0] ? WIRE_SKIPPED : WIRE_GRAPH;
+    history_announce(attempt.kernel, attempt.event, "it was launched through a deprecated call");
+    stream_scope_close(&scope);
 }

@@ -24,4 +24,7 @@ typedef struct {
 CUresult launch_unchanged(const Launch *launch);
 CUresult launch_measuring(const Launch *launch);
 
+/* Lists a launch that a deprecated call has made. Its sizes are 0 if that call does not tell. */
+void launch_note_deprecated(CUfunction function, CUlaunchConfig config);
+
 #endif

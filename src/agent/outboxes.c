@@ -3,7 +3,9 @@
 #include "agent/clock.h"
 #include "agent/collector.h"
 #include "agent/ending.h"
+#include "agent/faults.h"
 #include "agent/graphs.h"
+#include "agent/history.h"
 #include "agent/rings.h"
 #include "agent/session.h"
 #include "agent/streams.h"
@@ -360,6 +362,9 @@ static void fetch_in(Outbox *outbox, CUstream stream) {
     outbox->table_bytes_used = 0;
     pthread_mutex_lock(&lock);
     if (result == CUDA_SUCCESS) {
+        const Parcel *first = &BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->fetched];
+        if (first->wanted)
+            history_note_collector(first->launch);
         outbox->fetched = expected(outbox);
         outbox->words_fetched = outbox->words_expected;
         outbox->fetched_at_ns = background_now_ns();
@@ -469,5 +474,6 @@ void outboxes_close(CUcontext context) {
         clock_close(context);
         rings_close(context);
         graphs_close(context);
+        faults_close(context);
     }
 }

@@ -1,6 +1,7 @@
 #include "agent/parcels.h"
 
 #include "agent/clock.h"
+#include "agent/history.h"
 #include "agent/session.h"
 #include "rewrite/stamps.h"
 
@@ -17,7 +18,7 @@ Parcel parcel_unwanted(Kernel *kernel) {
 Parcel parcel_announce(Kernel *kernel, WireLaunch event, Ticket *ticket) {
     Parcel parcel = parcel_unwanted(kernel);
     event.outcome = kernel->stamps ? WIRE_TIMED : kernel->traces ? WIRE_TRACED : WIRE_COUNTED;
-    parcel.launch = session_announce_launch(event, "");
+    parcel.launch = history_announce(kernel, event, "");
     if (kernel->traces) {
         WireTicket named = {parcel.launch, ticket->timer_offset_ns, ticket->number, 0};
         session_send(WIRE_TICKET, SESSION_SPAN(named), NULL);
@@ -148,6 +149,8 @@ void parcel_lose(const Parcel *parcel, const char *reason) {
 void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,
                     const uint64_t *words) {
     Status status;
+    if (parcel->wanted)
+        history_note_end(parcel->launch);
     bool sent = !parcel->wanted ||
                 (parcel->counted ? send_counted(parcel, words, &status)
                                  : send_time(parcel, context, context_lives, words, &status));

@@ -2,6 +2,10 @@
 
 #include "cuda/driver.h"
 
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
 uint64_t stream_id(CUstream stream) {
     static _Thread_local char this_thread;
     unsigned long long id;
@@ -13,6 +17,30 @@ uint64_t stream_id(CUstream stream) {
 bool stream_runs_now(CUstream stream) {
     int capturing = 0;
     return driver.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
+}
+
+static bool launches_block;
+
+static void read_environment(void) {
+    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+    launches_block = value && !strcmp(value, "1");
+}
+
+bool stream_launches_block(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return launches_block;
+}
+
+bool stream_read_apart(void *to, CUdeviceptr from, size_t size) {
+    RELAXED_CAPTURE;
+    CUstream stream;
+    if (driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
+        return false;
+    bool read = driver.cuMemcpyDtoHAsync_v2(to, from, size, stream) == CUDA_SUCCESS &&
+                driver.cuStreamSynchronize(stream) == CUDA_SUCCESS;
+    driver.cuStreamDestroy_v2(stream);
+    return read;
 }
 
 int capture_relax(void) {

@@ -17,6 +17,13 @@ uint64_t stream_id(CUstream stream);
 /* Work that is being captured into a graph does not run now. */
 bool stream_runs_now(CUstream stream);
 
+/* With CUDA_LAUNCH_BLOCKING=1, a launch returns when its kernel has ended. */
+bool stream_launches_block(void);
+
+/* Copies from the GPU in a stream of its own: the legacy stream would wait for the program's
+ * kernels, and end its captures. */
+bool stream_read_apart(void *to, CUdeviceptr from, size_t size);
+
 /* To the end of the block, loading and allocating cannot break another stream's capture. */
 #define RELAXED_CAPTURE                                                                            \
     int capture_mode __attribute__((cleanup(capture_restore), unused)) = capture_relax()

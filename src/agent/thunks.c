@@ -1,6 +1,7 @@
 #include "agent/thunks.h"
 
 #include "agent/calls.h"
+#include "agent/faults.h"
 #include "agent/wrappers.h"
 #include "base/span.h"
 
@@ -78,6 +79,8 @@ CUresult thunk_run(WORDS(WORD_PARAMETER), FLOATS(FLOAT_PARAMETER), double thunk_
     volatile CUresult result = target(WORDS(WORD_ARGUMENT), FLOATS(FLOAT_ARGUMENT));
     if (outermost)
         calls_end(result);
+    if (outermost && result != CUDA_SUCCESS)
+        faults_note_error(result);
     running--;
     return result;
 }

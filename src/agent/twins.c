@@ -34,7 +34,7 @@ static bool find_function(void *module, const char *name, uint64_t *address) {
     buffer_append_string(&anchor, name);
     CUdeviceptr variable;
     bool found = !anchor.failed && find_variable(module, (const char *)anchor.data, &variable) &&
-                 driver.cuMemcpyDtoH_v2(address, variable, sizeof *address) == CUDA_SUCCESS;
+                 stream_read_apart(address, variable, sizeof *address);
     buffer_clear(&anchor);
     return found;
 }
@@ -195,10 +195,10 @@ bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, S
 }
 
 bool kernel_announce_twin(Kernel *kernel) {
-    if (kernel->stamps && !kernel->approximated)
+    if (kernel->twin_announced)
         return false;
     pthread_mutex_lock(&kernel->lock);
-    bool sent = kernel->description.data && !kernel->stamps;
+    bool is_first = !kernel->twin_announced;
     if (kernel->description.data && kernel->traces) {
         BUFFER_ITEMS(&kernel->description, WireSites)->kernel = kernel->id;
         session_send(WIRE_SITES, buffer_span(&kernel->description), NULL);
@@ -222,8 +222,9 @@ bool kernel_announce_twin(Kernel *kernel) {
         session_send(WIRE_NOTICE, (Span){0}, notice.message);
     }
     buffer_clear(&kernel->description);
+    kernel->twin_announced = true;
     pthread_mutex_unlock(&kernel->lock);
-    return sent;
+    return is_first;
 }
 
 static CUresult mirror_attributes(Kernel *kernel) {

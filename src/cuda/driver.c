@@ -32,6 +32,12 @@ static CUresult update_by_first_form(CUgraphExec exec, CUgraph graph, void *verd
     return driver.cuGraphExecUpdate(exec, graph, &told->culprit, &told->result);
 }
 
+static CUresult dependencies_by_first_form(CUgraphNode node, CUgraphNode *nodes, void *edge_data,
+                                           size_t *count) {
+    (void)edge_data;
+    return driver.cuGraphNodeGetDependencies(node, nodes, count);
+}
+
 /* The first version of KernelNodeParameters is the start of the second. */
 static void fall_back_to_older_forms(Driver *found) {
 #define FALL_BACK(symbol, older)                                                                   \
@@ -41,6 +47,7 @@ static void fall_back_to_older_forms(Driver *found) {
     FALL_BACK(cuGraphKernelNodeSetParams_v2, found->cuGraphKernelNodeSetParams);
     FALL_BACK(cuGraphExecKernelNodeSetParams_v2, found->cuGraphExecKernelNodeSetParams);
     FALL_BACK(cuGraphExecUpdate_v2, update_by_first_form);
+    FALL_BACK(cuGraphNodeGetDependencies_v2, dependencies_by_first_form);
 #undef FALL_BACK
     if ((void *)found->cuGraphInstantiate_v2 == (void *)unsupported)
         old_graphs_install(found);

@@ -194,6 +194,12 @@
     X(cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, 9000, LEGACY, (LAUNCH_PARAMETERS))     \
     X(cuLaunchCooperativeKernel_ptsz, cuLaunchCooperativeKernel, 9000, PER_THREAD_DEFAULT,         \
       (LAUNCH_PARAMETERS))                                                                         \
+    X(cuLaunch, cuLaunch, 2000, LEGACY, (CUfunction function))                                     \
+    X(cuLaunchGrid, cuLaunchGrid, 2000, LEGACY, (CUfunction function, int width, int height))      \
+    X(cuLaunchGridAsync, cuLaunchGridAsync, 2000, LEGACY,                                          \
+      (CUfunction function, int width, int height, CUstream stream))                               \
+    X(cuLaunchCooperativeKernelMultiDevice, cuLaunchCooperativeKernelMultiDevice, 9000, LEGACY,    \
+      (DeviceLaunch *launches, unsigned count, unsigned flags))                                    \
     X(cuGraphInstantiate, cuGraphInstantiate, 10000, LEGACY, (INSTANTIATE_PARAMETERS))             \
     X(cuGraphInstantiate_v2, cuGraphInstantiate, 11000, LEGACY, (INSTANTIATE_PARAMETERS))          \
     X(cuGraphInstantiateWithFlags, cuGraphInstantiateWithFlags, 11040, LEGACY,                     \
@@ -255,6 +261,9 @@
     X(cuGraphClone, (CUgraph *copy, CUgraph graph))                                                \
     X(cuGraphDestroy, (CUgraph graph))                                                             \
     X(cuGraphGetNodes, (CUgraph graph, CUgraphNode *nodes, size_t *count))                         \
+    X(cuGraphNodeGetDependencies, (CUgraphNode node, CUgraphNode *nodes, size_t *count))           \
+    X(cuGraphNodeGetDependencies_v2,                                                               \
+      (CUgraphNode node, CUgraphNode *nodes, void *edge_data, size_t *count))                      \
     X(cuGraphNodeGetType, (CUgraphNode node, int *type))                                           \
     X(cuGraphChildGraphNodeGetGraph, (CUgraphNode node, CUgraph *child))                           \
     X(cuGraphKernelNodeGetParams, (CUgraphNode node, KernelNodeParameters *parameters))            \

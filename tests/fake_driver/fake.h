@@ -5,7 +5,8 @@
  * limits. Its environment:
  *
  *   FAKE_CUDA_FOLDER   where it writes journal.jsonl, a line for each call, and its scratch files
- *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch, or kernel for a fault
+ *   FAKE_CUDA_FAIL     an entry point that fails, or twin-load, twin-launch; for a fault, the
+ *                      name of a kernel, or kernel for any
  *   FAKE_CUDA_TWINS    what the self-test's twins do: hang, fault or miscompute
  *   FAKE_CUDA_LACKS    the same, as a list with spaces, for what an old driver does not support
  *   FAKE_CUDA_SM       another architecture to claim; or two, with a comma, one for each GPU

@@ -232,6 +232,21 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     return CUDA_SUCCESS;
 }
 
+/* None has any, so updates pair nodes in the order of their creation. */
+CUresult cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode *nodes, size_t *count) {
+    ENTER();
+    if (nodes && *count)
+        *nodes = NULL;
+    *count = 0;
+    return node ? CUDA_SUCCESS : ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *nodes, void *edge_data,
+                                       size_t *count) {
+    return edge_data && !nodes ? ERROR_INVALID_VALUE
+                               : cuGraphNodeGetDependencies(node, nodes, count);
+}
+
 CUresult cuGraphNodeGetType(CUgraphNode node, int *type) {
     ENTER();
     *type = node->type;

@@ -120,6 +120,6 @@ void kernel_run(const void *argument) {
         stamps_write(launch, start_ns);
     else if (twin)
         counters_add(launch);
-    if (told_to_fail("kernel"))
+    if (told_to_fail("kernel") || told_to_fail(imitation->name))
         fault = ERROR_ILLEGAL_ADDRESS;
 }

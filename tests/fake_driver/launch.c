@@ -92,8 +92,9 @@ static CUresult launch(const char *call, CUlaunchConfig config, CUfunction funct
     }
     if (launches_block() && !stream_is_capturing(config.stream)) {
         stream_wait(config.stream);
-        kernel_run(&job);
-        return CUDA_SUCCESS;
+        if (!fault)
+            kernel_run(&job);
+        return fault;
     }
     if (!stream_is_capturing(config.stream))
         return stream_add(config.stream, kernel_run, &job, sizeof job);
@@ -134,4 +135,30 @@ CUresult cuLaunchCooperativeKernel(LAUNCH_PARAMETERS) {
 CUresult cuLaunchCooperativeKernel_ptsz(LAUNCH_PARAMETERS) {
     ENTER_CONTEXT();
     return launch(__func__, CONFIG, function, arguments, NULL);
+}
+
+/* No call here sets a function's parameters or block, so it must take none, and gets one thread. */
+CUresult cuLaunchGridAsync(CUfunction function, int width, int height, CUstream stream) {
+    ENTER_CONTEXT();
+    CUlaunchConfig config = {{width, height, 1}, {1, 1, 1}, 0, stream, NULL, 0};
+    return launch(__func__, config, function, NULL, NULL);
+}
+
+CUresult cuLaunchGrid(CUfunction function, int width, int height) {
+    return cuLaunchGridAsync(function, width, height, NULL);
+}
+
+CUresult cuLaunch(CUfunction function) {
+    return cuLaunchGrid(function, 1, 1);
+}
+
+CUresult cuLaunchCooperativeKernelMultiDevice(DeviceLaunch *launches, unsigned count,
+                                              unsigned flags) {
+    ENTER_CONTEXT();
+    if (count != 1 || flags)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    CUlaunchConfig config = {.shared_bytes = launches->shared_bytes, .stream = launches->stream};
+    memcpy(config.grid, launches->grid, sizeof config.grid);
+    memcpy(config.block, launches->block, sizeof config.block);
+    return launch(__func__, config, launches->function, launches->arguments, NULL);
 }

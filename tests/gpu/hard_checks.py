@@ -98,7 +98,9 @@ def why_unmeasured(mode: str, record: dict) -> str | None:
     return unstamped(record) if mode == "time" else unmeasured(mode, record)
 
 
-def check_kernel(mode: str, launches: list[transcript.Launch], records: list[dict]) -> Iterator[str]:
+def check_kernel(
+    mode: str, launches: list[transcript.Launch], records: list[dict]
+) -> Iterator[str]:
     kernel = launches[0].kernel
     pattern, allowed = next((e for glob, e in EXCUSES.items() if fnmatch(kernel, glob)), ("", 0))
     for launch, record in zip(launches, records):
@@ -132,8 +134,10 @@ def check_launches(mode: str, group: Group, run: Profiled) -> Iterator[str]:
 def check_fault(mode: str, case: str, plain: Outcome, run: Profiled) -> Iterator[str]:
     culprit = CULPRITS[case]
     notices = [text for text in run.report["recordings"][0]["notices"] if "CUDA_ERROR_" in text]
-    if len(notices) != 1 or culprit not in notices[0] or notices[0] not in " ".join(
-        run.outcome.stderr.split()
+    if (
+        len(notices) != 1
+        or culprit not in notices[0]
+        or notices[0] not in " ".join(run.outcome.stderr.split())
     ):
         yield f"the report does not name {culprit}: {notices}"
     elif "innocent" in notices[0] and not (case.startswith("unnoticed") and "One of" in notices[0]):

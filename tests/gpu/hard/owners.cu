@@ -42,7 +42,8 @@ CASE(reused_handles) {
         if (is_library) {
             DRIVER(cuLibraryLoadData(&library, source.c_str(), nullptr, nullptr, 0, nullptr,
                                      nullptr, 0));
-            DRIVER(cuLibraryGetKernel(reinterpret_cast<CUkernel *>(&function), library, "reloaded"));
+            DRIVER(
+                cuLibraryGetKernel(reinterpret_cast<CUkernel *>(&function), library, "reloaded"));
         } else {
             DRIVER(cuModuleLoadData(&module, source.c_str()));
             DRIVER(cuModuleGetFunction(&function, module, "reloaded"));
@@ -105,9 +106,8 @@ CASE(reset_with_work_queued) {
         printf("total %u\n", add_steps(step));
         uint32_t *out;
         CHECK(cudaMalloc(&out, sizeof *out));
-        cudaGraphExec_t exec = capture(cudaStreamPerThread, [&] {
-            LAUNCH_WITH(add_step, 1, 1, 0, cudaStreamPerThread, out);
-        });
+        cudaGraphExec_t exec = capture(
+            cudaStreamPerThread, [&] { LAUNCH_WITH(add_step, 1, 1, 0, cudaStreamPerThread, out); });
         CHECK(cudaGraphLaunch(exec, cudaStreamPerThread));
         if (step == 2)
             CHECK(cudaDeviceReset());
@@ -163,4 +163,48 @@ CASE(green_contexts) {
         LAUNCH(in_green_context, 42, 64, data.out);
         data.print();
     }
+}
+
+KERNEL paired_first(uint32_t *out, uint32_t step) {
+    *out = scramble(*out + step);
+}
+
+KERNEL paired_second(uint32_t *out, uint32_t step) {
+    *out = scramble(*out * step) + __float_as_uint(fmaf(step, 3.0f, 1.0f));
+}
+
+static cudaKernelNodeParams node_parameters(void (*kernel)(uint32_t *, uint32_t),
+                                            void **arguments) {
+    return {reinterpret_cast<void *>(kernel), dim3(1), dim3(1), 0, arguments, nullptr};
+}
+
+// An update pairs nodes by their edges, in whatever order they were made.
+CASE(update_from_reordered_graph) {
+    Buffers data;
+    uint32_t step = 3;
+    void *arguments[] = {&data.out, &step};
+    cudaKernelNodeParams parameters[] = {node_parameters(paired_first, arguments),
+                                         node_parameters(paired_second, arguments)};
+    cudaGraph_t graphs[2];
+    cudaGraphNode_t nodes[2][2];
+    for (unsigned i = 0; i < 2; i++) {
+        CHECK(cudaGraphCreate(&graphs[i], 0));
+        for (unsigned made : {i, 1 - i})
+            CHECK(
+                cudaGraphAddKernelNode(&nodes[i][made], graphs[i], nullptr, 0, &parameters[made]));
+        CHECK(cudaGraphAddDependencies(graphs[i], &nodes[i][0], &nodes[i][1], nullptr, 1));
+        step++;
+    }
+    cudaGraphExec_t exec;
+    cudaGraphExecUpdateResultInfo verdict;
+    CHECK(cudaGraphInstantiate(&exec, graphs[0]));
+    CHECK(cudaGraphExecUpdate(exec, graphs[1], &verdict));
+    CHECK(cudaGraphNodeSetEnabled(exec, nodes[0][0], 0));
+    announce_launch("paired_second");
+    expect("flop_count_sp_fma", 1);
+    CHECK(cudaGraphLaunch(exec, nullptr));
+    data.print();
+    CHECK(cudaGraphExecDestroy(exec));
+    for (cudaGraph_t graph : graphs)
+        CHECK(cudaGraphDestroy(graph));
 }

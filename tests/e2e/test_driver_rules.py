@@ -1,0 +1,34 @@
+"""The agent keeps to what cuda.h says of rarer calls, of captures and of graphs."""
+
+import sys
+
+import pytest
+from harness import CLIENTS, NOTHING
+
+pytestmark = pytest.mark.parametrize("mode", ["count", "time"])
+
+
+def client(machine, mode, scenario, **more):
+    return machine.client(f"hard.{scenario}", machine.images["cubin"], mode=mode, **more)
+
+
+@pytest.mark.parametrize("way", ["dlsym", "proc-address"])
+def test_deprecated_launches_are_listed(machine, mode, way):
+    launches = client(machine, mode, "deprecated_launches", way=way).launches
+    assert [(one["kernel"], "deprecated" in one["skipped"]) for one in launches] == [
+        (NOTHING, True)
+    ] * 4
+    assert [one["grid"] for one in launches] == [None, None, None, [4, 1, 1]]
+
+
+def test_constants_may_change_while_a_graph_waits_for_the_host(machine, mode):
+    run = client(machine, mode, "constant_behind_host_node")
+    assert [node["twin"] for node in run.events("node")] == [False]
+    assert "__constant__" in run.launches[0]["skipped"]
+
+
+def test_a_graphs_twins_get_their_constants_after_warpmeter_has_died(machine, mode):
+    arguments = ["dlsym", "graph_outlives_warpmeter", machine.images["cubin"]]
+    run = machine.run([sys.executable, "-BS", CLIENTS / "hard.py", *arguments], [], mode=mode)
+    assert [node["twin"] for node in run.events("node")] == [True] * 3
+    assert run.stdout == "327\n"
