@@ -1,6 +1,7 @@
 #include "agent/call_names.h"
 
 #include "base/span.h"
+#include "os/interpose.h"
 
 #include <fnmatch.h>
 
@@ -122,7 +123,7 @@ static const struct {
     {"cuTexObjectDestroy", "cudaDestroyTextureObject"},
 };
 
-bool call_name_of_symbol(const char *symbol, char name[CALL_NAME_SIZE]) {
+BEFORE_SANITIZER bool call_name_of_symbol(const char *symbol, char name[CALL_NAME_SIZE]) {
     if (!symbol || symbol[0] != 'c' || symbol[1] != 'u' || symbol[2] < 'A' || symbol[2] > 'Z')
         return false;
     size_t length = strcspn(symbol, "_");

@@ -29,7 +29,7 @@ typedef struct Clock {
     CUcontext context;
     CUfunction reader;
     CUstream stream;
-    volatile uint64_t *reading; /* the timer, and its step */
+    _Atomic uint64_t *reading; /* the timer, and its step */
     CUdeviceptr reading_on_device;
     bool overdue;
     uint64_t tried_at, step_ns;
@@ -53,7 +53,6 @@ static bool take_sample(Clock *clock, uint64_t patience_ns, Sample *sample) {
     for (uint64_t now; now = background_now_ns(), !clock->reading[0] && now < deadline;)
         absent_at = now;
     *sample = (Sample){clock->reading[0], background_now_ns()};
-    atomic_thread_fence(memory_order_acquire); /* the step is read next */
     clock->overdue = !sample->gpu_ns;
     uint64_t old_doubt = (sample->host_ns - clock->latest.host_ns) / DRIFT_DIVISOR;
     return sample->gpu_ns && sample->host_ns - absent_at <= MAX_POLL_GAP_NS + old_doubt;

@@ -107,8 +107,8 @@ static void *dlsym_hooked(void *handle, const char *symbol) {
 }
 
 /* Only the real one knows which definition is next, and only if it is jumped to. */
-__attribute__((used)) static Dlsym choose_dlsym(void *handle, const char *symbol,
-                                                const void *caller) {
+__attribute__((used)) BEFORE_SANITIZER static Dlsym choose_dlsym(void *handle, const char *symbol,
+                                                                 const void *caller) {
     char name[CALL_NAME_SIZE];
     void *next;
     bool is_ours =

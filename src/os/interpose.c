@@ -6,7 +6,7 @@
 #include <gnu/lib-names.h>
 #include <stdatomic.h>
 
-Dlsym interpose_next_dlsym(void) {
+BEFORE_SANITIZER Dlsym interpose_next_dlsym(void) {
     /* Since glibc 2.34, and before it on x86-64 and on aarch64. */
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
     static _Atomic(Dlsym) next;

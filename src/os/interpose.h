@@ -4,6 +4,10 @@
 
 typedef void *(*Dlsym)(void *handle, const char *name);
 
+/* For what every dlsym runs through: ThreadSanitizer makes look-ups of its own before it is ready.
+ */
+#define BEFORE_SANITIZER __attribute__((no_sanitize_thread))
+
 /* The dlsym that comes after ours. */
 Dlsym interpose_next_dlsym(void);
 

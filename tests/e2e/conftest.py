@@ -38,6 +38,10 @@ embedded_fatbin: 1: .incbin "{}"
 """
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: cannot hold under ThreadSanitizer")
+
+
 class Images(dict):
     """kernels.cu in each form, compiled on first use.
 

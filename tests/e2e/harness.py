@@ -18,6 +18,8 @@ AGENT = BUILD / "lib" / "libwarpmeter-agent.so"
 PROGRAMS = BUILD / "tests" / "e2e"
 FAKE_DRIVER = BUILD / "tests" / "fake_driver"
 CLIENTS = Path(__file__).with_name("clients")
+# A sanitizer's, which programs that were built without it must load before all else.
+RUNTIME = os.environ.get("WARPMETER_TEST_RUNTIME")
 
 # The least that the fake takes.
 KERNEL_NS = 20_000
@@ -155,6 +157,8 @@ class Machine:
             "XDG_CACHE_HOME": str(self.cache),
             **(env or {}),
         }
+        if RUNTIME:
+            environment["LD_PRELOAD"] = f"{RUNTIME}:{environment.get('LD_PRELOAD', '')}"
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         apart = meanwhile is not None
         with subprocess.Popen(
