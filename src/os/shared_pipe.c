@@ -59,6 +59,7 @@ bool pipe_offer(PipeWriter *writer, const Channel *channel) {
     if (!writer->pages)
         return false;
     Offer offer = {OFFER_MAGIC, background_now_ns(), segment};
+    memset(writer->pages, 0, sizeof(PipePages)); /* so that no launch pays for a page fault */
     writer->pages->made_at_ns = offer.made_at_ns;
     /* A kernel that only imitates Linux may count users otherwise. */
     bool taken = facts_of(segment).shm_nattch == 1 &&

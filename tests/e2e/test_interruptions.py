@@ -1,5 +1,6 @@
 """Signals, a killed warpmeter and a full disk: the program runs on, and what was whole is kept."""
 
+import ctypes as c
 import json
 import os
 import resource
@@ -110,6 +111,16 @@ def shared_segments(pid):
     return [dict(zip(header, row)) for row in rows if row[header.index("cpid")] == pid]
 
 
+def unread_bytes(segment):
+    """By the layout in src/os/shared_pipe.c."""
+    libc = c.CDLL(None)
+    libc.shmat.restype = c.POINTER(c.c_uint64)
+    words = libc.shmat(segment, None, 0)
+    written, read = words[16], words[32]
+    libc.shmdt(words)
+    return written - read
+
+
 def test_a_kernel_that_waits_for_room_is_let_go_when_warpmeter_is_killed(machine, temporary):
     programs = []
 
@@ -120,7 +131,7 @@ def test_a_kernel_that_waits_for_room_is_let_go_when_warpmeter_is_killed(machine
         programs.extend(children.read_text().split())
         (pipe,) = shared_segments(programs[0])
         assert pipe["perms"][-3:] == "600"
-        wait_until(lambda: int(shared_segments(programs[0])[0]["rss"]) >= PIPE_BYTES)
+        wait_until(lambda: unread_bytes(int(pipe["shmid"])) == PIPE_BYTES)
         time.sleep(0.3)
         process.kill()
 
