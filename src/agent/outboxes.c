@@ -94,6 +94,12 @@ static bool deliver_round(Outbox *outbox, const char *loss) {
     for (size_t at = outbox->words_delivered;
          arrived < count && has_arrived(outbox, &parcels[arrived], at);)
         at += parcel_words(&parcels[arrived++]);
+    /* The last stands for those before it, which spares launches a fight for the history's lock. */
+    size_t last = arrived;
+    while (last && !parcels[last - 1].wanted)
+        last--;
+    if (last)
+        history_note_end(parcels[last - 1].launch);
     parcels_prepare(parcels, arrived);
     for (; done < count; done++) {
         size_t words = parcel_words(&parcels[done]);

@@ -149,8 +149,6 @@ void parcel_lose(const Parcel *parcel, const char *reason) {
 void parcel_deliver(const Parcel *parcel, CUcontext context, bool context_lives,
                     const uint64_t *words) {
     Status status;
-    if (parcel->wanted)
-        history_note_end(parcel->launch);
     bool sent = !parcel->wanted ||
                 (parcel->counted ? send_counted(parcel, words, &status)
                                  : send_time(parcel, context, context_lives, words, &status));
