@@ -29,6 +29,13 @@ static bool move_offsets(const Mover *mover, AttributeLayout layout, uint32_t *w
     return moved;
 }
 
+/* A twin launches none, and its cubin holds no other. */
+static void list_all_but_kernels(const Cubin *cubin, const Attribute *externs, Buffer *list) {
+    for (size_t i = 0; i < attribute_word_count(externs); i++)
+        if (!cubin_is_kernel(cubin, attribute_word(externs, i)))
+            BUFFER_PUSH(list, uint32_t, attribute_word(externs, i));
+}
+
 static bool move_attributes(CubinEdit *edit, const Mover *mover, const Buffer *exits,
                             Status *status) {
     uint32_t info = cubin_find_section(edit->source, mover->function->section, ".nv.info");
@@ -39,7 +46,10 @@ static bool move_attributes(CubinEdit *edit, const Mover *mover, const Buffer *e
     Attribute attribute;
     for (Span rest = cubin_edit_bytes(edit, info); attribute_next(&rest, &attribute);) {
         list.size = 0;
-        buffer_append(&list, attribute.list.data, attribute.list.size);
+        if (attribute.id == ATTRIBUTE_EXTERNS)
+            list_all_but_kernels(edit->source, &attribute, &list);
+        else
+            buffer_append(&list, attribute.list.data, attribute.list.size);
         moved &= move_offsets(mover, attribute_layout(&attribute), BUFFER_ITEMS(&list, uint32_t),
                               BUFFER_COUNT(&list, uint32_t));
         for (size_t i = 0;
@@ -47,7 +57,8 @@ static bool move_attributes(CubinEdit *edit, const Mover *mover, const Buffer *e
             BUFFER_PUSH(&list, uint32_t, BUFFER_ITEMS(exits, uint32_t)[i] * WORD_BYTES);
         moved &= !list.failed && list.size <= UINT16_MAX;
         attribute.list = buffer_span(&list);
-        attribute_append(&records, &attribute);
+        if (list.size || attribute.id != ATTRIBUTE_EXTERNS)
+            attribute_append(&records, &attribute);
     }
     buffer_clear(&list);
     cubin_edit_replace(edit, info, &records);

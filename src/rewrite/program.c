@@ -6,6 +6,11 @@
 #include <stdlib.h>
 
 #define MAX_SITES (4U << 20)
+#define DEVICE_RUNTIME_PREFIX "__cuda_syscall_cnp"
+
+/* The driver's functions that return, and that serve a twin as they do its kernel. */
+static const char *const system_functions[] = {"vprintf", "malloc", "free",
+                                               "cudaGraphSetConditional"};
 
 typedef struct {
     Program *program;
@@ -29,6 +34,10 @@ uint32_t function_site_at(const Function *function, uint64_t offset) {
     return function->first + (uint32_t)index;
 }
 
+static bool refuse_for_size(const Loader *loader) {
+    return status_fail(loader->status, "it has more than %u instructions", MAX_SITES);
+}
+
 static bool add_function(Loader *loader, uint32_t section, bool pointed_to) {
     Program *program = loader->program;
     const Function *known = program_function_in(program, section);
@@ -40,7 +49,7 @@ static bool add_function(Loader *loader, uint32_t section, bool pointed_to) {
     if (!code.size || code.size % WORD_BYTES)
         return status_fail(loader->status, "its code is not a whole number of instructions");
     if (code.size / WORD_BYTES > MAX_SITES - program->site_count)
-        return status_fail(loader->status, "it has more than %u instructions", MAX_SITES);
+        return refuse_for_size(loader);
     uint32_t first = program->site_count, skipped = 0;
     if (!first)
         program->preamble = workarounds_find_preamble(program->arch, code, &skipped);
@@ -126,12 +135,17 @@ static bool note_system_function(Loader *loader, uint32_t symbol) {
     if (symbol >= cubin->symbol_count)
         return status_fail(loader->status, "its cubin's attributes are damaged");
     const char *name = cubin_symbol_name(cubin, symbol);
-    if (!strcmp(name, "vprintf") || !strcmp(name, "malloc") || !strcmp(name, "free"))
-        loader->program->runs_foreign_code = true;
-    else if (strcmp(name, "__assertfail") != 0)
-        return status_fail(loader->status, "it calls the driver's %s, which is not supported",
-                           name);
-    return true;
+    /* The linker lists a kernel that the device launches under some unrelated function too. */
+    if (cubin_is_kernel(cubin, symbol) || !strcmp(name, "__assertfail"))
+        return true;
+    if (!strncmp(name, DEVICE_RUNTIME_PREFIX, strlen(DEVICE_RUNTIME_PREFIX)))
+        return status_fail(loader->status,
+                           "it launches kernels itself, or uses the device runtime that does");
+    loader->program->runs_foreign_code = true;
+    for (size_t i = 0; i < COUNT_OF(system_functions); i++)
+        if (!strcmp(name, system_functions[i]))
+            return true;
+    return status_fail(loader->status, "it calls the driver's %s, which is not supported", name);
 }
 
 static bool read_attributes(Loader *loader, const Function *function) {
@@ -195,18 +209,42 @@ static bool add_local_pointer_call(Loader *loader, const Function *function, uin
            status_fail(loader->status, "it calls through a pointer to code that has no symbol");
 }
 
+/* The section of the function whose address this takes, or 0. */
+static uint32_t pointed_to_by(const Cubin *cubin, const Relocation *relocation) {
+    const Elf64_Sym *symbol = &cubin->symbols[relocation->symbol];
+    bool points = relocation_takes_function_address(cubin, relocation) &&
+                  relocation->type != R_CUDA_ABS32_HI_32 && symbol->st_value == 0 &&
+                  !cubin_is_kernel(cubin, relocation->symbol);
+    return points ? symbol->st_shndx : 0;
+}
+
+/* NCCL's kernels reach too much code this way, and decoding up to the limit takes seconds. */
+static bool check_size_of_pointed_to(const Loader *loader) {
+    const Cubin *cubin = loader->program->cubin;
+    bool *seen = calloc(cubin->section_count, sizeof *seen);
+    if (!seen)
+        return status_no_memory(loader->status);
+    uint64_t words = 0;
+    for (size_t i = 0; i < loader->relocation_count; i++) {
+        uint32_t section = pointed_to_by(cubin, &loader->relocations[i]);
+        if (section && !seen[section])
+            words += cubin_section_bytes(cubin, section).size / WORD_BYTES;
+        seen[section] = true;
+    }
+    free(seen);
+    return words <= MAX_SITES || refuse_for_size(loader);
+}
+
 static bool add_absolute_pointer_call(Loader *loader, uint32_t site) {
     Program *program = loader->program;
+    if (!check_size_of_pointed_to(loader))
+        return false;
     program->sites[site].marks |= SITE_POINTER_CALL;
     program->runs_foreign_code = true;
     for (size_t i = 0; i < loader->relocation_count; i++) {
-        const Relocation *relocation = &loader->relocations[i];
-        const Elf64_Sym *symbol = &program->cubin->symbols[relocation->symbol];
-        if (relocation_takes_function_address(program->cubin, relocation) &&
-            relocation->type != R_CUDA_ABS32_HI_32 && symbol->st_value == 0 &&
-            !cubin_is_kernel(program->cubin, relocation->symbol) &&
-            (!add_function(loader, symbol->st_shndx, true) ||
-             !add_entry(loader, site, program_function_in(program, symbol->st_shndx)->first)))
+        uint32_t section = pointed_to_by(program->cubin, &loader->relocations[i]);
+        if (section && (!add_function(loader, section, true) ||
+                        !add_entry(loader, site, program_function_in(program, section)->first)))
             return false;
     }
     return true;

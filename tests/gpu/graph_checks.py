@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import clock
@@ -77,11 +78,15 @@ def check_times(pairs: list[tuple[Launch, dict]], calls: list[dict]) -> Iterator
 
 
 def check_case(mode: str, case: Case, records: list[dict], report: dict) -> Iterator[str]:
+    why_unmeasured = unstamped if mode == "time" else partial(unmeasured, mode)
     if any(line.startswith("body ") for line in case.output):
         announced = {launch.kernel for launch in case.launches}
         others = [record for record in records if record["kernel"] not in announced]
         if not others and not report["recordings"][0]["notices"]:
             yield "nothing tells of the conditional node's body"
+        for setter in (line.split()[1] for line in case.output if line.startswith("setter ")):
+            whys = [why_unmeasured(record) for record in others if record["kernel"] == setter]
+            yield from (f"{setter}: {why}" for why in whys or ["not recorded"] if why)
         records = [record for record in records if record["kernel"] in announced]
 
     wanted = [f"{launch.kernel}/{launch.arithmetic['grid']}" for launch in case.launches]
@@ -99,7 +104,7 @@ def check_case(mode: str, case: Case, records: list[dict], report: dict) -> Iter
     if (0, 0) not in numbers or not len(numbers) == len(replays) == len(graph_launches):
         yield f"replays and graph_launch do not pair off: {sorted(numbers)[:8]}"
     for launch, record in pairs:
-        why = unstamped(record) if mode == "time" else unmeasured(mode, record)
+        why = why_unmeasured(record)
         excused = record["skipped"] or record.get("timed_by") == "events"
         if why and not (excused and launch.arithmetic.get("may_skip")):
             yield f"{launch.kernel}: {why}"

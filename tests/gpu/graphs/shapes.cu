@@ -127,29 +127,60 @@ KERNEL loop_body(uint32_t *turns, cudaGraphConditionalHandle again) {
     cudaGraphSetConditional(again, ++*turns % 3 != 0);
 }
 
-CASE(conditional_node) {
-    GraphTest test;
-    Step before = STEP(stir, 2, 10), after = STEP(shake, 3, 20);
-    cudaGraph_t graph = new_graph();
-    cudaGraphNode_t first = before.add_to(graph), loop, inside;
-    cudaGraphConditionalHandle again;
-    CHECK(cudaGraphConditionalHandleCreate(&again, graph, 1, cudaGraphCondAssignDefault));
+static cudaGraphNode_t add_one_thread(cudaGraph_t graph, const std::vector<cudaGraphNode_t> &after,
+                                      decltype(loop_body) kernel, uint32_t *word,
+                                      cudaGraphConditionalHandle condition) {
+    void *arguments[] = {&word, &condition};
+    cudaKernelNodeParams parameters = {(void *)kernel, dim3(1), dim3(1), 0, arguments, nullptr};
+    cudaGraphNode_t node;
+    CHECK(cudaGraphAddKernelNode(&node, graph, after.data(), after.size(), &parameters));
+    return node;
+}
+
+static cudaGraphNode_t add_loop(cudaGraph_t graph, cudaGraphNode_t after, uint32_t *turns,
+                                cudaGraphConditionalHandle again) {
+    cudaGraphNode_t loop;
     cudaGraphNodeParams node = {cudaGraphNodeTypeConditional};
     node.conditional.handle = again;
     node.conditional.type = cudaGraphCondTypeWhile;
     node.conditional.size = 1;
 #if CUDART_VERSION >= 13000
-    CHECK(cudaGraphAddNode(&loop, graph, &first, nullptr, 1, &node));
+    CHECK(cudaGraphAddNode(&loop, graph, &after, nullptr, 1, &node));
 #else
-    CHECK(cudaGraphAddNode(&loop, graph, &first, 1, &node));
+    CHECK(cudaGraphAddNode(&loop, graph, &after, 1, &node));
 #endif
-    uint32_t *turns = test.data.out + WORDS - 1;
-    void *arguments[] = {&turns, &again};
-    cudaKernelNodeParams body = {(void *)loop_body, dim3(1), dim3(1), 0, arguments, nullptr};
-    CHECK(cudaGraphAddKernelNode(&inside, node.conditional.phGraph_out[0], nullptr, 0, &body));
-    after.add_to(graph, {loop});
+    add_one_thread(node.conditional.phGraph_out[0], {}, loop_body, turns, again);
     puts("body loop_body");
+    return loop;
+}
+
+CASE(conditional_node) {
+    GraphTest test;
+    Step before = STEP(stir, 2, 10), after = STEP(shake, 3, 20);
+    cudaGraph_t graph = new_graph();
+    cudaGraphConditionalHandle again;
+    CHECK(cudaGraphConditionalHandleCreate(&again, graph, 1, cudaGraphCondAssignDefault));
+    after.add_to(graph, {add_loop(graph, before.add_to(graph), test.data.out + WORDS - 1, again)});
     cudaGraphExec_t exec = instantiate(graph);
     for (int i = 0; i < 2; i++)
         test.replay(exec, {before, after});
+}
+
+KERNEL every_other_time(uint32_t *calls, cudaGraphConditionalHandle enter) {
+    cudaGraphSetConditional(enter, ++*calls % 2);
+}
+
+CASE(condition_set_by_a_kernel) {
+    GraphTest test;
+    Step after = STEP(shake, 3, 20);
+    cudaGraph_t graph = new_graph();
+    cudaGraphConditionalHandle again;
+    CHECK(cudaGraphConditionalHandleCreate(&again, graph, 0, cudaGraphCondAssignDefault));
+    uint32_t *words = test.data.out + WORDS - 2;
+    cudaGraphNode_t setter = add_one_thread(graph, {}, every_other_time, words, again);
+    puts("setter every_other_time");
+    after.add_to(graph, {add_loop(graph, setter, words + 1, again)});
+    cudaGraphExec_t exec = instantiate(graph);
+    for (int i = 0; i < 3; i++)
+        test.replay(exec, {after});
 }

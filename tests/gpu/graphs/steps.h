@@ -5,6 +5,7 @@
 //   may_skip 1             it need not be measured, if a reason is given
 //
 // A line "body KERNEL" names a kernel in a conditional node, whose launches are not announced.
+// Nor are those of "setter KERNEL", which cannot run outside its graph; but they must be measured.
 #ifndef WARPMETER_TESTS_GPU_STEPS_H
 #define WARPMETER_TESTS_GPU_STEPS_H
 
