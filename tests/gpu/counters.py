@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import generated_programs
+from generated_programs import GENERATED
 from programs import DRAM, TRAFFIC
 
 
@@ -126,7 +126,7 @@ CACHE_SECTORS = {
 }
 
 # Only what patched code gives, and in few passes, as there are hundreds of kernels.
-GENERATED = {
+PATCHED = {
     name: (INSTRUCTIONS | MEMORY)[name]
     for name in (
         *("inst", "threads", "threads_on", "fp16", "fp32", "fp64", "integer", "conversion"),
@@ -142,10 +142,7 @@ USUAL_REQUEST = Request((INSTRUCTIONS,), ("--cache-control=none", "--section=Occ
 REQUESTS = {
     TRAFFIC.name: Request((MEMORY,), ("--cache-control=none",)),
     DRAM.name: Request((DRAM_SECTORS, CACHE_SECTORS), ("--cache-control=all",), any_gpu=False),
-    **{
-        program.name: Request((GENERATED,), ("--cache-control=none",))
-        for program in generated_programs.PROGRAMS
-    },
+    GENERATED.name: Request((PATCHED,), ("--cache-control=none",)),
 }
 
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import compare
 import traffic_checks
+from generated_programs import GENERATED
 from nsight import Launches
 from profiler import Profiler
-from programs import Program
 from results import Results
 from suite import Batch
 from transcript import Case
@@ -28,20 +28,21 @@ def check_counts(mode: str, case: Case, recorded: list[dict], oracle: Launches |
 
 
 def batches(
-    selection: dict[Program, list[str]],
-    modes: list[str],
-    seconds: float,
-    profiler: Profiler,
-    results: Results,
+    cases: list[str], modes: list[str], seconds: float, profiler: Profiler, results: Results
 ) -> list[Batch]:
     """None of them runs Nsight Compute for missing figures, which would take minutes."""
+    plain = profiler.sandbox.run([profiler.sandbox.programs / GENERATED.name, *cases], seconds)
+    if plain.status != 0:
+        last = " ".join(plain.stdout.splitlines()[-1:])
+        results.judge(GENERATED.name, [f"without warpmeter, after '{last}': {plain.describe()}"])
+        return []
     return [
         Batch(
-            *(program, cases, seconds, profiler, results, None, mode),
+            *(GENERATED, cases, seconds, profiler, results, None, mode),
             partial(check_counts, mode) if mode in COLUMNS else None,
             probes=style,
+            plain=plain,
         )
-        for program, cases in selection.items()
-        for mode in modes
         for style in STYLES
+        for mode in modes
     ]

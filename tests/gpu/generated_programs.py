@@ -1,9 +1,9 @@
-"""The programs that hold the generated kernels, and how to build them."""
+"""The program that holds the generated kernels, and how to build it."""
 
 from __future__ import annotations
 
 import shutil
-from itertools import count, islice
+from concurrent.futures import ThreadPoolExecutor
 
 import generator
 import programs
@@ -15,25 +15,29 @@ KERNELS_PER_FILE = 32
 
 # A kernel need not use all that it declares, and any switch may become a jump table.
 FLAGS = (*SM_90, "--disable-warnings", "--jump-table-density=0")
+# Those of each file. One program holds them all, since a process takes longer than its kernels.
+MORE_FLAGS = (*[()] * 8, ("-rdc=true",), ("-G",))
+
+GENERATED = Program("generated", ("kernels/harness.cpp",), FLAGS)
 
 
-def program(name: str, files: int, *flags: str) -> Program:
-    sources = (str(SOURCES / f"{name}_{index}.cu") for index in range(files))
-    return Program(name, ("kernels/harness.cpp", *sources), (*FLAGS, *flags))
-
-
-WHOLE = program("generated", 8)
-PROGRAMS = (WHOLE, program("generated_rdc", 1, "-rdc=true"), program("generated_debug", 1, "-G"))
+def write_source(index: int) -> str:
+    seeds = range(index * KERNELS_PER_FILE, (index + 1) * KERNELS_PER_FILE)
+    kernels = (generator.kernel(seed, separate=bool(MORE_FLAGS[index])) for seed in seeds)
+    path = SOURCES / f"generated_{index}.cu"
+    path.write_text("\n".join(['#include "generated.h"\n', *kernels]))
+    return str(path)
 
 
 def build(jobs: int) -> None:
     SOURCES.mkdir(parents=True, exist_ok=True)
     for header in HEADERS:
         shutil.copy(HERE / "kernels" / header, SOURCES)
-    seeds = count()
-    for each in PROGRAMS:
-        for path in each.sources[1:]:
-            own_seeds = islice(seeds, KERNELS_PER_FILE)
-            kernels = (generator.kernel(seed, separate=each is not WHOLE) for seed in own_seeds)
-            (HERE / path).write_text("\n".join(['#include "generated.h"\n', *kernels]))
-    programs.build(list(PROGRAMS), jobs)
+    units = [(source, ()) for source in GENERATED.sources]
+    units += [(write_source(index), FLAGS + more) for index, more in enumerate(MORE_FLAGS)]
+    wanted = programs.digest(*(programs.recipe((source,), flags) for source, flags in units))
+    if not programs.is_fresh(GENERATED.path, wanted):
+        with ThreadPoolExecutor(jobs) as pool:
+            list(pool.map(lambda unit: programs.compile_source(*unit), units))
+        objects = [str(programs.object_path(*unit)) for unit in units]
+        programs.make(GENERATED.path, wanted, [*objects, *FLAGS, "-Xlinker=-s"])

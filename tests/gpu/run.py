@@ -21,6 +21,8 @@ import dram_checks
 import features
 import finding_checks
 import framework_checks
+import generated_checks
+import generated_programs
 import graph_checks
 import hard_checks
 import nsight
@@ -33,6 +35,7 @@ import timeline_checks
 import trace_checks
 import traffic_checks
 from device import find_gpu
+from generated_programs import GENERATED
 from profiler import MODES, Profiler
 from programs import (
     ACCESSES,
@@ -53,7 +56,7 @@ Selection = dict[Program, list[str]]
 
 # These take seconds, so each gets a process of its own, and more time.
 LONG_CASES = "beyond_32_bits_*"
-WITH_FIGURES = (*PROGRAMS, TRAFFIC, DRAM)
+WITH_FIGURES = (*PROGRAMS, TRAFFIC, DRAM, GENERATED)
 COMPARISONS = {"count": compare.check_counts, "all_metrics": compare.check_counts}
 
 PARTS = {
@@ -64,6 +67,7 @@ PARTS = {
     "timeline": "the same programs under `time`, and kernels of known duration",
     "graphs": "CUDA graphs, in each mode",
     "hard-cases": "kernels that wait or fault, contexts, NCCL, a full GPU and more, in each mode",
+    "generated": "random kernels, in each mode and with each style of probe",
     "analyze": "known occupancy, balance and rates, in two runs and with --once",
     "findings": "each example of a fault and its fix, and cuBLAS, under `analyze`",
     "nvprof": "the nvprof command",
@@ -204,6 +208,10 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
     elif part == "hard-cases":
         if cases := select(options, hard_checks.NAME, hard_checks.case_names()):
             hard_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
+    elif part == "generated":
+        if cases := select_cases(options, [GENERATED]).get(GENERATED):
+            batches = generated_checks.batches(cases, options.modes, seconds, profiler, results)
+            run_all(Batch.run, batches, options.jobs)
     elif part == "analyze":
         if names := select(options, "analyze", analyze_checks.OPTIONS):
             analyze_checks.check(names, seconds, profiler, results)
@@ -223,6 +231,8 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
 def run_on_gpu(options: argparse.Namespace, gpu: str, results: Results) -> None:
     if options.parts != ["frameworks"]:
         programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
+    if "generated" in options.parts or options.refresh_oracle:
+        generated_programs.build(options.jobs)
     if "findings" in options.parts:
         finding_checks.build(options.jobs)
     if "runtimes" in options.parts:
@@ -250,6 +260,7 @@ def main() -> int:
     try:
         if options.build_only:
             programs.build([*ALL_PROGRAMS, analyze_checks.PROGRAM], options.jobs)
+            generated_programs.build(options.jobs)
             finding_checks.build(options.jobs)
             runtime_programs.build()
             check_features(list(WITH_FIGURES), results)

@@ -37,6 +37,8 @@ class Batch:
     mode: str
     compare: Comparison | None  # Without one, each launch need only be measured.
     options: tuple[str, ...] = ()
+    probes: str | None = None  # For WARPMETER_PROBES.
+    plain: Outcome | None = None  # Of all the cases, if they have been run already.
     crashes: int = 0
 
     def run(self) -> None:
@@ -52,10 +54,14 @@ class Batch:
         """Gives the groups of cases that are left to run."""
         command = [self.profiler.sandbox.programs / self.program.name, *cases]
         environment = {"LD_LIBRARY_PATH": library_path()}
-        plain = self.profiler.sandbox.run(command, self.seconds, environment)
+        known = self.plain if cases == self.cases else None
+        plain = known or self.profiler.sandbox.run(command, self.seconds, environment)
         if plain.status != 0:
             return self.isolate_crash(cases, plain, "without warpmeter")
         label = f"{self.program.name}-{cases[0]}"
+        if self.probes:
+            label += f"-{self.probes}"
+            environment["WARPMETER_PROBES"] = self.probes
         profiled = self.profiler.run(
             self.mode, label, command, self.seconds, environment, self.options
         )
@@ -119,7 +125,7 @@ class Batch:
         return table | live, reason
 
     def name(self, case: str) -> str:
-        return f"{self.mode} {self.program.name}:{case}"
+        return " ".join(filter(None, (self.mode, self.probes, f"{self.program.name}:{case}")))
 
     def fail_all(self, cases: list[str], problem: str) -> None:
         self.results.judge(self.name(brief(cases)), [problem], checks=len(cases))

@@ -23,6 +23,8 @@ MOVES = {
     "masked_select": lambda x: x(90, 70)[x.indices(2, 90, 70) == 1],
     "masked_scatter": lambda x: x(900).masked_scatter(x.indices(2, 900) == 1, x(900)),
     "nonzero": lambda x: (x(90, 70) > 1).nonzero(),
+    # Nearly all this kernel's registers are in flight at some of its barriers.
+    "sort_unstable": lambda x: [x(40, 20).sort(descending=down).values for down in (False, True)],
     # PyTorch has a sort for each range of lengths.
     **{f"sort_{n}": lambda x, n=n: x(3, n).sort(stable=True) for n in (20, 100, 1000, 4000, 30000)},
 }
