@@ -1,6 +1,7 @@
 #include "agent/ring_accesses.h"
 
 #include "agent/packers.h"
+#include "agent/ring_runs.h"
 #include "os/background.h"
 
 #include <stdlib.h>
@@ -11,8 +12,6 @@ enum {
     ADDRESSES_PER_ACCESS = 4, /* of room in a batch */
     IDLE_NS = 2000000,
     OLDEST_NS = 200000000,
-    ACCESS_UNITS = sizeof(RingAccess) / sizeof(uint64_t),
-    PREFETCH_BYTES = 1024,
 };
 
 typedef struct {
@@ -73,25 +72,11 @@ static OpenBatch *batch_for(uint32_t number, uint64_t now_ns) {
 }
 
 /* Nearly every record is strided, and of the launch before it. Returns how many it took. */
-static unsigned take_run(TicketBatch *work, RingReader *shared_reader, size_t most) {
-    RingReader reader = *shared_reader; /* so that it stays in registers */
-    const uint64_t form_and_ticket = RING_STRIDED | (uint64_t)work->ticket->number << 32;
+static size_t take_run(TicketBatch *work, RingReader *reader) {
     Buffer *records = &work->batch.accesses;
-    size_t room = (records_bytes - records->size) / sizeof(RingAccess);
-    unsigned count = 0;
-    for (uint64_t *to = (uint64_t *)(void *)(records->data + records->size);
-         count < room && count < most; count++, to += ACCESS_UNITS) {
-        const volatile uint64_t *from = ring_record(&reader);
-        if (((to[0] = from[0]) & UINT64_C(0xffffffff00000003)) != form_and_ticket ||
-            !(to[1] = from[1]) || !(uint32_t)(to[2] = from[2]) || !(to[3] = from[3]) ||
-            !(to[4] = from[4]) || !(to[5] = from[5]))
-            break;
-        __builtin_prefetch((const char *)ring_record(&reader) + PREFETCH_BYTES, 1);
-        __builtin_prefetch((const char *)to + PREFETCH_BYTES, 1);
-        ring_skip(&reader, ACCESS_UNITS);
-    }
+    size_t count = ring_take_run(reader, work->ticket->number, records->data + records->size,
+                                 (records_bytes - records->size) / sizeof(RingAccess));
     records->size += count * sizeof(RingAccess);
-    *shared_reader = reader;
     return count;
 }
 
@@ -106,7 +91,7 @@ unsigned ring_accesses_read(RingReader *reader) {
     uint32_t number = 0;
     unsigned count = 0;
     for (RingAccess record;
-         count < RING_PASS_RECORDS && ring_peek(reader, 0, ACCESS_UNITS, &record);) {
+         count < RING_PASS_RECORDS && ring_peek(reader, 0, RING_ACCESS_UNITS, &record);) {
         RingForm form = ring_form(record.what);
         uint64_t addresses[WARP_SIZE];
         unsigned listed = form == RING_LISTED ? (unsigned)__builtin_popcount(record.mask) : 0;
@@ -114,9 +99,9 @@ unsigned ring_accesses_read(RingReader *reader) {
             tickets_stop(RING_DAMAGED);
             break;
         }
-        if (!ring_peek(reader, ACCESS_UNITS, listed, addresses))
+        if (!ring_peek(reader, RING_ACCESS_UNITS, listed, addresses))
             break;
-        ring_skip(reader, ACCESS_UNITS + listed);
+        ring_skip(reader, RING_ACCESS_UNITS + listed);
         count++;
         if (record.ticket != number)
             open = batch_for(number = record.ticket, now_ns);
@@ -124,7 +109,7 @@ unsigned ring_accesses_read(RingReader *reader) {
             continue;
         buffer_append(&open->work.batch.accesses, &record, sizeof record);
         buffer_append(&open->work.batch.addresses, addresses, listed * sizeof *addresses);
-        count += take_run(&open->work, reader, RING_PASS_RECORDS - count);
+        count += (unsigned)take_run(&open->work, reader);
         if (is_full(&open->work.batch)) {
             packers_take(&open->work);
             open = NULL;

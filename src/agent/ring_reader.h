@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* The most records of one pass over a ring, after which their room is given back. */
+/* A pass over a ring ends once it has this many records, and their room is given back. */
 #define RING_PASS_RECORDS 4096
 #define RING_DAMAGED "something overwrote the buffer that its probes write to"
 
@@ -25,11 +25,16 @@ static inline uint64_t *ring_record(const RingReader *reader) {
     return reader->pages->units + (reader->read & (reader->capacity - 1));
 }
 
+/* Of a record that the GPU may be writing. */
+static inline uint64_t ring_unit(const uint64_t *record, unsigned index) {
+    return __atomic_load_n(&record[index], __ATOMIC_ACQUIRE);
+}
+
 /* Copies units of the next record, from its `first` on. False unless all have arrived. */
 static inline bool ring_peek(const RingReader *reader, unsigned first, unsigned count, void *to) {
-    const volatile uint64_t *units = ring_record(reader) + first;
+    const uint64_t *record = ring_record(reader);
     for (unsigned i = 0; i < count; i++) {
-        uint64_t unit = units[i];
+        uint64_t unit = ring_unit(record, first + i);
         if (!unit)
             return false;
         memcpy((uint8_t *)to + i * sizeof unit, &unit, sizeof unit);

@@ -55,6 +55,7 @@ typedef struct {
     uint32_t thread;  /* any of the warp's: x | y << 16 | z << 26 */
     uint32_t place;   /* marked: sm | latency << 10 */
 } RingAccess;
+#define RING_ACCESS_UNITS (unsigned)(sizeof(RingAccess) / sizeof(uint64_t))
 
 /* The lines of one request that the cache model samples. `count` RingLines follow. */
 typedef struct {

@@ -17,7 +17,6 @@ enum {
     POLL_NS = 20000,
     PATIENCE_POLLS = 500000,
     RECORDS_BETWEEN_PAUSES = 997,
-    ACCESS_UNITS = sizeof(RingAccess) / sizeof(uint64_t),
     OUTSIDE = 1 << 30 /* from the output, to an address in no allocation */
 };
 
@@ -86,7 +85,7 @@ static void write_record(const Writer *writer, const uint64_t *units, unsigned c
             pause_briefly();
         if (to[i])
             misuse(CUDA_SUCCESS, "the ring gave room that was not cleared");
-        __atomic_store_n(&to[i], units[i], __ATOMIC_RELAXED);
+        __atomic_store_n(&to[i], units[i], __ATOMIC_RELEASE);
     }
 }
 
@@ -114,9 +113,9 @@ static void write_access(const Writer *writer, unsigned block, unsigned thread, 
                          .thread = thread % size[0] | thread / size[0] % size[1] << 16 |
                                    thread / size[0] / size[1] << 26,
                          .place = block % SM_COUNT | (serial + 1) << 10 | RING_MARK_32};
-    uint64_t units[ACCESS_UNITS + WARP_SIZE];
+    uint64_t units[RING_ACCESS_UNITS + WARP_SIZE];
     memcpy(units, &access, sizeof access);
-    unsigned count = ACCESS_UNITS;
+    unsigned count = RING_ACCESS_UNITS;
     for (uint64_t lane = 0; shapes[turn].form == RING_LISTED && lane < WARP_SIZE; lane++)
         if (access.mask >> lane & 1)
             units[count++] =
