@@ -9,12 +9,19 @@ enum {
     MAX_THREADS = PACKERS_MAX_BATCHES - SPARE_BATCHES
 };
 
+typedef struct {
+    TicketBatch work;
+    size_t records; /* that it came with */
+    Buffer payload;
+    bool packed, done;
+} Job;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t more_work = PTHREAD_COND_INITIALIZER, one_sent = PTHREAD_COND_INITIALIZER;
-static TicketBatch queue[PACKERS_MAX_BATCHES];
+static Job queue[PACKERS_MAX_BATCHES];
 static unsigned queue_length;
 static uint64_t queued, begun, sent; /* batches, ever */
-static uint64_t bytes_left;          /* belongs to the thread whose turn it is */
+static uint64_t bytes_left;          /* belongs to the thread that is sending */
 
 /* The payload of its WIRE_ACCESSES; empty if it has no access. */
 static bool pack(AccessCodec *codec, const TicketBatch *work, Buffer *payload) {
@@ -45,7 +52,6 @@ static bool send_in_turn(AccessCodec *codec, TicketBatch *work, Buffer *payload,
     }
     if (packed && payload->size) {
         ticket_send_block(work->ticket, buffer_span(payload));
-        session_flush();
         bytes_left -= payload->size;
     }
     if (!packed || !whole)
@@ -53,37 +59,43 @@ static bool send_in_turn(AccessCodec *codec, TicketBatch *work, Buffer *payload,
     return packed && whole;
 }
 
+/* Under the lock. No thread waits for its turn: the one that finds the oldest batch done sends it.
+ */
+static void send_those_done(AccessCodec *codec) {
+    for (Job *job; (job = &queue[sent % queue_length])->done;) {
+        job->done = false;
+        pthread_mutex_unlock(&lock);
+        if (!tickets_why_stopped() &&
+            send_in_turn(codec, &job->work, &job->payload, job->packed && codec))
+            job->work.ticket->settled += job->records;
+        ticket_release(job->work.ticket);
+        pthread_mutex_lock(&lock);
+        sent++;
+        pthread_cond_signal(&one_sent);
+    }
+}
+
 static void *keep_packing(void *unused) {
     AccessCodec *codec = access_codec_new();
-    Buffer payload = {0};
     pthread_mutex_lock(&lock);
     for (;;) {
         while (begun == queued)
             pthread_cond_wait(&more_work, &lock);
-        uint64_t turn = begun++;
-        TicketBatch *work = &queue[turn % queue_length];
+        Job *job = &queue[begun++ % queue_length];
         pthread_mutex_unlock(&lock);
-        size_t records = BUFFER_COUNT(&work->batch.accesses, RingAccess);
-        ring_decode(&work->batch, work->ticket);
-        bool packed = codec && !tickets_why_stopped() && pack(codec, work, &payload);
-
+        job->records = BUFFER_COUNT(&job->work.batch.accesses, RingAccess);
+        ring_decode(&job->work.batch, job->work.ticket);
+        job->packed = codec && !tickets_why_stopped() && pack(codec, &job->work, &job->payload);
         pthread_mutex_lock(&lock);
-        while (sent != turn)
-            pthread_cond_wait(&one_sent, &lock);
-        pthread_mutex_unlock(&lock);
-        if (!tickets_why_stopped() && send_in_turn(codec, work, &payload, packed))
-            work->ticket->settled += records;
-        ticket_release(work->ticket);
-
-        pthread_mutex_lock(&lock);
-        sent++;
-        pthread_cond_broadcast(&one_sent);
+        job->done = true;
+        send_those_done(codec);
     }
     return unused;
 }
 
+/* Packing is most of a trace's work, so it gets three cores in four. */
 bool packers_start(uint64_t max_bytes) {
-    unsigned wanted = background_worker_count(MAX_THREADS);
+    unsigned wanted = background_worker_count(MAX_THREADS * 2 / 3) * 3 / 2;
     bytes_left = max_bytes;
     unsigned threads = 0;
     while (threads < wanted && background_start(keep_packing, "warpmeter-pack"))
@@ -96,7 +108,7 @@ void packers_take(TicketBatch *full) {
     pthread_mutex_lock(&lock);
     while (queued - sent == queue_length)
         pthread_cond_wait(&one_sent, &lock);
-    TicketBatch *place = &queue[queued++ % queue_length];
+    TicketBatch *place = &queue[queued++ % queue_length].work;
     AccessBatch emptied = place->batch;
     emptied.accesses.size = emptied.addresses.size = 0;
     *place = *full;

@@ -6,7 +6,7 @@
 #include "agent/tickets.h"
 #include "wire/accesses.h"
 
-#define PACKERS_MAX_BATCHES 12 /* that they hold */
+#define PACKERS_MAX_BATCHES 16 /* that they hold */
 
 typedef struct {
     Ticket *ticket;    /* retained */

@@ -4,26 +4,44 @@
 #include "agent/ring_reader.h"
 
 #define SM_BITS 10
+#define PREFETCH_RECORDS 64
 
 _Static_assert(sizeof(Access) == sizeof(RingAccess), "each takes the place of the other");
 
-/* Field by field: copying a struct that was just built stalls the CPU. */
-static void decode(const RingAccess *record, const Ticket *ticket, Access *access) {
-    uint32_t x = record->thread & 0xffff, y = record->thread >> 16 & 0x3ff;
-    uint32_t thread = x + ticket->block[0] * (y + ticket->block[1] * (record->thread >> 26));
-    uint64_t row = record->block_y + (uint64_t)ticket->grid[1] * record->block_z;
-    int64_t highest_lane = WARP_SIZE - 1 - __builtin_clz(record->mask);
-    access->time_ns = record->time_ns;
-    access->block = (record->block_x & ~RING_MARK_32) + ticket->grid[0] * row;
-    access->base = (record->address & ~RING_MARK_64) - (uint64_t)(highest_lane * record->stride);
-    access->stride = record->stride;
-    access->site = record->what >> 4;
-    access->mask = record->mask;
-    access->latency = (record->place & ~RING_MARK_32) >> SM_BITS;
-    access->sm = record->place & ((1 << SM_BITS) - 1);
-    access->warp = (uint8_t)(thread / WARP_SIZE);
-    access->space = record->what >> 2 & 3;
-    access->listed = ring_form(record->what) == RING_LISTED;
+typedef struct {
+    uint32_t block_x, block_y;
+    uint64_t grid_x, grid_y;
+} Sizes;
+
+/* Field by field: copying a struct just before or after its fields are used stalls the CPU. */
+static inline void decode(const uint8_t *record, Sizes sizes, Access *access) {
+#define READ(field)                                                                                \
+    __typeof__(((RingAccess *)NULL)->field) field;                                                 \
+    memcpy(&(field), record + offsetof(RingAccess, field), sizeof(field))
+    READ(what);
+    READ(time_ns);
+    READ(mask);
+    READ(stride);
+    READ(block_x);
+    READ(block_y);
+    READ(block_z);
+    READ(address);
+    READ(thread);
+    READ(place);
+#undef READ
+    uint32_t x = thread & 0xffff, y = thread >> 16 & 0x3ff, z = thread >> 26;
+    int64_t highest_lane = WARP_SIZE - 1 - __builtin_clz(mask);
+    access->time_ns = time_ns;
+    access->block = (block_x & ~RING_MARK_32) + sizes.grid_x * (block_y + sizes.grid_y * block_z);
+    access->base = (address & ~RING_MARK_64) - (uint64_t)(highest_lane * stride);
+    access->stride = stride;
+    access->site = what >> 4;
+    access->mask = mask;
+    access->latency = (place & ~RING_MARK_32) >> SM_BITS;
+    access->sm = place & ((1 << SM_BITS) - 1);
+    access->warp = (uint8_t)((x + sizes.block_x * (y + sizes.block_y * z)) / WARP_SIZE);
+    access->space = what >> 2 & 3;
+    access->listed = ring_form(what) == RING_LISTED;
 }
 
 static bool is_kept(const Buffer *kept, uint64_t address) {
@@ -34,12 +52,14 @@ static bool is_kept(const Buffer *kept, uint64_t address) {
     return false;
 }
 
-/* Leaves only the lanes that fall in a chosen allocation, and returns how many are listed. */
-static unsigned filter(const Buffer *kept, Access *access, uint64_t *addresses) {
+/* Leaves only the lanes that fall in a chosen allocation, and returns how many of those it
+ * has listed in `addresses`. */
+static unsigned filter(const Buffer *kept, Access *access, const uint64_t *next,
+                       uint64_t *addresses) {
     uint32_t lanes = access->space == ACCESS_GLOBAL ? access->mask : 0;
     unsigned listed = 0;
     access->mask = 0;
-    for (const uint64_t *next = addresses; lanes; lanes &= lanes - 1) {
+    for (; lanes; lanes &= lanes - 1) {
         int64_t lane = __builtin_ctz(lanes);
         uint64_t address =
             access->listed ? *next++ : access->base + (uint64_t)(lane * access->stride);
@@ -52,20 +72,30 @@ static unsigned filter(const Buffer *kept, Access *access, uint64_t *addresses) 
     return listed;
 }
 
-void ring_decode(AccessBatch *batch, const Ticket *ticket) {
-    Access *access = BUFFER_ITEMS(&batch->accesses, Access);
-    const uint64_t *marked = BUFFER_ITEMS(&batch->addresses, uint64_t);
-    uint64_t *addresses = BUFFER_ITEMS(&batch->addresses, uint64_t);
-    for (size_t at = 0, size = batch->accesses.size; at < size; at += sizeof(RingAccess)) {
-        RingAccess record;
-        memcpy(&record, batch->accesses.data + at, sizeof record);
-        decode(&record, ticket, access);
-        unsigned listed = access->listed ? access_lane_count(access) : 0;
-        for (unsigned i = 0; i < listed; i++)
-            addresses[i] = *marked++ & ~RING_MARK_64;
-        addresses += ticket->filtered ? filter(&ticket->kept, access, addresses) : listed;
-        access += access->mask != 0;
+static void filter_batch(const Buffer *kept, AccessBatch *batch) {
+    Access *accesses = BUFFER_ITEMS(&batch->accesses, Access), *to = accesses;
+    uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t), *kept_lanes = lanes;
+    for (size_t i = 0, count = BUFFER_COUNT(&batch->accesses, Access); i < count; i++) {
+        *to = accesses[i];
+        unsigned listed = to->listed ? access_lane_count(to) : 0;
+        kept_lanes += filter(kept, to, lanes, kept_lanes);
+        lanes += listed;
+        to += to->mask != 0;
     }
-    batch->accesses.size = (size_t)((uint8_t *)access - batch->accesses.data);
-    batch->addresses.size = (size_t)((uint8_t *)addresses - batch->addresses.data);
+    batch->accesses.size = (size_t)((uint8_t *)to - batch->accesses.data);
+    batch->addresses.size = (size_t)((uint8_t *)kept_lanes - batch->addresses.data);
+}
+
+void ring_decode(AccessBatch *batch, const Ticket *ticket) {
+    const Sizes sizes = {ticket->block[0], ticket->block[1], ticket->grid[0], ticket->grid[1]};
+    Access *accesses = BUFFER_ITEMS(&batch->accesses, Access);
+    for (size_t i = 0, count = BUFFER_COUNT(&batch->accesses, Access); i < count; i++) {
+        __builtin_prefetch(accesses + i + PREFETCH_RECORDS, 0, 2); /* another core wrote them */
+        decode((const uint8_t *)&accesses[i], sizes, &accesses[i]);
+    }
+    uint64_t *addresses = BUFFER_ITEMS(&batch->addresses, uint64_t);
+    for (size_t i = 0, count = BUFFER_COUNT(&batch->addresses, uint64_t); i < count; i++)
+        addresses[i] &= ~RING_MARK_64;
+    if (ticket->filtered)
+        filter_batch(&ticket->kept, batch);
 }

@@ -29,7 +29,8 @@ enum {
     COLUMN_LATENCY,
     COLUMN_ADDRESS,
     COLUMN_LANES, /* the only one with another length: the listed addresses but each first */
-    COLUMNS
+    COLUMNS,
+    SIGNED_COLUMNS = 1 << COLUMN_TIME | 1 << COLUMN_BLOCK | 1 << COLUMN_ADDRESS | 1 << COLUMN_LANES
 };
 
 /* The first frame. The Runs follow, and then the Openings. */
@@ -93,10 +94,6 @@ static uint64_t stream_number(const Access *access) {
 
 static size_t stream_slot(uint64_t number) {
     return (size_t)((number >> 3) + (number & 7) * (STREAM_SLOTS / 8)) % STREAM_SLOTS;
-}
-
-static uint64_t fold_sign(uint64_t value) {
-    return value << 1 ^ -(value >> 63);
 }
 
 static uint64_t unfold_sign(uint64_t value) {
@@ -221,28 +218,6 @@ static void write_opening(AccessCodec *codec, const Access *access, uint64_t add
     codec->streams[stream_slot(number)] = open_stream(tag, &opening, access);
 }
 
-/* The bits that are set anywhere in a column, before and after signs are folded. */
-typedef struct {
-    uint64_t plain, stored;
-} Bits;
-
-static uint64_t note_plain(Bits *bits, uint64_t value) {
-    bits->stored |= value;
-    return value;
-}
-
-static uint64_t note_signed(Bits *bits, uint64_t value) {
-    bits->plain |= value;
-    return note_plain(bits, fold_sign(value));
-}
-
-static RunShape shape_of(Bits bits) {
-    RunShape shape = {.shift = bits.plain ? (uint8_t)__builtin_ctzll(bits.plain) : 0};
-    for (uint64_t left = bits.stored >> shape.shift; left; left >>= 8)
-        shape.planes++;
-    return shape;
-}
-
 /* A warp's lanes mostly lie apart as they did in the stream's last access. */
 static uint64_t guess_gap(const uint64_t *earlier, unsigned lane) {
     return earlier ? earlier[lane] - earlier[lane - 1] : 0;
@@ -256,57 +231,79 @@ typedef struct {
     size_t opening_at; /* in the head, when unpacking */
 } Position;
 
+/* What needs no stream. */
+static void pack_places(AccessCodec *codec, Position *position, size_t count) {
+    uint64_t time_ns = position->time_ns, block = position->block;
+    const Access *access = position->next;
+    for (size_t i = 0; i < count; i++, access++) {
+        uint64_t now_ns = access->time_ns, here = access->block;
+        uint16_t sm = access->sm, *last_sm = &codec->sm_of_block[here % BLOCK_SLOTS];
+        codec->values[COLUMN_TIME][i] = now_ns - time_ns;
+        codec->values[COLUMN_BLOCK][i] = here - block;
+        codec->values[COLUMN_SM][i] = sm ^ *last_sm;
+        codec->values[COLUMN_WARP][i] = access->warp;
+        codec->values[COLUMN_LATENCY][i] = access->latency;
+        time_ns = now_ns;
+        block = here;
+        *last_sm = sm;
+    }
+    position->time_ns = time_ns;
+    position->block = block;
+}
+
+static inline Stream *find_stream(AccessCodec *codec, const Access *access, uint64_t number,
+                                  uint64_t address, uint32_t stride) {
+    Stream *stream = &codec->streams[stream_slot(number)];
+    if (__builtin_expect(stream->tag != (number | codec->batch_tag), 0))
+        write_opening(codec, access, address, stride);
+    return stream;
+}
+
+static inline void pack_address(AccessCodec *codec, size_t i, Stream *stream, const Access *access,
+                                uint64_t address, uint32_t stride) {
+    uint64_t origin = address - explained(stream, access->block, access->warp);
+    uint32_t mask = access->mask;
+    codec->values[COLUMN_MASK][i] = mask ^ stream->mask;
+    codec->values[COLUMN_STRIDE][i] = stride ^ stream->stride;
+    codec->values[COLUMN_ADDRESS][i] = origin - stream->origin;
+    stream->origin = origin;
+    stream->mask = mask;
+    stream->stride = stride;
+}
+
+/* Returns where its gaps end. */
+static uint64_t *pack_gaps(Stream *stream, const Access *access, const uint64_t *lanes,
+                           uint64_t *gaps) {
+    const uint64_t *earlier = stream->mask == access->mask ? stream->lanes : NULL;
+    for (unsigned lane = 1, count = access_lane_count(access); lane < count; lane++)
+        *gaps++ = lanes[lane] - lanes[lane - 1] - guess_gap(earlier, lane);
+    stream->lanes = lanes;
+    return gaps;
+}
+
 static Run pack_run(AccessCodec *codec, Position *position, size_t count) {
-    const Access *accesses = position->next;
-    uint64_t *lanes = position->lanes, *gaps = codec->gaps;
-    uint64_t time_ns = position->time_ns, block = position->block, batch_tag = codec->batch_tag;
-    Bits bits[COLUMNS] = {{0}};
-#define PLAIN(column, value) (codec->values[column][i] = note_plain(&bits[column], value))
-#define SIGNED(column, value) (codec->values[column][i] = note_signed(&bits[column], value))
-    for (size_t i = 0; i < count; i++) {
-        const Access *access = &accesses[i];
-        SIGNED(COLUMN_TIME, access->time_ns - time_ns);
-        SIGNED(COLUMN_BLOCK, access->block - block);
-        time_ns = access->time_ns;
-        block = access->block;
-        uint16_t *sm = &codec->sm_of_block[block % BLOCK_SLOTS];
-        PLAIN(COLUMN_SM, access->sm ^ *sm);
-        *sm = access->sm;
-        PLAIN(COLUMN_WARP, access->warp);
-        PLAIN(COLUMN_LATENCY, access->latency);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const Access *access = &accesses[i];
-        uint64_t number = stream_number(access), address = access->listed ? *lanes : access->base;
-        uint32_t stride = access->listed ? 0 : (uint32_t)access->stride;
-        Stream *stream = &codec->streams[stream_slot(number)];
-        if (stream->tag != (number | batch_tag))
-            write_opening(codec, access, address, stride);
-        if (access->listed) {
-            const uint64_t *earlier = stream->mask == access->mask ? stream->lanes : NULL;
-            unsigned lane_count = access_lane_count(access);
-            for (unsigned lane = 1; lane < lane_count; lane++)
-                *gaps++ = note_signed(&bits[COLUMN_LANES],
-                                      lanes[lane] - lanes[lane - 1] - guess_gap(earlier, lane));
-            stream->lanes = lanes;
-            lanes += lane_count;
+    pack_places(codec, position, count);
+    const Access *access = position->next;
+    uint64_t *gaps = codec->gaps;
+    for (size_t i = 0; i < count; i++, access++) {
+        uint64_t number = codec->values[COLUMN_STREAM][i] = stream_number(access);
+        if (__builtin_expect(!access->listed, 1)) {
+            uint32_t stride = (uint32_t)access->stride;
+            Stream *stream = find_stream(codec, access, number, access->base, stride);
+            pack_address(codec, i, stream, access, access->base, stride);
+            continue;
         }
-        uint64_t origin = address - explained(stream, access->block, access->warp);
-        PLAIN(COLUMN_STREAM, number);
-        PLAIN(COLUMN_MASK, access->mask ^ stream->mask);
-        PLAIN(COLUMN_STRIDE, stride ^ stream->stride);
-        SIGNED(COLUMN_ADDRESS, origin - stream->origin);
-        update_stream(stream, origin, access->mask, stride);
+        Stream *stream = find_stream(codec, access, number, *position->lanes, 0);
+        gaps = pack_gaps(stream, access, position->lanes, gaps);
+        pack_address(codec, i, stream, access, *position->lanes, 0);
+        position->lanes += access_lane_count(access);
     }
-#undef PLAIN
-#undef SIGNED
-    *position = (Position){position->next + count, lanes, time_ns, block, 0};
+    position->next += count;
     Run run = {.lane_count = (uint16_t)(gaps - codec->gaps)};
-    for (int i = 0; i < COLUMNS; i++) {
-        run.shapes[i] = shape_of(bits[i]);
-        column_add_run(&codec->columns[i], run.shapes[i], run_values(codec, i),
-                       i == COLUMN_LANES ? run.lane_count : count);
-    }
+    for (int i = 0; i < COLUMNS; i++)
+        run.shapes[i] =
+            column_add_run(&codec->columns[i], run_values(codec, i),
+                           i == COLUMN_LANES ? run.lane_count : count, SIGNED_COLUMNS >> i & 1);
     return run;
 }
 

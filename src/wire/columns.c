@@ -87,12 +87,37 @@ uint8_t column_plane_count(const Column *column) {
     return count;
 }
 
+static uint64_t bits_in(const uint64_t *values, size_t count) {
+    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+    Pair bits = {0};
+    for (const Pair *at = (const Pair *)values; at < (const Pair *)(values + count); at += 8)
+        bits |= at[0] | at[1] | at[2] | at[3] | at[4] | at[5] | at[6] | at[7];
+    return bits[0] | bits[1];
+}
+
 /* The inner loops have a fixed length, so that compilers vectorise them. */
+static void fold_signs(uint64_t *values, size_t count) {
+    for (size_t i = 0; i < count; i += COLUMN_STEP)
+        for (size_t j = 0; j < COLUMN_STEP; j++)
+            values[i + j] = values[i + j] << 1 ^ -(values[i + j] >> 63);
+}
+
 static void split_plane(const uint64_t *restrict values, size_t count, unsigned shift,
                         uint8_t *restrict plane) {
     for (size_t i = 0; i < count; i += COLUMN_STEP)
         for (size_t j = 0; j < COLUMN_STEP; j++)
             plane[i + j] = (uint8_t)(values[i + j] >> shift);
+}
+
+/* Most of the work is in narrowing the values, which two planes can share. */
+static void split_two_planes(const uint64_t *restrict values, size_t count, unsigned shift,
+                             uint8_t *restrict low, uint8_t *restrict high) {
+    for (size_t i = 0; i < count; i += COLUMN_STEP)
+        for (size_t j = 0; j < COLUMN_STEP; j++) {
+            uint16_t two = (uint16_t)(values[i + j] >> shift);
+            low[i + j] = (uint8_t)two;
+            high[i + j] = (uint8_t)(two >> 8);
+        }
 }
 
 static void join_plane(uint64_t *restrict values, size_t count, const uint8_t *restrict plane) {
@@ -101,12 +126,29 @@ static void join_plane(uint64_t *restrict values, size_t count, const uint8_t *r
             values[i + j] = values[i + j] << 8 | plane[i + j];
 }
 
-void column_add_run(Column *column, RunShape shape, const uint64_t *values, size_t count) {
-    for (unsigned i = 0; i < shape.planes; i++) {
-        Buffer *plane = &column->planes[i];
-        if (buffer_resize(plane, plane->size + count))
-            split_plane(values, count, shape.shift + 8 * i, plane->data + plane->size - count);
+RunShape column_add_run(Column *column, uint64_t *values, size_t count, bool is_signed) {
+    size_t padded = round_up(count, COLUMN_STEP);
+    memset(values + count, 0, (padded - count) * sizeof *values);
+    uint64_t bits = bits_in(values, padded);
+    RunShape shape = {0};
+    if (is_signed && bits) {
+        shape.shift = (uint8_t)__builtin_ctzll(bits);
+        fold_signs(values, count);
+        bits = bits_in(values, padded) >> shape.shift;
     }
+    uint8_t *ends[COLUMN_MAX_PLANES];
+    for (; bits; bits >>= 8) {
+        Buffer *plane = &column->planes[shape.planes];
+        if (!buffer_resize(plane, plane->size + count))
+            return shape;
+        ends[shape.planes++] = plane->data + plane->size - count;
+    }
+    unsigned i = 0;
+    for (; i + 1 < shape.planes; i += 2)
+        split_two_planes(values, count, shape.shift + 8 * i, ends[i], ends[i + 1]);
+    if (i < shape.planes)
+        split_plane(values, count, shape.shift + 8 * i, ends[i]);
+    return shape;
 }
 
 bool column_take_run(Column *column, RunShape shape, uint64_t *values, size_t count) {

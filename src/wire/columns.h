@@ -24,7 +24,8 @@ typedef struct {
 void column_reset(Column *column);
 void column_clear(Column *column);
 uint8_t column_plane_count(const Column *column);
-void column_add_run(Column *column, RunShape shape, const uint64_t *values, size_t count);
+/* Spoils the values. */
+RunShape column_add_run(Column *column, uint64_t *values, size_t count, bool is_signed);
 /* The values come without the shift. False if the column or the shape is damaged. */
 bool column_take_run(Column *column, RunShape shape, uint64_t *values, size_t count);
 
