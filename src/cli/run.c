@@ -6,6 +6,7 @@
 #include "cli/source_files.h"
 #include "metrics/occupancy.h"
 #include "os/host.h"
+#include "os/write_behind.h"
 #include "report/catalogue.h"
 
 const char *run_command(Run *run) {
@@ -97,6 +98,8 @@ static int record(Run *run, Session *session, Status *status) {
         recorder_close(recorder, (RunEnd){0}, status);
         return refuse_program(plan->program[0], error, status);
     }
+    if (plan->settings.mode == MODE_TRACE)
+        write_behind_start(run->destination.draft);
     Status failure;
     if (!session_record(session, &run->child, recorder, &failure))
         status_set(&run->failure, "%.400s; later events were dropped", failure.message);
@@ -122,6 +125,7 @@ int run_record(Run *run, Status *status) {
     } else {
         Session session = {0};
         code = record(run, &session, status);
+        write_behind_stop(); /* not before the recording is closed, whose lock it would end */
         session_close(&session);
     }
     if (!code)
