@@ -2,6 +2,7 @@
 
 #include "agent/allocations.h"
 #include "agent/clock.h"
+#include "cuda/device.h"
 #include "cuda/driver.h"
 #include "rewrite/stamps.h"
 
@@ -12,26 +13,37 @@ AddedParameter ticketing_parameter(CUdeviceptr table, const WireLaunch *launch) 
     return (AddedParameter){table, level, UINT32_MAX >> level, residence_step(warps) - 1};
 }
 
-static uint64_t device_attribute(const Kernel *kernel, int which) {
-    int value = 0;
-    driver.cuDeviceGetAttribute(&value, which, kernel->device);
-    return (uint64_t)value;
+typedef struct {
+    _Atomic uint32_t l2_bytes, sm_count, reserved_shared_bytes, most_shared_bytes;
+} DeviceSizes;
+
+/* Threads that find it unknown all write the same. The count of SMs comes last. */
+static const DeviceSizes *sizes_of(CUdevice device) {
+    static DeviceSizes known[MAX_DEVICES];
+    DeviceSizes *sizes = &known[(unsigned)device % MAX_DEVICES];
+    if (sizes->sm_count)
+        return sizes;
+    sizes->l2_bytes = device_attribute(device, CU_DEVICE_L2_CACHE_SIZE);
+    sizes->reserved_shared_bytes =
+        device_attribute(device, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+    sizes->most_shared_bytes =
+        device_attribute(device, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    sizes->sm_count = device_attribute(device, CU_DEVICE_MULTIPROCESSOR_COUNT);
+    return sizes;
 }
 
 /* The driver gives shared memory the smallest size that holds the blocks which fit on an SM. */
 static uint64_t carveout_bytes(const Kernel *kernel, const WireLaunch *launch) {
+    const DeviceSizes *device = sizes_of(kernel->device);
     int blocks = 1, static_bytes = 0;
     driver.cuFuncGetAttribute(&static_bytes, CU_FUNC_SHARED_SIZE_BYTES, kernel->function);
     driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
         &blocks, kernel->function, (int)volume(launch->block), launch->dynamic_shared_bytes);
-    uint64_t needed =
-        (uint64_t)blocks * ((uint64_t)static_bytes + launch->dynamic_shared_bytes +
-                            device_attribute(kernel, CU_DEVICE_RESERVED_SHARED_MEMORY_PER_BLOCK));
-    uint64_t preferred =
-        launch->shared_carveout <= 0
-            ? 0
-            : device_attribute(kernel, CU_DEVICE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) *
-                  (uint64_t)launch->shared_carveout / 100;
+    uint64_t needed = (uint64_t)blocks * ((uint64_t)static_bytes + launch->dynamic_shared_bytes +
+                                          device->reserved_shared_bytes);
+    uint64_t preferred = launch->shared_carveout <= 0
+                             ? 0
+                             : device->most_shared_bytes * (uint64_t)launch->shared_carveout / 100;
     uint64_t size = 0;
     const uint16_t *sizes_kb = kernel->arch->shared_carveouts_kb;
     for (size_t i = 0; i < COUNT_OF(kernel->arch->shared_carveouts_kb); i++)
@@ -41,11 +53,11 @@ static uint64_t carveout_bytes(const Kernel *kernel, const WireLaunch *launch) {
 }
 
 static CacheShape cache_shape(const Kernel *kernel, const WireLaunch *launch) {
-    return (CacheShape){.l2_bytes = device_attribute(kernel, CU_DEVICE_L2_CACHE_SIZE),
+    const DeviceSizes *device = sizes_of(kernel->device);
+    return (CacheShape){.l2_bytes = device->l2_bytes,
                         .l1_bytes = (uint64_t)kernel->arch->l1_and_shared_kb * 1024 -
                                     carveout_bytes(kernel, launch),
-                        .sm_count =
-                            (unsigned)device_attribute(kernel, CU_DEVICE_MULTIPROCESSOR_COUNT),
+                        .sm_count = device->sm_count,
                         .sm = kernel->arch->sm};
 }
 
