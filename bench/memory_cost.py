@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
+import json
 import statistics
 from pathlib import Path
 
 import measure
-from measure import BenchError, Times
+from measure import WARPMETER, BenchError, Times
 
-MOST_SLOWDOWN = 4
+MOST_SLOWDOWN = 2.5
+MEMORY_GROUPS = {
+    "Warp instructions by memory space",
+    "Global memory",
+    "Global atomics",
+    "Local memory",
+    "Shared memory",
+    "cp.async, ldmatrix and TMA",
+    "Requests without addresses",
+    "Caches and DRAM",
+}
+COLUMNS = {"Exact": {"exact"}, "Exact and modelled": {"exact", "modelled"}}
 
-# Between them these need every probe of addresses.
-EXACT = [
-    *(f"{space}_{what}" for space in ("gld", "gst") for what in ("transactions", "bytes")),
-    *(
-        f"{space}_{what}"
-        for space in ("global_atomic", "global_reduction", "local_load", "local_store")
-        for what in ("requests", "transactions", "bytes")
-    ),
-    *(
-        f"shared_{kind}_{what}"
-        for kind in ("load", "store", "atomic")
-        for what in ("transactions", "bank_conflicts", "bytes")
-    ),
-    *("global_load_requests", "global_store_requests", "tma_load_bytes", "tma_store_bytes"),
-    *("async_copy_shared_transactions", "async_copy_bank_conflicts"),
-]
-MODELLED = [
-    *(f"{level}_{kind}_transactions" for level in ("dram", "l2") for kind in ("read", "write")),
-    "footprint_bytes",
-]
-COLUMNS = {"Exact": EXACT, "Exact and modelled": EXACT + MODELLED}
+
+def memory_metrics(kinds: set[str]) -> list[str]:
+    """Every count. Ratios take no further probe, and can rightly be blank."""
+    listing = json.loads(measure.output_of([WARPMETER, "metrics", "--format", "json"]))["metrics"]
+    if gone := MEMORY_GROUPS - {metric["group"] for metric in listing}:
+        raise BenchError(f"there is no group of metrics called {min(gone)}")
+    return [
+        metric["name"]
+        for metric in listing
+        if metric["group"] in MEMORY_GROUPS
+        and metric["kind"] in kinds
+        and metric["unit"] == "count"
+    ]
 
 
 def print_table(plain: Times, slowdowns: dict[str, dict[str, float]]) -> None:
@@ -55,7 +59,8 @@ def run(programs: list[list[str]], names: list[str], folder: Path) -> list[str]:
     for program in programs:
         times = measure.plain(program, names)
         plain |= times
-        for label, metrics in COLUMNS.items() if times else ():
+        for label, kinds in COLUMNS.items() if times else ():
+            metrics = memory_metrics(kinds)
             try:
                 counted, faults = measure.under_warpmeter(program, names, folder / "m.wm", metrics)
             except BenchError as error:

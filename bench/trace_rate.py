@@ -16,7 +16,7 @@ import measure
 from measure import WARPMETER, BenchError
 
 SIZES = {"hundred_million": 100_000_000, "billion": 1_000_000_000}
-LEAST_RATE, MOST_BYTES_EACH, MOST_GROWTH_MB = 50e6, 8, 50
+LEAST_RATE, MOST_BYTES_EACH, MOST_GROWTH_MB = 200e6, 8, 50
 POLL_S = 0.01
 
 
