@@ -1,5 +1,13 @@
 #include "report/baseline.h"
 
+#include "base/bisect.h"
+
+/* The ids of a partial recording have gaps. */
+typedef struct {
+    uint64_t launch;
+    int64_t duration_ns;
+} Match;
+
 typedef struct {
     Spool durations; /* int64_t, of the baseline's launches; negative if one was not timed */
     WideCount total_ns;
@@ -41,7 +49,7 @@ static void pair_off(Matching *matching, Recording *recording, Spool *durations)
         int64_t duration_ns = pairs ? *SPOOL_AT(&kind->durations, int64_t, kind->paired++) : -1;
         if (duration_ns < 0 && kind->timed)
             duration_ns = (int64_t)(kind->total_ns / kind->timed);
-        SPOOL_PUSH(durations, int64_t, duration_ns);
+        SPOOL_PUSH(durations, Match, matching->launch.id, duration_ns);
     }
     matching->kinds.failed |= spool_failed(durations);
 }
@@ -64,4 +72,11 @@ bool baseline_match(const ReportRequest *request, Buffer *durations) {
     groups_clear(&matching.kinds);
     buffer_clear(&matching.key);
     return matched;
+}
+
+int64_t baseline_duration_ns(const Spool *durations, uint64_t launch) {
+    size_t place = 0;
+    BISECT(place, durations->count, SPOOL_AT(durations, Match, place)->launch < launch);
+    const Match *match = place < durations->count ? spool_at(durations, place) : NULL;
+    return match && match->launch == launch ? match->duration_ns : -1;
 }

@@ -6,8 +6,9 @@
 
 /* Launches match if they share a kernel name, a grid and a block. Where both sides have equally
  * many, they pair off in order; otherwise each takes the mean. `durations` gets a Spool for each
- * recording, with an int64_t for each launch: negative if it has no match. False if out of memory.
- */
+ * recording. False if out of memory. */
 bool baseline_match(const ReportRequest *request, Buffer *durations);
+/* Negative if the launch has no match. */
+int64_t baseline_duration_ns(const Spool *durations, uint64_t launch);
 
 #endif

@@ -171,8 +171,7 @@ static const char *kept_reason(const Report *report, const char *reason) {
 static int64_t baseline_of(const Summing *summing, size_t recording, uint64_t launch) {
     if (!summing->baseline.size)
         return -1;
-    const Spool *durations = &BUFFER_ITEMS(&summing->baseline, Spool)[recording];
-    return launch < durations->count ? *SPOOL_AT(durations, int64_t, launch) : -1;
+    return baseline_duration_ns(&BUFFER_ITEMS(&summing->baseline, Spool)[recording], launch);
 }
 
 static void add_trace(Summing *summing) {

@@ -1,10 +1,11 @@
-"""Recordings that are large, or past a limit."""
+"""Recordings that are large, partial or past a limit."""
 
 import csv
 import io
 
 import pytest
 from cli_harness import ONE_LAUNCH
+from fake_tracer import run_tracing
 
 
 @pytest.mark.parametrize(
@@ -40,3 +41,13 @@ def test_more_kinds_of_counts_than_memory_holds_are_summed(shell):
     warps = sorted(int(row["warps"]) for row in csv.DictReader(io.StringIO(sheet)))
     assert warps == [sum(range(1 + odd, launches + 1, 2)) for odd in (0, 1)]
     assert not list(shell.temporary.iterdir())
+
+
+def test_a_baseline_follows_launches_across_a_gap_in_their_ids(shell):
+    launches = "a.timed(a.kernel(name, code=None), 0, 100 * len(name))"
+    shell.time(f"with Agent() as a: [{launches} for name in ('a', 'bb', 'ccc')]", output="times.wm")
+    traces = "a.trace(a.traced_kernel(name), [])"
+    run_tracing(shell, f"with Tracer() as a: [{traces} for name in ('a', 'bb', 'ccc')]")
+    shell.query("DELETE FROM wm_launch WHERE id = 0")
+    report = shell.report("run.wm", "--baseline", "times.wm")
+    assert [launch["trace"]["baseline_ns"] for launch in report["launches"]] == [200, 300]
