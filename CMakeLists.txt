@@ -80,6 +80,8 @@ add_custom_command(TARGET warpmeter POST_BUILD
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
 add_library(warpmeter-agent SHARED ${agent_sources})
 target_link_libraries(warpmeter-agent PRIVATE wm_rewrite wm_cuda wm_os)
+# It is preloaded, so each launch can reach its threads' variables and the C library directly.
+target_compile_options(warpmeter-agent PRIVATE -ftls-model=initial-exec -fno-plt)
 target_link_options(warpmeter-agent PRIVATE
     LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:-z,defs
     LINKER:--version-script,${CMAKE_SOURCE_DIR}/packaging/hidden.map)

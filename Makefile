@@ -6,6 +6,7 @@
 #   make dist       tarballs and wheels for x86-64 and aarch64, in dist/
 #   make test       every test that needs no GPU and no release
 #   make test-dist  the tests of the releases, and of each way to install
+#   make test-tsan  the end-to-end tests under ThreadSanitizer
 #   make test-gpu   the tests that need a GPU
 #   make fuzz       each parser under libFuzzer, for 10 minutes
 #   make bench      slowdown, on a GPU
@@ -34,7 +35,7 @@ COMPILE_FUZZERS = cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzer
 # A file's tests stay together, since they share what their fixtures compile.
 PYTEST = python3 -m pytest --numprocesses $(JOBS) --dist loadfile
 
-.PHONY: all demo install uninstall dist test test-dist test-gpu fuzz bench lint clean
+.PHONY: all demo install uninstall dist test test-dist test-tsan test-gpu fuzz bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -61,6 +62,9 @@ test:
 
 test-dist: all dist
 	@tools/with-deps test-dist $(PYTEST) tests/dist $(ARGS)
+
+test-tsan: all
+	@tools/with-deps test tests/tsan/run $(BUILD) $(ARGS)
 
 test-gpu: all
 	@tools/with-deps gpu python3 tests/gpu/run.py $(ARGS)
