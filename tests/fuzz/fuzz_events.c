@@ -6,8 +6,15 @@
 
 #include <unistd.h>
 
+enum {
+    MODES = MODE_ANALYZE + 1,
+    SHARING_PROCESSES = 500,
+    INPUTS_FOR_EACH_REPORT = 20
+};
+
 typedef struct {
-    uint8_t mode, command_line;
+    uint8_t mode;
+    uint8_t command_line; /* or past the last, for no report */
     uint16_t first_piece; /* bytes that arrive before the others */
 } Preamble;
 
@@ -18,7 +25,7 @@ static StoredOccupancy find_occupancy(const WireDevice *device, const WireKernel
     return (StoredOccupancy){known, found.blocks_per_sm, found.warps_per_sm, "warps"};
 }
 
-static void record(Mode mode, Span events, size_t first_piece) {
+static Recorder *open_recorder(const char *path, Mode mode) {
     TraceSettings trace = trace_settings_default();
     RunStart start = {.mode = mode_name(mode),
                       .command = "app",
@@ -27,16 +34,37 @@ static void record(Mode mode, Span events, size_t first_piece) {
                       .trace = mode == MODE_TRACE ? &trace : NULL,
                       .residence = mode == MODE_ANALYZE};
     Status status;
-    unlink(INPUT);
-    Recorder *recorder = recorder_open(INPUT, &start, find_occupancy, &status);
-    REQUIRE(recorder);
+    unlink(path);
+    Recorder *recorder = recorder_open(path, &start, find_occupancy, &status);
+    REQUIRE_DONE(&status, recorder);
+    return recorder;
+}
+
+static void close_recorder(Recorder *recorder) {
+    Status status;
+    REQUIRE_DONE(&status, recorder_close(recorder, (RunEnd){0}, &status));
+}
+
+/* Making a recording takes a hundred times as long as adding a process to one. */
+static Recorder *shared_recorder(Mode mode) {
+    static Recorder *recorders[MODES];
+    static unsigned processes[MODES];
+    if (processes[mode]++ % SHARING_PROCESSES == 0) {
+        if (recorders[mode])
+            close_recorder(recorders[mode]);
+        recorders[mode] = open_recorder(mode_name(mode), mode);
+    }
+    return recorders[mode];
+}
+
+static void record(Recorder *recorder, Span events, size_t first_piece) {
     EventStream *stream = event_stream_open(recorder, (Greeter){0});
     Span pieces[] = {{events.data, first_piece},
                      {events.data + first_piece, events.size - first_piece}};
+    Status status;
     for (size_t i = 0; i < COUNT_OF(pieces); i++)
         EXPLAINED(&status, event_stream_feed(stream, pieces[i], &status));
     event_stream_close(stream, "ended abruptly");
-    REQUIRE_DONE(&status, recorder_close(recorder, (RunEnd){0}, &status));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -44,11 +72,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!span_read((Span){data, size}, 0, &preamble, sizeof preamble))
         return 0;
     Span events = {data + sizeof preamble, size - sizeof preamble};
-    Mode mode = (Mode)(preamble.mode % (MODE_ANALYZE + 1));
-    record(mode, events, preamble.first_piece % (events.size + 1));
+    Mode mode = (Mode)(preamble.mode % MODES);
+    bool reports = preamble.command_line < COUNT_OF(command_lines);
+    Recorder *recorder = reports ? open_recorder(INPUT, mode) : shared_recorder(mode);
+    record(recorder, events, preamble.first_piece % (events.size + 1));
+    if (!reports)
+        return 0;
+    close_recorder(recorder);
     /* The first command line suits every mode. A trace's blocks are stored unread. */
-    size_t choice = preamble.command_line % COUNT_OF(command_lines);
-    REQUIRE(run_command_line(choice, INPUT) == 0 || choice || mode == MODE_TRACE);
+    REQUIRE(run_command_line(preamble.command_line, INPUT) == 0 || preamble.command_line ||
+            mode == MODE_TRACE);
     return 0;
 }
 
@@ -99,8 +132,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         size = LLVMFuzzerMutate(data, size, max_size);
     } else {
         Span frame = frames[pick(&seed, count)];
-        if (how < 4)
-            data[offsetof(Preamble, command_line)] = (uint8_t)pick(&seed, COUNT_OF(command_lines));
+        data[offsetof(Preamble, command_line)] =
+            pick(&seed, INPUTS_FOR_EACH_REPORT) ? UINT8_MAX
+                                                : (uint8_t)pick(&seed, COUNT_OF(command_lines));
         if (how % 4 == 1)
             size = rearrange(data, size, max_size, frame, frames[pick(&seed, count)], &seed);
         else

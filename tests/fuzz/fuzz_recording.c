@@ -87,11 +87,25 @@ static bool choose_column(Database *database, const char *table, size_t choice, 
     return choose(database, &query, choice, name);
 }
 
+/* One with rows, if a few tries find one. */
+static bool choose_table(Database *database, size_t choice, char name[64]) {
+    char ignored[64];
+    Buffer query = {0};
+    for (size_t next = choice; next < choice + 8; next++) {
+        text_add(&query, "SELECT name FROM sqlite_master WHERE type = 'table'");
+        if (!choose(database, &query, next, name))
+            return false;
+        text_format(&query, "SELECT 1 FROM %s LIMIT 1", name);
+        if (choose(database, &query, 0, ignored))
+            break;
+    }
+    return true;
+}
+
 static void edit_table(Database *database, const Edit *edit) {
     char table[64], column[64], first[64], second[64];
     Buffer sql = {0};
-    text_add(&sql, "SELECT name FROM sqlite_master WHERE type = 'table'");
-    if (!choose(database, &sql, edit->table, table) ||
+    if (!choose_table(database, edit->table, table) ||
         !choose_column(database, table, edit->column, column) ||
         !choose_column(database, table, 0, first) || !choose_column(database, table, 1, second))
         return;

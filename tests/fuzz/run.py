@@ -49,6 +49,7 @@ def start(target, *words, **options):
 def fuzz(target, seconds, seed):
     corpus, log = make_seeds(target, seconds >= THOROUGH_S), BUILD / f"{target}.log"
     options = [f"-max_total_time={seconds}", f"-seed={seed}", f"-artifact_prefix={BUILD}/{target}-"]
+    options += ["-entropic_scale_per_exec_time=1"]
     before = os.times()
     with log.open("w") as out:
         result = start(target, *options, "-close_fd_mask=3", corpus, stderr=out)

@@ -114,8 +114,7 @@ def record(folder, name, *words):
 def events(folder, thorough):
     for mode, words in enumerate(MODES):
         sent = record(folder, "run.wm", *words)
-        for command_line in range(COMMAND_LINES):
-            yield struct.pack("2BH", mode, command_line, 37 * command_line) + sent
+        yield struct.pack("2BH", mode, 0, 777) + sent
 
 
 def leave_only_tables(path):
@@ -139,5 +138,6 @@ def recording(folder, thorough):
         shutil.copy(ROOT / "examples" / "recordings" / f"{name}.wm", files)
     for number, path in enumerate(sorted(files.iterdir())):
         leave_only_tables(path)
-        for command_line in range(COMMAND_LINES):
-            yield bytes([number, command_line % 3 if number in (0, 1, 2) else number, command_line])
+        # The first three can go with each other: as times and counts, or as a trace's baseline.
+        for line in range(0, COMMAND_LINES, 1 if thorough else 3):
+            yield bytes([number, line % 3 if number < 3 else number, line])
