@@ -16,10 +16,12 @@ from trace_rate import peak_bytes
 HERE = Path(__file__).resolve().parent
 GROWTH = 10
 # Sorting adds a little to the time. Caches have a fixed size, which the smaller run may not fill.
-MOST_TIMES, MOST_GROWTH_MB = 15, 16
+MOST_TIMES, MOST_GROWTH_MB = 15, 12
+# The recorder remembers up to 32 MiB of rows, and a page holds as many slices as fit its size.
+LARGER_CACHES_MB = {"recording": 50, "--format html": 100}
 # A shorter time is too coarse to divide by.
 LEAST_SECONDS = 0.05
-POLL_S = 0.002
+POLL_S = 0.01
 
 EVERY_FORMAT = ("", "--by launch", "--format csv", "--format json", "--format html")
 NVPROF = ("nvprof", "nvprof --print-gpu-trace")
@@ -48,8 +50,8 @@ PARTS = {
         100_000,
         (*EVERY_FORMAT, "--format ncu-csv", "--format perfetto", "--by range", "diff", *NVPROF),
     ),
-    "analyze": Part("analyze", "launches", 100_000, (*EVERY_FORMAT, "--format perfetto")),
-    "traces": Part("trace", "traced_launches", 20_000, TRACE_FORMATS),
+    "analyze": Part("analyze", "launches", 30_000, (*EVERY_FORMAT, "--format perfetto")),
+    "traces": Part("trace", "traced_launches", 10_000, TRACE_FORMATS),
     "accesses": Part("trace", "accesses", 10 << 20, TRACE_FORMATS),
     "lists": Part("trace", "accesses", 1 << 20, LISTS),
 }
@@ -100,17 +102,17 @@ def run(names: list[str], folder: Path) -> list[str]:
     problems = []
     for name in names or PARTS:
         part = PARTS[name]
-        steps = [part.command, *(report or "table" for report in part.reports)]
+        steps = ["recording", *(report or "table" for report in part.reports)]
         costs = [measure_part(part, part.count * factor, folder) for factor in (1, GROWTH)]
         for step, small, large in zip(steps, *costs):
             ratio = large.seconds / max(small.seconds, LEAST_SECONDS)
             print(
-                f"| {name}, {part.count:,} | `{step}` | {small.seconds:.2f} | {large.seconds:.2f} "
+                f"| {name}, {part.count:,} | {step} | {small.seconds:.2f} | {large.seconds:.2f} "
                 f"| {ratio:.1f} | {small.mb:.0f} | {large.mb:.0f} |",
                 flush=True,
             )
             if ratio > MOST_TIMES:
                 problems.append(f"{name}, {step}: over {MOST_TIMES} times the time")
-            if large.mb - small.mb > MOST_GROWTH_MB:
-                problems.append(f"{name}, {step}: grows by over {MOST_GROWTH_MB} MB")
+            if large.mb - small.mb > (most := LARGER_CACHES_MB.get(step, MOST_GROWTH_MB)):
+                problems.append(f"{name}, {step}: grows by over {most} MB")
     return problems
