@@ -51,6 +51,7 @@ def test_an_exit_without_handlers_does_not_wait_out_a_kernel(machine):
     assert [reason is None for reason in run.reasons] == [True] * LAUNCHES + [False]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(("mode", "ending"), [*((m, "exit") for m in MODES), ("time", "_exit")])
 def test_a_signal_handler_may_exit_with_a_lock_held(machine, mode, ending):
     library = str(PROGRAMS / "libinterrupter.so")

@@ -57,8 +57,9 @@ def interrupted(cu, image, library, ending):
             kernels = work(cu, image)
             function, arguments = kernels.function("add_to_total"), kernels.arguments(3)
             c.CDLL(library).arm(nth, libc[ending])
-            while True:
+            for _ in range(nth):
                 cu.cuLaunchKernel(function, 1, 1, 1, 64, 1, 1, 0, 0, arguments, None)
+            sys.exit("no signal came")
     sys.exit(any(os.waitstatus_to_exitcode(os.wait()[1]) != 5 for _ in range(10)))
 
 
