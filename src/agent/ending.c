@@ -99,14 +99,14 @@ __attribute__((constructor)) static void find_next_exit(void) {
 }
 
 /* Python's worker processes end so, with no exit handler. */
-__attribute__((visibility("default"))) void _exit(int code) {
+__attribute__((visibility("default"))) void _exit(int status) {
     end_in_haste();
     if (next_exit)
-        next_exit(code);
+        next_exit(status);
     for (;;)
-        syscall(SYS_exit_group, code);
+        syscall(SYS_exit_group, status);
 }
 
-__attribute__((visibility("default"))) void _Exit(int code) {
-    _exit(code);
+__attribute__((visibility("default"))) void _Exit(int status) {
+    _exit(status);
 }

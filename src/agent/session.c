@@ -82,8 +82,8 @@ static void leave_in_child(void) {
 /* Early, since a program may clear its environment before it turns to CUDA. */
 __attribute__((constructor)) static void note_folder(void) {
     const char *named = getenv(WIRE_SESSION_VARIABLE);
-    if (!*folder && named && strlen(named) < sizeof folder)
-        memcpy(folder, named, strlen(named));
+    if (!*folder && named)
+        snprintf(folder, sizeof folder, "%s", named);
 }
 
 static void read_settings(void) {
@@ -198,7 +198,4 @@ uint64_t session_announce_launch(WireLaunch launch, const char *reason) {
 
 uint64_t session_launch_count(void) {
     return launch_count;
-}
-
-void session_flush(void) {
 }

@@ -39,6 +39,4 @@ uint64_t session_announce_launch(WireLaunch launch, const char *reason);
 
 uint64_t session_launch_count(void);
 
-void session_flush(void);
-
 #endif

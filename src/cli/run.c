@@ -8,6 +8,7 @@
 #include "os/host.h"
 #include "os/write_behind.h"
 #include "report/catalogue.h"
+#include "store/journal.h"
 
 const char *run_command(Run *run) {
     if (!run->command.size)
@@ -80,6 +81,33 @@ static int refuse_program(const char *program, int error, Status *status) {
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
+/* Returns whether there is a recording, if only of the run's start. */
+static bool finish_recording(Run *run, Recorder *recorder, Status *status) {
+    Destination *destination = &run->destination;
+    recorder_save(recorder);
+    bool worth_keeping = recorder_has_saved_work(recorder);
+    if (recorder_close(recorder, (RunEnd){run->child.exit_code, run->child.exit_signal}, status))
+        return true;
+    status_set(status, "cannot write '%.150s': %.100s; free some space or change -o",
+               destination->path, status->message);
+    Status ignored;
+    if (!worth_keeping) {
+        journal_remove(destination->draft);
+        return false;
+    }
+    if (journal_recover(destination->draft, &ignored)) {
+        status_set(&run->failure, "%.300s. The recording holds the start of the run",
+                   status->message);
+        return true;
+    }
+    /* A file system that copies on write needs room even to take a step back. */
+    if (!run->plan.temporary)
+        status_set(status, "%.300s. Then 'warpmeter report %.140s' shows the start of the run",
+                   status->message, destination->draft);
+    destination->draft[0] = 0;
+    return false;
+}
+
 static int record(Run *run, Session *session, Status *status) {
     const RunPlan *plan = &run->plan;
     if (!session_open(session, &plan->settings, status) ||
@@ -105,16 +133,7 @@ static int record(Run *run, Session *session, Status *status) {
         status_set(&run->failure, "%.400s; later events were dropped", failure.message);
     run->timed_out = session->timed_out;
     run->worked = recorder_has_work(recorder);
-    recorder_save(recorder);
-    bool worth_keeping = recorder_has_saved_work(recorder);
-    if (recorder_close(recorder, (RunEnd){run->child.exit_code, run->child.exit_signal}, status))
-        return 0;
-    status_set(status, "cannot write '%.200s': %.200s; free some space or change -o",
-               run->destination.path, status->message);
-    if (!worth_keeping)
-        return EXIT_OWN_FAILURE;
-    status_set(&run->failure, "%.440s. The recording holds the start of the run", status->message);
-    return 0;
+    return finish_recording(run, recorder, status) ? 0 : EXIT_OWN_FAILURE;
 }
 
 int run_record(Run *run, Status *status) {

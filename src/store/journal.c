@@ -46,12 +46,23 @@ void journal_reopen(Database *database, const char *path) {
     database_run(database, "SELECT 1 FROM sqlite_master; PRAGMA journal_mode = MEMORY");
 }
 
-static bool roll_back(const char *path, const char *journal, Status *status) {
+static const char *name_journal(const char *path, Buffer *name) {
+    text_format(name, "%s-journal", path);
+    return text_string(name);
+}
+
+void journal_remove(const char *path) {
+    Buffer name = {0};
+    unlink(name_journal(path, &name));
+    buffer_clear(&name);
+}
+
+static bool roll_back(const char *path, Status *status) {
     Database database;
     database_open_locking(&database, path);
     database_run(&database, "BEGIN EXCLUSIVE; SELECT 1 FROM sqlite_master");
     if (!database.failed)
-        unlink(journal); /* one that held no step */
+        journal_remove(path); /* one that held no step */
     else if (sqlite3_errcode(database.handle) == SQLITE_BUSY)
         status_set(status, "'%.300s' is still being recorded; wait for its run to end", path);
     else
@@ -65,10 +76,7 @@ static bool roll_back(const char *path, const char *journal, Status *status) {
 
 bool journal_recover(const char *path, Status *status) {
     Buffer name = {0};
-    text_format(&name, "%s-journal", path);
-    const char *journal = text_string(&name);
-    bool whole =
-        access(path, F_OK) != 0 || access(journal, F_OK) != 0 || roll_back(path, journal, status);
+    bool has_journal = access(path, F_OK) == 0 && access(name_journal(path, &name), F_OK) == 0;
     buffer_clear(&name);
-    return whole;
+    return !has_journal || roll_back(path, status);
 }

@@ -19,5 +19,7 @@ void journal_reopen(Database *database, const char *path);
 /* Takes back the unfinished step of a writer that is gone. Any other file is left alone. Fails if
  * the writer still lives. */
 bool journal_recover(const char *path, Status *status);
+/* For a database that is to go too. */
+void journal_remove(const char *path);
 
 #endif

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 
 import pytest
 from cli_harness import ONE_LAUNCH, ROOT
@@ -173,3 +174,21 @@ def test_corrupted_bytes_never_crash_a_report(shell):
         process = shell.start("report", "bad.wm", view)
         process.communicate()
         assert process.returncode in (0, 2)
+
+
+def test_a_save_that_was_cut_short_is_taken_back(shell):
+    shell.count(ONE_LAUNCH)
+    whole, size = shell.report(), (shell.folder / "run.wm").stat().st_size
+    writer = """
+        import sqlite3
+        database = sqlite3.connect("run.wm", isolation_level=None)
+        database.executescript(
+            "PRAGMA cache_size = 1; BEGIN; DELETE FROM wm_launch;"
+            "INSERT INTO wm_notice VALUES(99, 0, zeroblob(1000000))"
+        )
+        os._exit(0)
+    """
+    subprocess.run(shell.program(writer), cwd=shell.folder, env=shell.env, check=True)
+    assert (shell.folder / "run.wm").stat().st_size > size
+    assert shell.report() == whole
+    assert shell.files() == ["run.wm"]

@@ -39,7 +39,10 @@ embedded_fatbin: 1: .incbin "{}"
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "unsanitized: cannot hold under ThreadSanitizer")
+    config.addinivalue_line(
+        "markers",
+        "unsanitized: ThreadSanitizer would crash its shell, or it looks at what that changes",
+    )
 
 
 class Images(dict):

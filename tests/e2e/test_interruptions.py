@@ -159,6 +159,7 @@ def test_a_full_disk_keeps_the_start_and_the_older_recording(machine, mode):
 
 
 @in_every_mode
+@pytest.mark.unsanitized
 def test_two_runs_in_one_folder_keep_apart(machine, mode):
     program = machine.program(machine.load(), "function=fill", "launch")
     # Each waits, with its recording open, until the other is there too.

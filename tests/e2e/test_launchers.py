@@ -29,6 +29,7 @@ def test_ranks_come_from_the_environment(machine, env, expected):
 
 
 @pytest.mark.parametrize("mode", ["time", "count"])
+@pytest.mark.unsanitized
 def test_open_mpi(machine, mode):
     mpirun = shutil.which("mpirun.openmpi") or pytest.skip("Open MPI is not on PATH")
     prefix = Path(mpirun).parents[1]

@@ -146,6 +146,7 @@ def test_dlsym_answers_as_it_would_have(machine, mode, library):
 
 
 @in_every_mode
+@pytest.mark.unsanitized
 def test_a_program_without_cuda_gets_nothing_of_ours(machine, mode):
     facts = "^(Threads|Sig[BIC])|libcuda|SYSV"
     script = f"ls /proc/self/fd; grep -hE '{facts}' /proc/self/status /proc/self/maps; exit 4"

@@ -140,6 +140,7 @@ def test_no_cache_is_no_error(machine):
     assert " failed " in run.launches[0]["skipped"]
 
 
+@pytest.mark.unsanitized
 def test_ranks_that_start_together_share_one_test(machine):
     program = machine.program(machine.load(), "function=fill", "launch")
     script = 'for rank in 1 2 3; do "$@" & done; wait'

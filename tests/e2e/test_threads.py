@@ -1,4 +1,4 @@
-"""All of the agent's threads at work beside the program's. tests/tsan/run watches these for races."""
+"""The agent's threads at work beside the program's. tests/tsan/run watches these for races."""
 
 import pytest
 

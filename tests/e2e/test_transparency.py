@@ -101,6 +101,7 @@ def test_the_agent_exports_only_its_hooks():
 
 
 @pytest.mark.parametrize("binary", [AGENT, WARPMETER], ids=lambda path: path.name)
+@pytest.mark.unsanitized
 def test_only_glibc_is_needed_to_run(binary):
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", output_of("readelf", "--dynamic", binary))
     glibc = r"(lib(c|m|dl|rt|pthread)|ld-linux[\w-]*)\.so\.\d"

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <sys/shm.h>
 
-__attribute__((visibility("default"))) int shmget(key_t key, size_t size, int flags) {
+__attribute__((visibility("default"))) int shmget(key_t key, size_t size, int shmflg) {
     (void)key;
     (void)size;
-    (void)flags;
+    (void)shmflg;
     errno = ENOSYS;
     return -1;
 }
