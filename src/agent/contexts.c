@@ -2,9 +2,12 @@
 
 #include "agent/allocations.h"
 #include "agent/event_timers.h"
+#include "agent/faults.h"
 #include "agent/kernels.h"
+#include "agent/markers.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "arch/arch.h"
 #include "cuda/device.h"
 #include "cuda/driver.h"
@@ -98,8 +101,8 @@ Context *context_get(CUcontext handle) {
 }
 
 Context *context_current(void) {
-    CUcontext handle = NULL;
-    return driver.cuCtxGetCurrent(&handle) == CUDA_SUCCESS && handle ? context_get(handle) : NULL;
+    CUcontext handle = stream_current_context();
+    return handle ? context_get(handle) : NULL;
 }
 
 uint32_t context_device_id(CUdevice device) {
@@ -127,6 +130,8 @@ void context_forget(CUcontext handle) {
         return;
     outboxes_close(handle);
     event_timers_close(handle);
+    markers_close(handle);
+    faults_close(handle);
     allocations_drop_context(handle);
     Buffer removed = {0};
     handles_remove(NULL, handle, &removed);

@@ -4,6 +4,7 @@
 #include "agent/graph_execs.h"
 #include "agent/graphs.h"
 #include "agent/history.h"
+#include "agent/markers.h"
 #include "agent/outboxes.h"
 #include "agent/selection.h"
 #include "agent/session.h"
@@ -224,6 +225,8 @@ CUresult graph_replay(CUresult (*launch)(CUgraphExec, CUstream), CUgraphExec han
         announce_unseen(&replay, replay.exec
                                      ? "its CUDA graph was launched in a stream of another context"
                                      : "the nodes of its CUDA graph could not be listed");
+    if (result == CUDA_SUCCESS && (!seen || !replay.exec->memory.size)) /* it has no collector */
+        markers_place(replay.context, replay.stream, replay.event.stream);
     if (replay.exec)
         graph_exec_unlock(replay.exec);
     stream_scope_close(&scope);

@@ -10,8 +10,6 @@
 
 #include <stdlib.h>
 
-#define NO_STREAM UINT64_MAX
-
 /* Holds an executable graph, with its context current. */
 typedef struct {
     GraphExec *exec;
@@ -69,7 +67,7 @@ static bool can_be_twin(const Editor *editor, GraphNode *node, Status *status) {
     Kernel *kernel = node->kernel;
     if (exec->refusal || kernel->unselected)
         return status_fail(status, "%s", exec->refusal ? exec->refusal : kernel->unselected);
-    if (!kernel_prepare_twin(kernel, editor->context, NO_STREAM, status))
+    if (!kernel_prepare_twin(kernel, editor->context, NULL, status))
         return false;
     if (kernel->constant_copies.size && exec->traits.may_change_constants)
         return status_fail(
@@ -206,9 +204,8 @@ static void take_child(const Editor *editor, CUgraphNode top, CUgraph child) {
 }
 
 void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launch) {
-    CUcontext context = NULL;
+    CUcontext context = stream_current_context();
     Editor editor;
-    driver.cuCtxGetCurrent(&context);
     if (!context || !editor_open(&editor, graph_exec_create(handle, context)))
         return;
     GraphExec *exec = editor.exec;

@@ -1,7 +1,7 @@
 #include "agent/history.h"
 
 #include "agent/session.h"
-#include "cuda/driver.h"
+#include "agent/streams.h"
 
 enum {
     RECENT = 4096, /* the driver queues about a quarter as many in a stream */
@@ -35,7 +35,7 @@ uint64_t history_announce(Kernel *kernel, WireLaunch event, const char *reason) 
     if (kernel)
         kernel_retain(kernel);
     else
-        driver.cuCtxGetCurrent(&entry.context);
+        entry.context = stream_current_context();
     pthread_mutex_lock(&lock);
     Entry *slot = &recent[entry.launch % RECENT];
     Kernel *forgotten = NULL;

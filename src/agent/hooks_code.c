@@ -3,15 +3,10 @@
 #include "agent/hooks.h"
 #include "agent/kernels.h"
 #include "agent/preloading.h"
+#include "agent/streams.h"
 
 #define CALLER calls_caller()
 #define NO_JIT ((JitOptions){0})
-
-static CUcontext current_context(void) {
-    CUcontext context = NULL;
-    driver.cuCtxGetCurrent(&context);
-    return context;
-}
 
 static bool is_anchored(const Image *image) {
     return image && image->anchored;
@@ -20,7 +15,7 @@ static bool is_anchored(const Image *image) {
 static CUresult loaded_module(const Hook *hook, CUresult result, const CUmodule *module,
                               Image *image) {
     if (hook->active && result == CUDA_SUCCESS)
-        handles_add_loaded(*module, HANDLE_MODULE, current_context(), image);
+        handles_add_loaded(*module, HANDLE_MODULE, stream_current_context(), image);
     else
         image_free(image);
     return result;
@@ -132,7 +127,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     HOOK(hook);
     CUresult result = driver.cuModuleGetFunction(function, module, name);
     if (hook.active && result == CUDA_SUCCESS) {
-        handles_add_function(*function, current_context(), module, name);
+        handles_add_function(*function, stream_current_context(), module, name);
         preloading_note(*function);
     }
     return result;
@@ -142,7 +137,7 @@ CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) {
     HOOK(hook);
     CUresult result = driver.cuLibraryGetModule(module, library);
     if (hook.active && result == CUDA_SUCCESS)
-        handles_add_part(*module, HANDLE_MODULE, current_context(), library, NULL);
+        handles_add_part(*module, HANDLE_MODULE, stream_current_context(), library, NULL);
     return result;
 }
 
@@ -158,7 +153,7 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     HOOK(hook);
     CUresult result = driver.cuKernelGetFunction(function, kernel);
     if (hook.active && result == CUDA_SUCCESS) {
-        kernel_note_function(*function, kernel, current_context());
+        kernel_note_function(*function, kernel, stream_current_context());
         preloading_note(*function);
     }
     return result;

@@ -76,8 +76,9 @@ Kernel *kernel_copy_for_counting(const Kernel *kernel);
 /* Records that the function is the kernel in this context. */
 void kernel_note_function(CUfunction function, CUkernel kernel, CUcontext context);
 
-/* Loads the twin, the first time, once the streams other than this one allow that. */
-bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status);
+/* Loads the twin, the first time, once the context is idle. The stream is that of the launch, or
+ * NULL. */
+bool kernel_prepare_twin(Kernel *kernel, Context *context, CUstream stream, Status *status);
 
 /* Of a grid or a block. */
 static inline uint64_t volume(const uint32_t sizes[3]) {

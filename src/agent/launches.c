@@ -6,6 +6,7 @@
 #include "agent/event_timers.h"
 #include "agent/faults.h"
 #include "agent/history.h"
+#include "agent/markers.h"
 #include "agent/outboxes.h"
 #include "agent/preloading.h"
 #include "agent/selection.h"
@@ -19,7 +20,8 @@
 /* One launch on its way through the agent. */
 typedef struct {
     const Launch *launch;
-    CUstream stream; /* never NULL, so that it means the same to every entry point */
+    CUstream stream;       /* never NULL, so that it means the same to every entry point */
+    bool in_green_default; /* the stream has that name only while its green context is current */
     Context *context;
     Kernel *kernel;
     WireLaunch event;
@@ -42,11 +44,16 @@ CUresult launch_unchanged(const Launch *launch) {
         config->shared_bytes, config->stream, launch->arguments, launch->extra);
 }
 
+static uint64_t announce_original(const Attempt *attempt, const char *reason) {
+    markers_place(attempt->context, attempt->stream, attempt->event.stream);
+    return history_announce(attempt->kernel, attempt->event, reason);
+}
+
 static CUresult run_unmeasured(Attempt *attempt, WireOutcome outcome, const char *reason) {
     CUresult result = launch_unchanged(attempt->launch);
     attempt->event.outcome = outcome;
     if (result == CUDA_SUCCESS)
-        history_announce(attempt->kernel, attempt->event, reason);
+        announce_original(attempt, reason);
     else
         faults_note_failed_launch(result, attempt->kernel, attempt->event);
     return result;
@@ -65,8 +72,7 @@ static CUresult run_between_events(Attempt *attempt, const char *why_no_twin) {
     }
     event_timer_stop(timer, attempt->stream);
     attempt->event.outcome = WIRE_TIMED;
-    event_timer_report_launch(timer,
-                              history_announce(attempt->kernel, attempt->event, why_no_twin));
+    event_timer_report_launch(timer, announce_original(attempt, why_no_twin));
     return result;
 }
 
@@ -100,7 +106,7 @@ static bool launch_twin(const Attempt *attempt, CUdeviceptr table, Status *statu
 /* False, with nothing launched, if the original must run instead. */
 static bool run_twin(Attempt *attempt, Status *status) {
     Kernel *kernel = attempt->kernel;
-    if (!kernel_prepare_twin(kernel, attempt->context, attempt->event.stream, status))
+    if (!kernel_prepare_twin(kernel, attempt->context, attempt->stream, status))
         return false;
     bool is_first = kernel_announce_twin(kernel);
     Outbox *outbox = outbox_acquire(
@@ -108,7 +114,7 @@ static bool run_twin(Attempt *attempt, Status *status) {
         kernel->stamps ? stamp_words() : formula_counter_count(&kernel->formula), status);
     if (!outbox)
         return false;
-    bool alone = batches_leave_out(kernel, attempt->stream, is_first);
+    bool alone = attempt->in_green_default || batches_leave_out(kernel, attempt->stream, is_first);
     if (alone)
         outbox_fetch(outbox);
     CUdeviceptr table = outbox_table(outbox, kernel);
@@ -129,7 +135,8 @@ static bool run_twin(Attempt *attempt, Status *status) {
 
 static bool run_counted_in_turn(const Attempt *attempt) {
     Attempt counted = *attempt;
-    counted.kernel = turns_take(attempt->kernel, attempt->context, &attempt->event);
+    counted.kernel =
+        turns_take(attempt->kernel, attempt->context, attempt->stream, &attempt->event);
     Status ignored;
     return counted.kernel && run_twin(&counted, &ignored);
 }
@@ -148,13 +155,14 @@ static Attempt describe(const Launch *launch, CUstream stream, uint64_t id, Cont
 }
 
 static CUresult run_in_context(const Launch *launch, CUstream stream, uint64_t id, Context *context,
-                               const Settings *settings) {
+                               const Settings *settings, bool in_green_default) {
     batches_before_launch(id);
     Attempt attempt = describe(launch, stream, id, context);
+    attempt.in_green_default = in_green_default;
     if (!attempt.kernel)
         return run_unmeasured(&attempt, WIRE_SKIPPED, UNKNOWN_KERNEL_REASON);
     if (!selection_is_over(settings))
-        preloading_run(attempt.context, attempt.event.stream);
+        preloading_run(attempt.context, stream);
     const char *unselected = selection_take(settings, attempt.kernel);
     if (unselected)
         return run_unmeasured(&attempt, WIRE_NOT_SELECTED, unselected);
@@ -181,14 +189,15 @@ CUresult launch_measuring(const Launch *launch) {
     CUcontext current = NULL;
     if (last.context && last.stream_id == id && last.epoch == epoch &&
         driver.cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == last.context->handle)
-        return run_in_context(launch, stream, id, last.context, settings);
+        return run_in_context(launch, stream, id, last.context, settings, false);
     StreamScope scope;
     if (!stream_scope_open(&scope, stream))
         return launch_unchanged(launch);
     last.context = context_get(scope.context);
     last.stream_id = id;
     last.epoch = epoch;
-    CUresult result = run_in_context(launch, stream, id, last.context, settings);
+    CUresult result =
+        run_in_context(launch, stream, id, last.context, settings, scope.is_green_default);
     stream_scope_close(&scope);
     return result;
 }
@@ -201,6 +210,6 @@ void launch_note_deprecated(CUfunction function, CUlaunchConfig config) {
         return;
     Attempt attempt = describe(&launch, stream, stream_id(stream), context_get(scope.context));
     attempt.event.outcome = config.grid[0] ? WIRE_SKIPPED : WIRE_GRAPH;
-    history_announce(attempt.kernel, attempt.event, "it was launched through a deprecated call");
+    announce_original(&attempt, "it was launched through a deprecated call");
     stream_scope_close(&scope);
 }

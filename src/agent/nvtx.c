@@ -13,6 +13,7 @@ enum {
     EXPORT_TABLE_CALLBACKS = 1,
     MODULE_CORE = 1,
     MODULE_DOMAINS = 5,
+    EXTENSION_PAYLOADS = 2,
     MESSAGE_ASCII = 1,
     MESSAGE_WIDE = 2,
     MESSAGE_REGISTERED = 3,
@@ -31,6 +32,17 @@ typedef struct {
     size_t size;
     int (*get_slots)(int module, void ****slots, unsigned *count);
 } Callbacks;
+
+typedef struct {
+    size_t id, slot_count;
+    void **slots;
+} Segment;
+
+typedef struct {
+    uint16_t version, size, id, compatibility;
+    size_t segment_count;
+    const Segment *segments;
+} Extension;
 
 static const char default_domain[] = "";
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -197,6 +209,17 @@ static void *const domain_handlers[] = {
     [13] = (void *)keep_wide,
 };
 
+/* Payloads are not read, but a range may begin without one and end with one, as NCCL's do. */
+static int push_payload(const char *domain) {
+    return push_narrow_in(domain, "");
+}
+
+static void *const payload_handlers[] = {
+    [3] = (void *)push_payload,
+    [4] = (void *)pop_in,
+    [6] = (void *)end_in,
+};
+
 static bool install(const Callbacks *callbacks, int module, void *const *handlers, size_t count) {
     void ***slots = NULL;
     unsigned slot_count = 0;
@@ -221,12 +244,16 @@ static void watch_forks(void) {
     pthread_atfork(take_lock, unlock, unlock);
 }
 
+static bool wants_ranges(void) {
+    const Settings *settings = session_requested();
+    return settings && (settings->mode == MODE_TIME || settings->nvtx_range_count);
+}
+
 __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id)) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     KEEP_ERRNO;
-    const Settings *settings = session_requested();
-    if (!settings || (settings->mode != MODE_TIME && !settings->nvtx_range_count))
+    if (!wants_ranges())
         return 0;
     pthread_once(&once, watch_forks);
     const Callbacks *callbacks = get_export_table(EXPORT_TABLE_CALLBACKS);
@@ -234,5 +261,16 @@ InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id)) {
         !install(callbacks, MODULE_CORE, core_handlers, COUNT_OF(core_handlers)))
         return 0;
     install(callbacks, MODULE_DOMAINS, domain_handlers, COUNT_OF(domain_handlers));
+    return 1;
+}
+
+__attribute__((visibility("default"))) int
+InitializeInjectionNvtxExtension(const Extension *extension) {
+    KEEP_ERRNO;
+    if (!wants_ranges() || extension->id != EXTENSION_PAYLOADS || !extension->segment_count)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(payload_handlers) && i < extension->segments->slot_count; i++)
+        if (payload_handlers[i])
+            extension->segments->slots[i] = payload_handlers[i];
     return 1;
 }

@@ -1,13 +1,21 @@
 /* The few times that the agent waits for the GPU: before a load, and at a context's end. A kernel
  * may never end, and the program would not have waited for it, so each wait has a limit. */
 #include "agent/faults.h"
+#include "agent/markers.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
+#include "agent/streams.h"
 #include "os/background.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#define LOAD_PATIENCE_VARIABLE "WARPMETER_LOAD_WAIT_SECONDS"
 
 enum {
     END_PATIENCE_SECONDS = 10,
-    LOAD_PATIENCE_SECONDS = 2,
+    OTHER_STREAM_PATIENCE_SECONDS = 2,
+    OWN_STREAM_PATIENCE_SECONDS = 10,
     POLL_MICROSECONDS = 100
 };
 
@@ -33,10 +41,34 @@ static bool await(const OutboxFilter *filter, unsigned patience_seconds,
     return true;
 }
 
-bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id) {
+static unsigned load_patience(unsigned usual_seconds) {
+    const char *text = getenv(LOAD_PATIENCE_VARIABLE);
+    char *end = NULL;
+    unsigned long seconds = text ? strtoul(text, &end, 10) : 0;
+    return seconds && seconds <= UINT_MAX && !*end ? (unsigned)seconds : usual_seconds;
+}
+
+static bool fail_behind(const char *work, unsigned seconds, Status *status) {
+    return status_fail(status,
+                       "its twin could not be loaded while %s ran on for over %u s, and may have "
+                       "been waiting for the program (" LOAD_PATIENCE_VARIABLE " sets that time)",
+                       work, seconds);
+}
+
+/* A long kernel is likelier to be followed in its own stream, so that gets more time. */
+bool outboxes_await_idle(const Context *context, CUstream stream, Status *status) {
     static _Atomic uint64_t stuck_at = UINT64_MAX;
-    return await(&(OutboxFilter){.context = context, .but_stream = &stream_id},
-                 LOAD_PATIENCE_SECONDS, &stuck_at);
+    uint64_t id = stream ? stream_id(stream) : UINT64_MAX;
+    unsigned seconds = load_patience(OTHER_STREAM_PATIENCE_SECONDS);
+    if (!await(&(OutboxFilter){.context = context->handle, .but_stream = &id}, seconds,
+               &stuck_at) ||
+        !markers_await(context->handle, &id, seconds))
+        return fail_behind("a kernel of another stream", seconds, status);
+    if (stream)
+        markers_place(context, stream, id);
+    seconds = load_patience(OWN_STREAM_PATIENCE_SECONDS);
+    return markers_await(context->handle, NULL, seconds) ||
+           fail_behind("earlier work in its stream", seconds, status);
 }
 
 void outboxes_drain(CUcontext context) {

@@ -3,7 +3,6 @@
 #include "agent/clock.h"
 #include "agent/collector.h"
 #include "agent/ending.h"
-#include "agent/faults.h"
 #include "agent/graphs.h"
 #include "agent/history.h"
 #include "agent/rings.h"
@@ -480,6 +479,5 @@ void outboxes_close(CUcontext context) {
         clock_close(context);
         rings_close(context);
         graphs_close(context);
-        faults_close(context);
     }
 }

@@ -46,8 +46,9 @@ void outboxes_fetch(const OutboxFilter *filter);
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch);
 void outboxes_give_up(CUcontext context, const char *reason);
 
-/* Waits a little for the measured launches of the context's other streams. False if some go on. */
-bool outboxes_await_other_streams(CUcontext context, uint64_t stream_id);
+/* Before a load: waits, within limits, for the context's launches. `stream` is the one about to be
+ * launched in, or NULL. Fails if some go on. */
+bool outboxes_await_idle(const Context *context, CUstream stream, Status *status);
 
 /* For one context, or for all if it is NULL: waits, within limits, for what is outstanding. */
 void outboxes_drain(CUcontext context);

@@ -23,7 +23,7 @@ void preloading_note(const void *handle) {
     pthread_mutex_unlock(&lock);
 }
 
-void preloading_run(Context *context, uint64_t stream_id) {
+void preloading_run(Context *context, CUstream stream) {
     if (!noted_count)
         return;
     const void *taken[MAX_NOTED];
@@ -42,6 +42,6 @@ void preloading_run(Context *context, uint64_t stream_id) {
         Kernel *kernel = kernel_find((CUfunction)taken[i], context);
         Status ignored;
         if (kernel && !kernel->unselected)
-            kernel_prepare_twin(kernel, context, stream_id, &ignored);
+            kernel_prepare_twin(kernel, context, stream, &ignored);
     }
 }

@@ -12,6 +12,6 @@
 void preloading_note(const void *handle);
 
 /* Before a launch in the context, which must be current: loads the twins of those last noted. */
-void preloading_run(Context *context, uint64_t stream_id);
+void preloading_run(Context *context, CUstream stream);
 
 #endif

@@ -53,12 +53,22 @@ void capture_restore(int *mode) {
     driver.cuThreadExchangeStreamCaptureMode(mode);
 }
 
+CUcontext stream_current_context(void) {
+    CUcontext context;
+    void *green;
+    return driver.cuStreamGetCtx_v2(CU_STREAM_LEGACY, &context, &green) == CUDA_SUCCESS ? context
+                                                                                        : NULL;
+}
+
 bool stream_scope_open(StreamScope *scope, CUstream stream) {
     CUcontext current = NULL;
-    if (driver.cuStreamGetCtx(stream, &scope->context) != CUDA_SUCCESS ||
+    void *green = NULL;
+    if (driver.cuStreamGetCtx_v2(stream, &scope->context, &green) != CUDA_SUCCESS ||
         driver.cuCtxGetCurrent(&current) != CUDA_SUCCESS)
         return false;
-    scope->pushed = scope->context != current;
+    scope->is_green_default =
+        green && (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD);
+    scope->pushed = scope->context != current && !scope->is_green_default;
     if (scope->pushed && driver.cuCtxPushCurrent_v2(scope->context) != CUDA_SUCCESS)
         return false;
     scope->capture_mode = capture_relax();

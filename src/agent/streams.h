@@ -30,9 +30,14 @@ bool stream_read_apart(void *to, CUdeviceptr from, size_t size);
 int capture_relax(void);
 void capture_restore(int *mode);
 
+/* A green context shares its primary context's code, memory and events, so the agent takes it for
+ * that one. NULL if none is current, or it has failed. */
+CUcontext stream_current_context(void);
+
 /* While open, the stream's context is current, and what we do cannot break a capture. */
 typedef struct {
     CUcontext context;
+    bool is_green_default; /* a default stream of a green context, which stays current */
     bool pushed;
     int capture_mode;
 } StreamScope;

@@ -37,12 +37,12 @@ static Kernel *counting_self_if_due(Kernel *kernel, const WireLaunch *launch) {
     return counting;
 }
 
-Kernel *turns_take(Kernel *kernel, Context *context, const WireLaunch *launch) {
+Kernel *turns_take(Kernel *kernel, Context *context, CUstream stream, const WireLaunch *launch) {
     Kernel *counting = counting_self_if_due(kernel, launch);
     Status status;
     if (!counting || counting->state == TWIN_REFUSED)
         return NULL;
-    if (kernel_prepare_twin(counting, context, launch->stream, &status))
+    if (kernel_prepare_twin(counting, context, stream, &status))
         return counting;
     if (counting->state == TWIN_REFUSED) {
         status_set(&status, "%.200s is only timed: %.250s.", kernel->name, status.message);

@@ -6,6 +6,6 @@
 
 /* Notes the launch. If it is its turn to be counted, returns the kernel's counting self, with its
  * twin loaded; else NULL. The kernel must have been announced. */
-Kernel *turns_take(Kernel *kernel, Context *context, const WireLaunch *launch);
+Kernel *turns_take(Kernel *kernel, Context *context, CUstream stream, const WireLaunch *launch);
 
 #endif

@@ -172,15 +172,18 @@ static bool prepare(Kernel *kernel, Context *context, Status *status) {
     return ready;
 }
 
-bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, Status *status) {
+bool kernel_prepare_twin(Kernel *kernel, Context *context, CUstream stream, Status *status) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     if (tickets_why_stopped())
         return status_fail(status, "%s", tickets_why_stopped());
     if (kernel->state == TWIN_UNTRIED) {
         RELAXED_CAPTURE;
-        if (!outboxes_await_other_streams(context->handle, stream_id))
-            return status_fail(status, "its twin could not be loaded while a kernel of another "
-                                       "stream was running, which may have been waiting for it");
+        if (!outboxes_await_idle(context, stream, status))
+            return false;
+        /* What it makes must outlive a green context that may be current. */
+        CUcontext popped;
+        if (driver.cuCtxPushCurrent_v2(context->handle) != CUDA_SUCCESS)
+            return status_fail(status, "its context is gone");
         pthread_mutex_lock(&lock);
         if (kernel->state == TWIN_UNTRIED && prepare(kernel, context, status)) {
             kernel->state = TWIN_READY;
@@ -189,6 +192,7 @@ bool kernel_prepare_twin(Kernel *kernel, Context *context, uint64_t stream_id, S
             kernel->state = TWIN_REFUSED;
         }
         pthread_mutex_unlock(&lock);
+        driver.cuCtxPopCurrent_v2(&popped);
     }
     return kernel->state == TWIN_READY ||
            status_fail(status, "%s", kernel->refusal ? kernel->refusal : "out of memory");

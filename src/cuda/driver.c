@@ -38,6 +38,11 @@ static CUresult dependencies_by_first_form(CUgraphNode node, CUgraphNode *nodes,
     return driver.cuGraphNodeGetDependencies(node, nodes, count);
 }
 
+static CUresult context_by_first_form(CUstream stream, CUcontext *context, void **green_context) {
+    *green_context = NULL;
+    return driver.cuStreamGetCtx(stream, context);
+}
+
 /* The first version of KernelNodeParameters is the start of the second. */
 static void fall_back_to_older_forms(Driver *found) {
 #define FALL_BACK(symbol, older)                                                                   \
@@ -48,6 +53,7 @@ static void fall_back_to_older_forms(Driver *found) {
     FALL_BACK(cuGraphExecKernelNodeSetParams_v2, found->cuGraphExecKernelNodeSetParams);
     FALL_BACK(cuGraphExecUpdate_v2, update_by_first_form);
     FALL_BACK(cuGraphNodeGetDependencies_v2, dependencies_by_first_form);
+    FALL_BACK(cuStreamGetCtx_v2, context_by_first_form);
 #undef FALL_BACK
     if ((void *)found->cuGraphInstantiate_v2 == (void *)unsupported)
         old_graphs_install(found);

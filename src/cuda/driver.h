@@ -247,6 +247,7 @@
     X(cuCtxPushCurrent_v2, (CUcontext context))                                                    \
     X(cuCtxPopCurrent_v2, (CUcontext *context))                                                    \
     X(cuStreamGetCtx, (CUstream stream, CUcontext *context))                                       \
+    X(cuStreamGetCtx_v2, (CUstream stream, CUcontext *context, void **green_context))              \
     X(cuStreamGetId, (CUstream stream, unsigned long long *id))                                    \
     X(cuStreamQuery, (CUstream stream))                                                            \
     X(cuStreamIsCapturing, (CUstream stream, int *capturing))                                      \

@@ -5,6 +5,8 @@ import sys
 import pytest
 from harness import CLIENTS, NOTHING
 
+IMPATIENT = {"WARPMETER_LOAD_WAIT_SECONDS": "1"}
+
 pytestmark = pytest.mark.parametrize("mode", ["count", "time"])
 
 
@@ -32,3 +34,17 @@ def test_a_graphs_twins_get_their_constants_after_warpmeter_has_died(machine, mo
     run = machine.run([sys.executable, "-BS", CLIENTS / "hard.py", *arguments], [], mode=mode)
     assert [node["twin"] for node in run.events("node")] == [True] * 3
     assert run.stdout == "327\n"
+
+
+def test_no_twin_is_loaded_behind_an_unmeasured_kernel_that_may_wait_for_it(machine, mode):
+    waiter = ["function=wait_for_flag", "stream=new", "launch"]
+    release = ["stream=new", "function=raise_flag", "launch", "show", "launch"]
+    steps = [machine.load(), *waiter, *release]
+    run = machine.profile(*steps, options=["-kraise_flag"], mode=mode, env=IMPATIENT)
+    assert run.twins == [False, False, True]
+
+
+def test_no_twin_is_loaded_behind_a_kernel_that_waits_for_the_host(machine, mode):
+    run = client(machine, mode, "launch_behind_waiter", env=IMPATIENT)
+    assert run.twins == [True, False, False, True]
+    assert "earlier work in its stream" in str(run.launches[1])

@@ -33,7 +33,8 @@ def test_a_partial_warp(machine, length):
 
 
 def test_many_launches_behind_a_stalled_kernel(machine, length):
-    stall = ["stream=new", "function=wait_for_flag", "launch", "function=add_to_total"]
+    stall = ["function=add_to_total", "function=raise_flag", "function=wait_for_flag"]
+    stall += ["stream=new", "launch", "function=add_to_total"]
     release = ["stream=new", "function=raise_flag", "launch", "show=total"]
     run = machine.profile(machine.load(), *stall, "launches=2000", *release)
     expected = ("add_to_total", WARPS * length["add_to_total"])

@@ -22,6 +22,12 @@ def test_every_way_to_give_a_text(machine, library):
     assert found == [(*text, kind) for text in texts for kind in ("mark", "start", "push")]
 
 
+def test_ranges_may_begin_or_end_with_a_payload(machine, library):
+    run = machine.client("ranges.with_payloads", library)
+    found = run.query("SELECT text, kind, unfinished FROM ranges ORDER BY start_ns")
+    assert found == [("outer", "push", 0), ("", "push", 0), ("outer", "start", 0)]
+
+
 def test_nesting_threads_and_ranges_that_begin_early_or_never_end(machine, library):
     run = machine.client("ranges.nested", library, compare=False)
     assert run.stdout == "0 0 1 1 0 -1 0\n"

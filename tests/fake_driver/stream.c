@@ -168,6 +168,11 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
     return *context ? CUDA_SUCCESS : ERROR_INVALID_CONTEXT;
 }
 
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green_context) {
+    *green_context = NULL;
+    return cuStreamGetCtx(stream, context);
+}
+
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
     ENTER();
     *id = stream_id(stream);

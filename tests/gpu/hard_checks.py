@@ -14,7 +14,7 @@ from pathlib import Path
 
 import programs
 import transcript
-from profiler import Profiled, Profiler, unmeasured, unstamped
+from profiler import MODES, Profiled, Profiler, unmeasured, unstamped
 from programs import HARD, Program
 from results import Results, differing
 from sandbox import Outcome
@@ -39,8 +39,9 @@ CULPRITS = {
     "store_to_null_in_graph": "stores_to_null",
 }
 NCCL_LAUNCHES = {"nccl_send_to_self": 2, "nccl_two_ranks": 4}
+NCCL_MODES = {"nccl_send_to_self": ("all_metrics", "trace"), "nccl_two_ranks": ("count", "time")}
 
-EAGER = {"CUDA_MODULE_LOADING": "EAGER"}
+LATE = {"CUDA_MODULE_LOADING": "EAGER", "WARPMETER_LOAD_WAIT_SECONDS": "1"}
 NCCL_ON_LOOPBACK = {
     "NCCL_SOCKET_IFNAME": "=lo",
     "NCCL_IB_DISABLE": "1",
@@ -58,6 +59,7 @@ class Group:
     cases: list[str]
     environment: dict[str, str] = field(default_factory=dict)
     only: str | None = None  # A pattern for -k.
+    modes: tuple[str, ...] = tuple(MODES)
 
     @property
     def label(self) -> str:
@@ -76,22 +78,23 @@ def case_names() -> list[str]:
 
 
 def group_cases(program: Program, cases: list[str], results: Results) -> Iterator[Group]:
-    ordinary = []
-    for case in (case for case in programs.case_names(program) if case in cases):
-        if case in NCCL_LAUNCHES and (nccl := find_nccl()):
-            yield Group(program, [case], NCCL_ON_LOOPBACK | {"NCCL_LIBRARY": str(nccl)})
-        elif case in NCCL_LAUNCHES:
-            results.skip(f"{NAME}:{case}", "NCCL is in neither the toolkit nor Python's packages")
-        elif case.startswith("late_"):
-            yield Group(program, [case], EAGER)
-            if case == "late_partner":
-                yield Group(program, [case], EAGER, only=case)
-        elif case in CULPRITS or case == "full_gpu":
-            yield Group(program, [case])
-        else:
-            ordinary.append(case)
-    if ordinary:
+    """The driver makes only two or three contexts a second, so there are few groups."""
+    own = [case for case in programs.case_names(program) if case in cases]
+    late = [case for case in own if case.startswith("late_")]
+    apart = [case for case in own if case in CULPRITS or case == "full_gpu"]
+    if ordinary := [case for case in own if case not in (*late, *apart, *NCCL_LAUNCHES)]:
         yield Group(program, ordinary)
+    if late:
+        yield Group(program, late, LATE)
+    if "late_partner" in late:
+        yield Group(program, ["late_partner"], LATE, only="late_partner", modes=("count",))
+    for case in (case for case in own if case in NCCL_LAUNCHES):
+        if nccl := find_nccl():
+            environment = NCCL_ON_LOOPBACK | {"NCCL_LIBRARY": str(nccl)}
+            yield Group(program, [case], environment, modes=NCCL_MODES[case])
+        else:
+            results.skip(f"{NAME}:{case}", "NCCL is in neither the toolkit nor Python's packages")
+    yield from (Group(program, [case]) for case in apart)
 
 
 def why_unmeasured(mode: str, record: dict) -> str | None:
@@ -184,7 +187,7 @@ class Runner:
                 (
                     group,
                     pool.submit(self.run_plain, group),
-                    {mode: pool.submit(self.run_profiled, mode, group) for mode in modes},
+                    {mode: pool.submit(self.run_profiled, mode, group) for mode in modes if mode in group.modes},
                 )
                 for group in groups
             ]

@@ -49,6 +49,16 @@ def fault_in_launch(cu, image):
     print(result)
 
 
+def launch_behind_waiter(cu, image):
+    kernels = start(cu, image)
+    for name in ("wait_for_flag", "add_to_total", "add_to_total"):
+        kernels.launch(name)
+    raise_flag_from_host(kernels)
+    cu.cuCtxSynchronize()
+    kernels.launch("add_to_total")
+    kernels.show_total()
+
+
 def deprecated_launches(cu, image):
     kernels = start(cu, image)
     nothing, stream = kernels.function("_ZN5quiet7nothingEv"), cu.make("cuStreamCreate", 1)

@@ -1,5 +1,6 @@
 // A library that includes NVIDIA's real NVTX headers, for ranges.py.
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 
 #include <string.h>
 
@@ -54,6 +55,16 @@ static void in_three_ways(nvtxDomainHandle_t domain, int type, const void *messa
         nvtxRangePushEx(&attributes);
         nvtxRangePop();
     }
+}
+
+void with_payloads(void) {
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t attributes = saying(NVTX_MESSAGE_TYPE_ASCII, "outer");
+    nvtxDomainRangePushEx(domain, &attributes);
+    nvtxRangePushPayload(domain, NULL, 0);
+    nvtxDomainRangePop(domain);
+    nvtxRangePopPayload(domain, NULL, 0);
+    nvtxRangeEndPayload(domain, nvtxDomainRangeStartEx(domain, &attributes), NULL, 0);
 }
 
 void every_form(void) {

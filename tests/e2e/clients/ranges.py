@@ -19,6 +19,11 @@ def every_form(cu, library):
     load(library).every_form()
 
 
+def with_payloads(cu, library):
+    cu.enter()
+    load(library).with_payloads()
+
+
 def nested(cu, library):
     """Begins before CUDA does, and in two libraries."""
     nvtx, second = load(library), load(shutil.copy(library, "./second.so"))

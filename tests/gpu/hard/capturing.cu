@@ -26,21 +26,13 @@ KERNEL in_capture(uint32_t *out) {
 CASE(work_beside_capture) {
     Buffers data;
     Stream captured(cudaStreamDefault), other;
-    cudaGraph_t graph;
-    CHECK(cudaStreamBeginCapture(other, cudaStreamCaptureModeGlobal));
-    beside_capture<<<1, 32, 0, other>>>(data.out);
-    CHECK(cudaStreamEndCapture(other, &graph));
+    cudaGraphExec_t beside =
+        capture(other, [&] { LAUNCH_WITH(in_capture, 1, 1, 0, other, data.out + 1); });
     cudaGraphExec_t exec = capture(captured, [&] {
         LAUNCH_WITH(in_capture, 1, 1, 0, captured, data.out);
         std::thread([&] {
             LAUNCH_WITH(beside_capture, 1, 32, 0, other, data.out);
-            for (int round = 0; round < 2; round++) {
-                cudaGraphExec_t beside;
-                announce_launch("beside_capture");
-                CHECK(cudaGraphInstantiate(&beside, graph));
-                CHECK(cudaGraphLaunch(beside, other));
-                CHECK(cudaGraphExecDestroy(beside));
-            }
+            CHECK(cudaGraphLaunch(beside, other));
             Stream brief;
             LAUNCH_WITH(beside_capture, 1, 32, 0, brief, data.out + 32);
         }).join();
@@ -48,5 +40,5 @@ CASE(work_beside_capture) {
     CHECK(cudaGraphLaunch(exec, captured));
     data.print();
     CHECK(cudaGraphExecDestroy(exec));
-    CHECK(cudaGraphDestroy(graph));
+    CHECK(cudaGraphExecDestroy(beside));
 }

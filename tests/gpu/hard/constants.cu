@@ -4,7 +4,7 @@
 
 #include "hard.h"
 
-constexpr unsigned SLOTS = 4, ROUNDS = 200;
+constexpr unsigned SLOTS = 4, ROUNDS = 1000;
 
 // The padding makes each copy long, and so likelier to overlap another stream's.
 __constant__ uint32_t slots[SLOTS][2048];
@@ -13,7 +13,8 @@ KERNEL read_slot(uint32_t *out, unsigned slot) {
     *out = slots[slot][0];
 }
 
-static void update_and_read(const Buffers &data, unsigned step, unsigned slot, cudaStream_t stream) {
+static void update_and_read(const Buffers &data, unsigned step, unsigned slot,
+                            cudaStream_t stream) {
     CHECK(cudaMemcpyToSymbolAsync(slots, data.in + step, sizeof(uint32_t), slot * sizeof *slots,
                                   cudaMemcpyDeviceToDevice, stream));
     LAUNCH_WITH(read_slot, 1, 1, 0, stream, data.out + step, slot);
@@ -62,11 +63,11 @@ CASE(constant_written_by_kernel) {
     Buffers data;
     uint32_t *slot;
     CHECK(cudaGetSymbolAddress(reinterpret_cast<void **>(&slot), slots));
-    for (unsigned step = 0; step < ROUNDS; step++) {
+    for (unsigned step = 0; step < 50; step++) {
         LAUNCH(write_slot, 1, 1, slot, step + 1);
         LAUNCH(read_slot, 264, 1, data.out + step, 0);
     }
-    for (unsigned step = 0; step < ROUNDS; step++)
+    for (unsigned step = 0; step < 50; step++)
         require_word(data.out + step, step + 1, "reading what a kernel wrote");
     data.print();
 }

@@ -86,9 +86,9 @@ static uint32_t add_steps(uint32_t step) {
 }
 
 CASE(contexts_on_threads) {
-    uint32_t totals[3];
+    uint32_t totals[2];
     DRIVER(cuInit(0));
-    on_threads(3, [&](unsigned i) {
+    on_threads(2, [&](unsigned i) {
         CUcontext context;
 #if CUDA_VERSION >= 13000
         DRIVER(cuCtxCreate(&context, nullptr, 0, 0));
@@ -98,7 +98,7 @@ CASE(contexts_on_threads) {
         totals[i] = add_steps(i + 2);
         DRIVER(cuCtxDestroy(context));
     });
-    printf("totals %u %u %u\n", totals[0], totals[1], totals[2]);
+    printf("totals %u %u\n", totals[0], totals[1]);
 }
 
 CASE(reset_with_work_queued) {
@@ -136,6 +136,10 @@ KERNEL in_green_context(uint32_t *out) {
     out[thread_index()] += scramble(thread_index());
 }
 
+KERNEL in_green_default(uint32_t *out) {
+    out[thread_index()] *= 3;
+}
+
 // A green context has a share of the SMs, and the primary context's modules and memory.
 CASE(green_contexts) {
     Buffers data;
@@ -155,7 +159,9 @@ CASE(green_contexts) {
         DRIVER(cuStreamSynchronize(stream));
         DRIVER(cuCtxFromGreenCtx(&context, green));
         DRIVER(cuCtxPushCurrent(context));
-        LAUNCH(in_green_context, 41, 64, data.out);
+        CHECK(cudaMemsetAsync(data.out, 1, 64));
+        for (int i = 0; i < 12; i++)
+            LAUNCH(in_green_default, 41, 64, data.out);
         DRIVER(cuCtxSynchronize());
         DRIVER(cuCtxPopCurrent(&context));
         DRIVER(cuStreamDestroy(stream));

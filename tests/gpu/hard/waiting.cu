@@ -80,8 +80,8 @@ CASE(persistent_kernel_fills_gpu) {
     data.print();
 }
 
-// Each case that follows runs with CUDA_MODULE_LOADING=EAGER, so that it need load nothing
-// beforehand, and its `late_` kernel is first seen while another waits.
+// Each `late_` kernel is first seen while earlier work waits. These cases run with
+// CUDA_MODULE_LOADING=EAGER, so that they need load nothing beforehand.
 KERNEL late_partner(volatile uint32_t *flag) {
     *flag = 1;
 }
@@ -112,27 +112,6 @@ CASE(late_in_stream) {
     data.print();
 }
 
-KERNEL late_in_between(uint32_t *out) {
-    out[3] += out[0];
-}
-
-KERNEL known_partner(volatile uint32_t *flag) {
-    *flag = 1;
-}
-
-CASE(late_in_between) {
-    Buffers data;
-    Stream own, other;
-    LAUNCH_WITH(known_partner, 1, 1, 0, other, data.out + 2);
-    other.wait();
-    LAUNCH_WITH(persistent, 1, 32, 0, own, data.out, data.out + 1);
-    LAUNCH_WITH(late_in_between, 1, 1, 0, own, data.out);
-    LAUNCH_WITH(known_partner, 1, 1, 0, other, data.out + 1);
-    require_word(data.out, 1, "releasing the kernel");
-    LAUNCH_WITH(late_in_between, 1, 1, 0, own, data.out);
-    data.print();
-}
-
 KERNEL late_behind_host(uint32_t *out) {
     out[0] += 1;
 }
@@ -159,7 +138,8 @@ CASE(late_behind_host_function) {
 }
 
 // Its registers, not the number of threads, limit the blocks on an SM.
-template <unsigned LIVE> static __device__ void exchange_in_grid(uint32_t *out, const uint32_t *in) {
+template <unsigned LIVE>
+static __device__ void exchange_in_grid(uint32_t *out, const uint32_t *in) {
     uint32_t values[LIVE], hash = 0;
 #pragma unroll
     for (unsigned k = 0; k < LIVE; k++)
