@@ -95,7 +95,13 @@ def test_stdin_and_stdout_are_the_programs(machine):
 
 
 def test_the_agent_exports_only_its_hooks():
-    others = {"dlsym", "_exit", "_Exit", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"}
+    others = {
+        "dlsym",
+        "_exit",
+        "_Exit",
+        "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
+    }
     listing = output_of("nm", "--dynamic", "--defined-only", AGENT)
     assert {line.split()[-1] for line in listing.splitlines()} == hooked_symbols() | others
 

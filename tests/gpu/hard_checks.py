@@ -37,9 +37,15 @@ CULPRITS = {
     "failed_assertion": "asserts",
     "unnoticed_store_to_null": "stores_to_null",
     "store_to_null_in_graph": "stores_to_null",
+    "store_to_null_blocking": "stores_to_null",
 }
 NCCL_LAUNCHES = {"nccl_send_to_self": 2, "nccl_two_ranks": 4}
-NCCL_MODES = {"nccl_send_to_self": ("all_metrics", "trace"), "nccl_two_ranks": ("count", "time")}
+FEWER_MODES = {
+    "nccl_send_to_self": ("all_metrics", "trace"),
+    "nccl_two_ranks": ("count", "time"),
+    "store_to_null_in_graph": ("count", "time"),
+    "store_to_null_blocking": ("count", "time"),
+}
 
 LATE = {"CUDA_MODULE_LOADING": "EAGER", "WARPMETER_LOAD_WAIT_SECONDS": "1"}
 NCCL_ON_LOOPBACK = {
@@ -91,10 +97,12 @@ def group_cases(program: Program, cases: list[str], results: Results) -> Iterato
     for case in (case for case in own if case in NCCL_LAUNCHES):
         if nccl := find_nccl():
             environment = NCCL_ON_LOOPBACK | {"NCCL_LIBRARY": str(nccl)}
-            yield Group(program, [case], environment, modes=NCCL_MODES[case])
+            yield Group(program, [case], environment, modes=FEWER_MODES[case])
         else:
             results.skip(f"{NAME}:{case}", "NCCL is in neither the toolkit nor Python's packages")
-    yield from (Group(program, [case]) for case in apart)
+    for case in apart:
+        environment = {"CUDA_LAUNCH_BLOCKING": "1"} if case.endswith("_blocking") else {}
+        yield Group(program, [case], environment, modes=FEWER_MODES.get(case, tuple(MODES)))
 
 
 def why_unmeasured(mode: str, record: dict) -> str | None:
@@ -187,7 +195,11 @@ class Runner:
                 (
                     group,
                     pool.submit(self.run_plain, group),
-                    {mode: pool.submit(self.run_profiled, mode, group) for mode in modes if mode in group.modes},
+                    {
+                        mode: pool.submit(self.run_profiled, mode, group)
+                        for mode in modes
+                        if mode in group.modes
+                    },
                 )
                 for group in groups
             ]

@@ -82,3 +82,14 @@ CASE(store_to_null_in_graph) {
     print_errors(cudaStreamSynchronize(stream));
     exit(3);
 }
+
+// With CUDA_LAUNCH_BLOCKING=1.
+CASE(store_to_null_blocking) {
+    uint32_t *out = warm_up(nullptr);
+    LAUNCH(stores_to_null, 1, 32, out);
+    LAUNCH(innocent, 1, 32, out);
+    announce_launch("stores_to_null");
+    stores_to_null<<<1, 32>>>(nullptr);
+    print_errors(cudaGetLastError());
+    exit(3);
+}
