@@ -78,6 +78,22 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
     return destroy_context(&hook, driver.cuCtxDestroy_v2, context);
 }
 
+/* The context stays current unless that was its last user. */
+CUresult cuCtxDetach(CUcontext context) {
+    HOOK(hook);
+    if (!hook.active)
+        return driver.cuCtxDetach(context);
+    context_drain(context);
+    calls_restart_clock();
+    CUresult result = driver.cuCtxDetach(context);
+    calls_stop_clock();
+    CUcontext current = NULL;
+    driver.cuCtxGetCurrent(&current);
+    if (result == CUDA_SUCCESS && current != context)
+        context_forget(context);
+    return result;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     HOOK(hook);
     /* The self-test goes best now, before the program takes the GPU's memory, or the whole GPU. */

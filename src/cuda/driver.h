@@ -39,6 +39,7 @@
     X(cuInit, cuInit, 2000, LEGACY, (unsigned flags))                                              \
     X(cuCtxDestroy, cuCtxDestroy, 2000, LEGACY, (CUcontext context))                               \
     X(cuCtxDestroy_v2, cuCtxDestroy, 4000, LEGACY, (CUcontext context))                            \
+    X(cuCtxDetach, cuCtxDetach, 2000, LEGACY, (CUcontext context))                                 \
     X(cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, 7000, LEGACY,                            \
       (CUcontext *context, CUdevice device))                                                       \
     X(cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease, 7000, LEGACY, (CUdevice device))       \

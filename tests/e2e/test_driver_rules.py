@@ -23,6 +23,10 @@ def test_deprecated_launches_are_listed(machine, mode, way):
     assert [one["grid"] for one in launches] == [None, None, None, [4, 1, 1]]
 
 
+def test_a_context_may_end_by_being_detached(machine, mode):
+    assert len(client(machine, mode, "detached_context").counted) == 20
+
+
 def test_constants_may_change_while_a_graph_waits_for_the_host(machine, mode):
     run = client(machine, mode, "constant_behind_host_node")
     assert [node["twin"] for node in run.events("node")] == [False]

@@ -135,6 +135,10 @@ CUresult cuCtxDestroy(CUcontext context) {
     return cuCtxDestroy_v2(context);
 }
 
+CUresult cuCtxDetach(CUcontext context) {
+    return cuCtxDestroy_v2(context);
+}
+
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     return cuDevicePrimaryCtxRelease_v2(device);
 }

@@ -59,6 +59,15 @@ def launch_behind_waiter(cu, image):
     kernels.show_total()
 
 
+def detached_context(cu, image):
+    cu.cuInit(0)
+    context = cu.make("cuCtxCreate_v2", 0, 0)
+    kernels = Kernels(cu, image)
+    for _ in range(20):
+        kernels.launch("fill")
+    cu.cuCtxDetach(context)
+
+
 def deprecated_launches(cu, image):
     kernels = start(cu, image)
     nothing, stream = kernels.function("_ZN5quiet7nothingEv"), cu.make("cuStreamCreate", 1)

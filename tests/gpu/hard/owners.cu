@@ -85,6 +85,7 @@ static uint32_t add_steps(uint32_t step) {
     return total;
 }
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 CASE(contexts_on_threads) {
     uint32_t totals[2];
     DRIVER(cuInit(0));
@@ -96,7 +97,7 @@ CASE(contexts_on_threads) {
         DRIVER(cuCtxCreate(&context, 0, 0));
 #endif
         totals[i] = add_steps(i + 2);
-        DRIVER(cuCtxDestroy(context));
+        DRIVER(i ? cuCtxDetach(context) : cuCtxDestroy(context));
     });
     printf("totals %u %u\n", totals[0], totals[1]);
 }
