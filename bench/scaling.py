@@ -17,8 +17,8 @@ HERE = Path(__file__).resolve().parent
 GROWTH = 10
 # Sorting adds a little to the time. Caches have a fixed size, which the smaller run may not fill.
 MOST_TIMES, MOST_GROWTH_MB = 15, 12
-# The recorder remembers up to 32 MiB of rows, and a page holds as many slices as fit its size.
-LARGER_CACHES_MB = {"recording": 50, "--format html": 100}
+# The recorder remembers up to 32 MiB of rows, and a page of up to 20 MB is built in memory.
+LARGER_CACHES_MB = {"recording": 40, "--format html": 40}
 # A shorter time is too coarse to divide by.
 LEAST_SECONDS = 0.05
 POLL_S = 0.01

@@ -1,17 +1,18 @@
 #include "report/html_slices.h"
 
 #include "report/html_data.h"
+#include "store/spool.h"
 
 #define MAX_LANES 4096
 #define MAX_LANES_OF_TRACK 128
 #define FIRST_RESOLUTION_NS 1000
 
-static Buffer *lane_at(const SliceStore *store, size_t lane) {
-    return &BUFFER_ITEMS(&store->lanes, Buffer)[lane];
+static Spool *lane_at(const SliceStore *store, size_t lane) {
+    return &BUFFER_ITEMS(&store->lanes, Spool)[lane];
 }
 
-static PageSlice *last_of(const Buffer *lane) {
-    return lane->size ? &BUFFER_ITEMS(lane, PageSlice)[BUFFER_COUNT(lane, PageSlice) - 1] : NULL;
+static PageSlice *last_of(Spool *lane) {
+    return lane->count ? spool_change(lane, lane->count - 1) : NULL;
 }
 
 static int64_t end_of(const PageSlice *slice) {
@@ -36,12 +37,12 @@ static void pack_slice(Buffer *packed, const PageSlice *slice, int64_t time_ns, 
     }
 }
 
-static void pack_lane(SliceStore *store, const Buffer *lane) {
+static void pack_lane(SliceStore *store, const Spool *lane) {
     int64_t time_ns = 0;
     uint64_t value = 0;
     store->scratch.size = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(lane, PageSlice); i++) {
-        const PageSlice *slice = &BUFFER_ITEMS(lane, PageSlice)[i];
+    for (size_t i = 0; i < lane->count; i++) {
+        const PageSlice *slice = SPOOL_AT(lane, PageSlice, i);
         pack_slice(&store->scratch, slice, time_ns, value);
         time_ns = end_of(slice);
         value = slice->merged ? value : slice->value;
@@ -65,14 +66,15 @@ static bool merge(const SliceStore *store, PageSlice *run, const PageSlice *next
 /* Merges what the resolution allows, and measures the rest. */
 static void remerge(SliceStore *store) {
     store->size = 0;
-    for (size_t number = 0; number < BUFFER_COUNT(&store->lanes, Buffer); number++) {
-        Buffer *lane = lane_at(store, number);
-        PageSlice *slices = BUFFER_ITEMS(lane, PageSlice);
-        size_t kept = 0;
-        for (size_t i = 0; i < BUFFER_COUNT(lane, PageSlice); i++)
-            if (!merge(store, kept ? &slices[kept - 1] : NULL, &slices[i]))
-                slices[kept++] = slices[i];
-        lane->size = kept * sizeof *slices;
+    for (size_t number = 0; number < BUFFER_COUNT(&store->lanes, Spool); number++) {
+        Spool *lane = lane_at(store, number);
+        Spool kept = {0};
+        for (size_t i = 0; i < lane->count; i++)
+            if (!merge(store, last_of(&kept), spool_at(lane, i)))
+                spool_append(&kept, spool_at(lane, i), sizeof(PageSlice));
+        store->failed |= spool_failed(lane);
+        spool_clear(lane);
+        *lane = kept;
         pack_lane(store, lane);
         store->size += store->scratch.size;
     }
@@ -86,16 +88,16 @@ static void shrink_to(SliceStore *store, size_t size) {
     }
 }
 
-static Buffer *free_lane(SliceStore *store, Buffer *track, int64_t start_ns) {
+static Spool *free_lane(SliceStore *store, Buffer *track, int64_t start_ns) {
     for (size_t i = 0; i < BUFFER_COUNT(track, uint32_t); i++) {
-        Buffer *lane = lane_at(store, BUFFER_ITEMS(track, uint32_t)[i]);
-        if (!lane->size || end_of(last_of(lane)) <= start_ns)
+        Spool *lane = lane_at(store, BUFFER_ITEMS(track, uint32_t)[i]);
+        if (!lane->count || end_of(last_of(lane)) <= start_ns)
             return lane;
     }
-    uint32_t number = (uint32_t)BUFFER_COUNT(&store->lanes, Buffer);
+    uint32_t number = (uint32_t)BUFFER_COUNT(&store->lanes, Spool);
     if (number == MAX_LANES || BUFFER_COUNT(track, uint32_t) == MAX_LANES_OF_TRACK)
         return NULL;
-    Buffer *lane = buffer_extend(&store->lanes, sizeof *lane);
+    Spool *lane = buffer_extend(&store->lanes, sizeof *lane);
     if (lane)
         BUFFER_PUSH(track, uint32_t, number);
     store->failed |= !lane || track->failed;
@@ -103,7 +105,7 @@ static Buffer *free_lane(SliceStore *store, Buffer *track, int64_t start_ns) {
 }
 
 void slices_add(SliceStore *store, Buffer *track, PageSlice slice) {
-    Buffer *lane = free_lane(store, track, slice.start_ns);
+    Spool *lane = free_lane(store, track, slice.start_ns);
     store->left_out += !lane;
     if (!lane || merge(store, last_of(lane), &slice))
         return;
@@ -111,8 +113,7 @@ void slices_add(SliceStore *store, Buffer *track, PageSlice slice) {
     store->scratch.size = 0;
     pack_slice(&store->scratch, &slice, last ? end_of(last) : 0, last ? last->value : 0);
     store->size += store->scratch.size;
-    buffer_append(lane, &slice, sizeof slice);
-    store->failed |= lane->failed;
+    spool_append(lane, &slice, sizeof slice);
     /* Well below the budget, so that this is seldom needed. */
     if (store->size > store->budget)
         shrink_to(store, store->budget / 4 * 3);
@@ -126,17 +127,16 @@ void slices_finish(SliceStore *store) {
 
 void slices_add_lane_json(Buffer *json, SliceStore *store, uint32_t lane) {
     html_begin(json, NULL, "{");
-    field_count(&(Fields){json, FIELDS_JSON}, "count",
-                BUFFER_COUNT(lane_at(store, lane), PageSlice));
+    field_count(&(Fields){json, FIELDS_JSON}, "count", lane_at(store, lane)->count);
     pack_lane(store, lane_at(store, lane));
     html_add_base64(json, "data", &store->scratch);
     text_add(json, "}");
-    json->failed |= store->failed;
+    json->failed |= store->failed || spool_failed(lane_at(store, lane));
 }
 
 void slices_clear(SliceStore *store) {
-    for (size_t i = 0; i < BUFFER_COUNT(&store->lanes, Buffer); i++)
-        buffer_clear(lane_at(store, i));
+    for (size_t i = 0; i < BUFFER_COUNT(&store->lanes, Spool); i++)
+        spool_clear(lane_at(store, i));
     buffer_clear(&store->lanes);
     buffer_clear(&store->scratch);
 }

@@ -25,7 +25,7 @@ typedef struct {
     int64_t resolution_ns; /* neighbours that fit in this time are merged */
     uint64_t left_out;     /* for lack of a lane */
     size_t size;
-    Buffer lanes; /* a Buffer of PageSlice for each */
+    Buffer lanes; /* a Spool of PageSlice for each */
     Buffer scratch;
     bool failed;
 } SliceStore;

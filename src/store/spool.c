@@ -75,29 +75,27 @@ static Frame *vacant_frame(SpoolPages *pages) {
     return frame;
 }
 
-static Frame *frame_for(SpoolPages *pages, size_t page, bool is_new) {
-    uint32_t *number = &BUFFER_ITEMS(&pages->frame_numbers, uint32_t)[page];
-    if (*number)
-        return &BUFFER_ITEMS(&pages->frames, Frame)[*number - 1];
+static void load(SpoolPages *pages, size_t page, bool is_new) {
     Frame *frame = pages->failed ? NULL : vacant_frame(pages);
-    if (!frame || (!is_new && pread(pages->file, frame->bytes, PAGE_BYTES,
-                                    (off_t)(page * PAGE_BYTES)) != (ssize_t)PAGE_BYTES)) {
-        pages->failed = true;
-        return NULL;
-    }
+    pages->failed = !frame || (!is_new && pread(pages->file, frame->bytes, PAGE_BYTES,
+                                                (off_t)(page * PAGE_BYTES)) != (ssize_t)PAGE_BYTES);
+    if (pages->failed)
+        return;
     frame->page = page;
     frame->changed = false;
-    *number = (uint32_t)(frame - BUFFER_ITEMS(&pages->frames, Frame)) + 1;
-    return frame;
+    BUFFER_ITEMS(&pages->frame_numbers, uint32_t)
+    [page] = (uint32_t)(frame - BUFFER_ITEMS(&pages->frames, Frame)) + 1;
 }
 
 static uint8_t *item_at(SpoolPages *pages, size_t index, bool changes) {
-    Frame *frame = frame_for(pages, index / pages->items_per_page, false);
-    if (!frame)
-        return BUFFER_ITEMS(&pages->frames, Frame)->bytes;
+    size_t page = index / pages->items_per_page;
+    const uint32_t *number = &BUFFER_ITEMS(&pages->frame_numbers, uint32_t)[page];
+    if (!*number)
+        load(pages, page, false);
+    Frame *frame = &BUFFER_ITEMS(&pages->frames, Frame)[*number ? *number - 1 : 0];
     frame->last_use = ++pages->uses;
     frame->changed |= changes;
-    return frame->bytes + index % pages->items_per_page * pages->item_size;
+    return frame->bytes + (*number ? index % pages->items_per_page * pages->item_size : 0);
 }
 
 void spool_append(Spool *spool, const void *item, size_t size) {
@@ -108,9 +106,11 @@ void spool_append(Spool *spool, const void *item, size_t size) {
     spool->lacked_memory |= !pages;
     if (!pages || pages->failed)
         return;
-    if (spool->count % pages->items_per_page == 0)
-        pages->failed = !buffer_extend(&pages->frame_numbers, sizeof(uint32_t)) ||
-                        !frame_for(pages, spool->count / pages->items_per_page, true);
+    size_t page = spool->count / pages->items_per_page;
+    if (page >= BUFFER_COUNT(&pages->frame_numbers, uint32_t)) {
+        pages->failed = !buffer_extend(&pages->frame_numbers, sizeof(uint32_t));
+        load(pages, page, true);
+    }
     if (!pages->failed)
         memcpy(item_at(pages, spool->count++, true), item, size);
 }

@@ -50,8 +50,8 @@ static const char *const new_values[] = {
     [SET_TEXT] = "CAST(?2 AS TEXT)",
     [SET_LONG_TEXT] = "replace(hex(zeroblob(?3 %% 400)), '00', CAST(?2 AS TEXT))",
     [SET_BLOB] = "?2",
-    [SPLICE_BYTES] = BEFORE " || substr(?2, 1, 1) || " AFTER,
-    [SPLICE_NUMBER] = BEFORE " || ?1 || " AFTER,
+    [SPLICE_BYTES] = (BEFORE " || substr(?2, 1, 1) || " AFTER),
+    [SPLICE_NUMBER] = (BEFORE " || ?1 || " AFTER),
     [CUT_VALUE] = BEFORE,
 };
 

@@ -78,7 +78,9 @@ def main():
             parser.error("--input takes one target")
         return start(arguments.targets[0], arguments.input.resolve()).returncode
     sys.stdout.reconfigure(line_buffering=True)
-    results = [fuzz(name, arguments.seconds, arguments.seed) for name in arguments.targets or TARGETS]
+    results = [
+        fuzz(name, arguments.seconds, arguments.seed) for name in arguments.targets or TARGETS
+    ]
     return not all(results)
 
 
