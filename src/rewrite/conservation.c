@@ -18,7 +18,7 @@ typedef struct {
     ArcKind kind;
     uint32_t segment;
     uint32_t from, to; /* points */
-    uint32_t cost;
+    float cost;
     uint32_t slot;
     bool unsolved;
 } Arc;
@@ -65,11 +65,12 @@ static bool join(Point *points, uint32_t a, uint32_t b) {
     return a != b;
 }
 
+/* A probe for either way out of a segment runs as often as the segment, and has no instruction after
+ * it to hide behind. A join runs once for each group of lanes that arrives. */
 static void add_arc(Network *network, ArcKind kind, uint32_t segment, uint32_t from, uint32_t to) {
     const Segment *where = &network->plan->graph->segments[segment];
-    /* At one depth, the arm of a branch runs least often; a join or the branch itself, most. */
-    uint32_t rank = kind != ARC_SEGMENT ? 2 : where->end_in - where->first_in > 1;
-    uint32_t cost = kind == ARC_LAUNCH ? 0 : 1 + 3 * where->loop_depth + rank;
+    float rank = kind != ARC_SEGMENT ? 1.5F : where->end_in - where->first_in > 1 ? 1.25F : 1;
+    float cost = kind == ARC_LAUNCH ? -1 : rank * where->heat;
     network->arcs[network->arc_count++] = (Arc){kind, segment, from, to, cost, WIRE_NONE, false};
 }
 

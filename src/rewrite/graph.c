@@ -121,15 +121,16 @@ bool graph_spread(const Graph *graph, bool *flags, bool backward, unsigned kinds
     return true;
 }
 
-static bool find_reachable(Graph *graph) {
-    bool *reached = calloc(graph->segment_count + 1, sizeof *reached);
-    if (!reached)
+static bool find_callees(Graph *graph) {
+    bool *called = calloc(graph->segment_count + 1, sizeof *called);
+    if (!called)
         return false;
-    reached[0] = true;
-    bool spread = graph_spread(graph, reached, false, ~(1U << EDGE_RETURN));
+    for (uint32_t i = 0; i < graph->edge_count; i++)
+        called[graph->out[i].to] |= graph->out[i].kind == EDGE_CALL;
+    bool spread = graph_spread(graph, called, false, ~(1U << EDGE_RETURN));
     for (uint32_t i = 0; i < graph->segment_count; i++)
-        graph->segments[i].reachable = reached[i];
-    free(reached);
+        graph->segments[i].in_callee = called[i];
+    free(called);
     return spread;
 }
 
@@ -142,7 +143,7 @@ bool graph_build(const Program *program, Graph *graph, Status *status) {
         return false;
     if (graph->segments[0].end_in > graph->segments[0].first_in)
         return status_fail(status, "it jumps back to its first instruction");
-    return (find_reachable(graph) && graph_find_loops(graph)) || status_no_memory(status);
+    return (find_callees(graph) && graph_find_loops(graph)) || status_no_memory(status);
 }
 
 void graph_clear(Graph *graph) {

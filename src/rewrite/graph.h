@@ -5,6 +5,8 @@
 
 #include "rewrite/program.h"
 
+#define NO_LOOP UINT32_MAX
+
 typedef enum {
     EDGE_NEXT,
     EDGE_TAKEN, /* a branch, or a case of a jump table */
@@ -21,8 +23,12 @@ typedef struct {
 typedef struct {
     uint32_t first, end; /* its sites */
     uint32_t first_out, end_out, first_in, end_in;
-    unsigned loop_depth;
-    bool reachable, collective;
+    uint32_t loop;       /* the header of the innermost loop that holds it, or NO_LOOP */
+    uint32_t outer_loop; /* for a header, that of the next loop out */
+    unsigned loop_depth; /* of the loops that do more than wait */
+    float heat;          /* a guess at how often a warp runs it */
+    bool reachable, collective, in_callee;
+    bool waits; /* it is the header of a loop that only polls */
 } Segment;
 
 typedef struct {
@@ -40,8 +46,19 @@ void graph_clear(Graph *graph);
  * `kinds` has a bit for each EdgeKind to follow. False if out of memory. */
 bool graph_spread(const Graph *graph, bool *flags, bool backward, unsigned kinds);
 
-/* Fills in loop_depth. False if out of memory. */
+/* Fills in the loops and heats. Every cycle but those through returns passes the header of a loop
+ * that holds the whole cycle. False if out of memory. */
 bool graph_find_loops(Graph *graph);
+/* `order` holds the segments that can be reached, each before those that it leads to, loops aside.
+ */
+void graph_guess_heats(Graph *graph, const uint32_t *order, uint32_t count);
+
+static inline bool graph_loop_holds(const Graph *graph, uint32_t header, uint32_t segment) {
+    uint32_t loop = graph->segments[segment].loop;
+    while (loop != NO_LOOP && loop != header)
+        loop = graph->segments[loop].outer_loop;
+    return loop != NO_LOOP;
+}
 
 static inline const Instruction *segment_last(const Graph *graph, const Segment *segment) {
     return &graph->program->sites[segment->end - 1].instruction;

@@ -36,21 +36,16 @@ static bool update_segment(const Graph *graph, const Segment *segment, Room *roo
 }
 
 /* A callee must also spare whatever any caller needs afterwards. */
-static bool keep_for_callers(const Graph *graph, Room *rooms, bool *in_callee) {
+static void keep_for_callers(const Graph *graph, Room *rooms) {
     RegisterSet after_calls = {0};
     for (uint32_t i = 0; i < graph->edge_count; i++) {
         const Edge *edge = &graph->out[i];
-        if (edge->kind == EDGE_CALL)
-            in_callee[edge->to] = true;
         if (edge->kind == EDGE_RESUME)
             registers_add_all(&after_calls, &rooms[graph->segments[edge->to].first].live);
     }
-    if (!graph_spread(graph, in_callee, false, ~(1U << EDGE_RETURN)))
-        return false;
     for (uint32_t site = 0; site < graph->program->site_count; site++)
-        if (in_callee[graph->segment_of[site]])
+        if (graph->segments[graph->segment_of[site]].in_callee)
             registers_add_all(&rooms[site].live, &after_calls);
-    return true;
 }
 
 bool room_find_live(const Graph *graph, Room *rooms) {
@@ -71,10 +66,9 @@ bool room_find_live(const Graph *graph, Room *rooms) {
             again = true;
         }
     }
-    bool *in_callee = memset(settled, 0, (graph->segment_count + 1) * sizeof *settled);
-    bool found = keep_for_callers(graph, rooms, in_callee);
-    free(in_callee);
-    return found;
+    free(settled);
+    keep_for_callers(graph, rooms);
+    return true;
 }
 
 /* Lanes that wait in one collective region can be taken through another. */

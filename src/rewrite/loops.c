@@ -1,44 +1,38 @@
-/* How deep in loops each segment lies. This only guides where counting is made cheap. */
+/* The loops of a graph, from a depth-first walk. They nest, even where one has several entries. */
 #include "rewrite/graph.h"
 
 #include <stdlib.h>
 
+#define LONGEST_WAIT_LOOP 12 /* instructions */
+
 typedef struct {
-    uint32_t entered, left; /* ticks of a depth-first walk; 0 if not reached */
+    uint32_t entered, left; /* ticks of the walk; 0 if not reached */
     uint32_t next_edge;
-    uint32_t header; /* one more than the last loop header that claimed it */
 } Visit;
 
-/* Waiting for a barrier, or catching up with diverged lanes, is no work to optimise for. */
-static bool is_followed(const Graph *graph, const Edge *edge) {
-    return edge->kind != EDGE_RETURN &&
-           !(edge->kind == EDGE_TAKEN &&
-             instruction_is_warp_branch(segment_last(graph, &graph->segments[edge->from])));
-}
+typedef struct {
+    Graph *graph;
+    Visit *visits;
+    uint32_t *stack;
+    uint32_t *order, count; /* at the end of the array: the last segment to be left comes first */
+} Walk;
 
-static bool is_wait_loop(const Graph *graph, const Edge *edge) {
-    const Segment *segment = &graph->segments[edge->to];
-    for (uint32_t i = segment->first; edge->from == edge->to && i < segment->end; i++)
-        if (graph->program->sites[i].instruction.opcode->effect == DOES_POLL)
-            return true;
-    return false;
-}
-
-static void walk(const Graph *graph, Visit *visits, uint32_t *stack) {
+static void walk_graph(Walk *walk) {
+    const Graph *graph = walk->graph;
     uint32_t height = 1, tick = 1;
-    visits[0].entered = tick++;
+    walk->visits[0].entered = tick++;
     while (height) {
-        const Segment *segment = &graph->segments[stack[height - 1]];
-        Visit *visit = &visits[stack[height - 1]];
+        const Segment *segment = &graph->segments[walk->stack[height - 1]];
+        Visit *visit = &walk->visits[walk->stack[height - 1]];
         if (segment->first_out + visit->next_edge == segment->end_out) {
             visit->left = tick++;
-            height--;
+            walk->order[graph->segment_count - ++walk->count] = walk->stack[--height];
             continue;
         }
         const Edge *edge = &graph->out[segment->first_out + visit->next_edge++];
-        if (is_followed(graph, edge) && !visits[edge->to].entered) {
-            visits[edge->to].entered = tick++;
-            stack[height++] = edge->to;
+        if (edge->kind != EDGE_RETURN && !walk->visits[edge->to].entered) {
+            walk->visits[edge->to].entered = tick++;
+            walk->stack[height++] = edge->to;
         }
     }
 }
@@ -48,37 +42,63 @@ static bool descends_from(const Visit *visits, uint32_t segment, uint32_t ancest
            visits[segment].left <= visits[ancestor].left;
 }
 
+static bool only_waits(const Graph *graph, const uint32_t *members, uint32_t count) {
+    bool polls = false;
+    uint32_t length = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const Segment *segment = &graph->segments[members[i]];
+        length += segment->end - segment->first;
+        if (length > LONGEST_WAIT_LOOP)
+            return false;
+        for (uint32_t site = segment->first; site < segment->end; site++)
+            polls |= graph->program->sites[site].instruction.opcode->effect == DOES_POLL;
+    }
+    return polls;
+}
+
 /* A loop is what leads back to its header without leaving the header's part of the walk. */
-static void deepen_loop(Graph *graph, Visit *visits, uint32_t *stack, uint32_t header) {
-    uint32_t height = 1;
-    stack[0] = header;
-    while (height) {
-        uint32_t current = stack[--height];
-        const Segment *segment = &graph->segments[current];
-        for (const Edge *edge = &graph->in [segment->first_in]; edge < &graph->in[segment->end_in];
-             edge++) {
-            if (!is_followed(graph, edge) || !descends_from(visits, edge->from, header) ||
-                visits[edge->from].header == header + 1 || is_wait_loop(graph, edge))
+static void claim_loop(Walk *walk, uint32_t header) {
+    Graph *graph = walk->graph;
+    uint32_t *members = walk->stack, count = 1, outer = graph->segments[header].loop;
+    members[0] = header;
+    for (uint32_t i = 0; i < count; i++) {
+        const Segment *segment = &graph->segments[members[i]];
+        for (uint32_t edge = segment->first_in; edge < segment->end_in; edge++) {
+            uint32_t from = graph->in[edge].from;
+            if (!descends_from(walk->visits, from, header) || graph->segments[from].loop == header)
                 continue;
-            visits[edge->from].header = header + 1;
-            graph->segments[edge->from].loop_depth++;
-            if (edge->from != header)
-                stack[height++] = edge->from;
+            graph->segments[from].loop = header;
+            if (from != header)
+                members[count++] = from;
         }
     }
+    if (graph->segments[header].loop != header)
+        return;
+    graph->segments[header].outer_loop = outer;
+    graph->segments[header].waits = only_waits(graph, members, count);
+    for (uint32_t i = 0; i < count; i++)
+        graph->segments[members[i]].loop_depth += !graph->segments[header].waits;
 }
 
 bool graph_find_loops(Graph *graph) {
-    Visit *visits = calloc(graph->segment_count + 1, sizeof *visits);
-    uint32_t *stack = calloc(graph->segment_count + 1, sizeof *stack);
-    bool allocated = visits && stack;
+    Walk walk = {.graph = graph,
+                 .visits = calloc(graph->segment_count + 1, sizeof(Visit)),
+                 .stack = calloc(graph->segment_count + 1, sizeof(uint32_t)),
+                 .order = calloc(graph->segment_count + 1, sizeof(uint32_t))};
+    bool allocated = walk.visits && walk.stack && walk.order;
     if (allocated) {
-        walk(graph, visits, stack);
-        for (uint32_t header = 0; header < graph->segment_count; header++)
-            if (visits[header].entered)
-                deepen_loop(graph, visits, stack, header);
+        walk_graph(&walk);
+        for (uint32_t i = 0; i <= graph->segment_count; i++) {
+            graph->segments[i].reachable = walk.visits[i].entered;
+            graph->segments[i].loop = graph->segments[i].outer_loop = NO_LOOP;
+        }
+        const uint32_t *order = &walk.order[graph->segment_count - walk.count];
+        for (uint32_t i = 0; i < walk.count; i++)
+            claim_loop(&walk, order[i]);
+        graph_guess_heats(graph, order, walk.count);
     }
-    free(visits);
-    free(stack);
+    free(walk.visits);
+    free(walk.stack);
+    free(walk.order);
     return allocated;
 }

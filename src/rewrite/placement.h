@@ -1,7 +1,7 @@
 /* Where each probe stands, and which registers it works in.
  *
- * The counters of the deepest loops live in uniform registers that the program never names, and
- * reach memory when the warp exits. Every other probe adds to memory at once, working in dead
+ * The counters that seem hottest are residents: they live in uniform registers that the program
+ * never names, until a flush adds them to memory. Every other probe adds to memory at once, working in dead
  * registers, or failing that in ones that it saves below the stack pointer. The register count
  * never grows past what the kernel's occupancy allows anyway. */
 #ifndef WARPMETER_REWRITE_PLACEMENT_H
@@ -10,7 +10,8 @@
 #include "rewrite/plan.h"
 #include "rewrite/room.h"
 
-#define MAX_RESIDENTS 32
+#define MAX_RESIDENT_PAIRS 40
+#define FLUSH_PREDICATES 5
 #define SPILL_BYTES 32
 #define START_STAMP_LAST_PAIR 4
 
@@ -31,16 +32,40 @@ typedef struct {
 
 typedef struct {
     uint32_t counter, site;
-    uint8_t resident; /* the uniform pair that holds its count, or 0 */
+    uint8_t resident;    /* the uniform register that holds its count, or 0 */
+    uint8_t shift, bits; /* where there; 64 bits take a pair */
     Scratch scratch;
 } Probe;
 
-/* What an exit instruction must move from uniform registers to memory. */
+/* Residents, by why they cannot overflow. */
+typedef enum {
+    TIER_ONCE,   /* a lane passes them at most once */
+    TIER_LOOPED, /* each turn of their loops burns fuel, and they are flushed when it runs out */
+    TIER_WIDE,   /* they have 64 bits */
+    TIERS
+} TierKind;
+
+/* Consecutive counters, which fill the pairs in order. */
+typedef struct {
+    uint32_t first, count;
+    unsigned bits, pair_count;
+    uint8_t pairs[MAX_RESIDENT_PAIRS];
+} Tier;
+
+/* In the order in which they stand before one site. */
+typedef enum {
+    FLUSH_NO_FUEL, /* of the looped tier, in a loop's header */
+    FLUSH_LAST,    /* at an exit that all the active lanes take */
+    FLUSH_PARTING, /* at one that a part of a whole warp takes, while all lanes can still help */
+} FlushKind;
+
 typedef struct {
     uint32_t site;
-    uint32_t residents;     /* a bit for each */
-    uint8_t vote_predicate; /* for an exit that only some lanes may take */
-    uint8_t pair, predicate;
+    FlushKind kind;
+    uint8_t pairs[PAIR_KINDS], predicates[FLUSH_PREDICATES];
+    uint8_t borrowed; /* a bit for each predicate that holds something of the program's */
+    uint8_t scoreboard;
+    uint8_t leaving; /* a dead predicate, for an exit that has two */
 } Flush;
 
 /* What an exit instruction needs in order to write the time first. */
@@ -56,9 +81,9 @@ typedef struct {
     uint8_t row;  /* pair: the address of this SM's counters */
     uint8_t one, temporary;
     uint8_t threshold; /* what a line's hash must not exceed to be sampled; 0 if none is free */
-    uint8_t uniform_predicate; /* PT if none is free */
-    Probe residents[MAX_RESIDENTS];
-    unsigned resident_count;
+    uint8_t uniform_predicate; /* for votes; PT if none is free */
+    uint8_t fuel, no_fuel;     /* a uniform register, and a uniform predicate */
+    Tier tiers[TIERS];
     Buffer probes;     /* Probe, by site */
     Buffer flushes;    /* Flush, by site */
     Buffer end_stamps; /* EndStamp, by site */
@@ -78,14 +103,28 @@ typedef enum {
  * tests. */
 PlacementStyle placement_style_from_environment(void);
 
-bool placement_build(const Plan *plan, PlacementStyle style, Placement *placement, Status *status);
+/* Renumbers the plan's counters, but for the first. */
+bool placement_build(Plan *plan, PlacementStyle style, Placement *placement, Status *status);
 bool placement_build_stamps(const Plan *plan, PlacementStyle style, bool residence,
                             Placement *placement, Status *status);
 void placement_clear(Placement *placement);
 
+/* The turns of loops after which counters of this width must be flushed. A lane may be part of the
+ * way through a turn already, and may slip past the test as the fuel runs out. */
+static inline uint32_t fuel_for(unsigned bits) {
+    return ((1U << bits) - 1) / WARP_SIZE - 2;
+}
+
 /* Whether the condition is more than one ordinary predicate. */
 static inline bool condition_is_compound(Condition condition) {
     return condition.second != PT || condition.uniform_guard || condition.test != TEST_NONE;
+}
+
+/* Whether the probe must work its condition out in a predicate of its own. */
+static inline bool probe_needs_predicate(const Probe *probe, const Counter *counter) {
+    Condition condition = counter->condition;
+    condition.uniform_guard &= !probe->resident || counter->kind > COUNT_FAILED;
+    return condition_is_compound(condition);
 }
 
 #endif

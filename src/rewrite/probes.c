@@ -2,9 +2,8 @@
  * and what the compiler assumed about it, stay as they were. */
 #include "rewrite/probes.h"
 
-#include "sass/build.h"
+#include "rewrite/increments.h"
 
-#define ALL_SCOREBOARDS ((1U << SCOREBOARDS) - 1)
 #define NO_BRANCH UINT32_MAX
 
 typedef struct {
@@ -20,10 +19,6 @@ static uint32_t counter_offset(const Probe *probe) {
     return probe->counter * (uint32_t)sizeof(uint64_t);
 }
 
-static Word clear_uniform_pair(unsigned pair) {
-    return sass_uniform_multiply_add(pair, URZ, 0, URZ);
-}
-
 void probes_write_prologue(const Probes *probes, Writer *writer) {
     const Placement *placement = probes->placement;
     if (!placement->uniform)
@@ -32,9 +27,7 @@ void probes_write_prologue(const Probes *probes, Writer *writer) {
     writer_put_load(writer, sass_uniform_read_special(sm, SR_SM_ID), 0);
     writer_put(writer, sass_uniform_load_parameter_pair(row, probes->table.parameter_offset),
                STALL_NONE);
-    writer_put(writer, sass_uniform_move(placement->one, 1), STALL_NONE);
-    for (unsigned i = 0; i < placement->resident_count; i++)
-        writer_put(writer, clear_uniform_pair(placement->residents[i].resident), STALL_NONE);
+    increments_write_prologue(placement, writer);
     writer_wait(writer, 1);
     writer_put(writer, sass_uniform_and(sm, sm, probes->table.row_count - 1), STALL_UNIFORM);
     writer_put(writer, sass_uniform_multiply_add(row, sm, probes->table.row_bytes, row),
@@ -108,7 +101,7 @@ static unsigned compare_targets(const Emitter *emitter, Test test) {
 /* Returns the predicate that holds where the counter's condition does. */
 static unsigned evaluate_condition(const Emitter *emitter) {
     Condition condition = emitter->counter->condition;
-    if (!condition_is_compound(condition))
+    if (!probe_needs_predicate(emitter->probe, emitter->counter))
         return condition.guard;
     const Instruction *instruction = &emitter->site->instruction;
     unsigned in_window = PT;
@@ -126,34 +119,6 @@ static unsigned evaluate_condition(const Emitter *emitter) {
                STALL_PREDICATE);
     return condition.test >= TEST_FIRST_WITH_TARGET ? compare_targets(emitter, condition.test)
                                                     : emitter->predicate;
-}
-
-/* For the kinds that add 1: the vote, and whether they add when it comes out false. */
-static VoteMode vote_for(CountKind kind, unsigned *negation) {
-    *negation = kind == COUNT_NONE || kind == COUNT_SPLIT ? PREDICATE_NOT : 0;
-    return kind == COUNT_SPLIT ? VOTE_EQUAL : VOTE_ANY;
-}
-
-static void count_in_register(const Emitter *emitter, unsigned condition) {
-    const Placement *placement = emitter->probes->placement;
-    Writer *writer = emitter->writer;
-    CountKind kind = emitter->counter->kind;
-    unsigned amount = placement->one, guard = PT, resident = emitter->probe->resident;
-    if (kind > COUNT_FAILED) {
-        VoteMode mode = vote_for(kind, &guard);
-        guard += placement->uniform_predicate;
-        writer_put(writer, sass_uniform_vote(mode, URZ, placement->uniform_predicate, condition),
-                   STALL_UNIFORM);
-    } else if (kind != COUNT_WARPS) {
-        amount = placement->temporary;
-        writer_put(writer, sass_uniform_vote(VOTE_ANY, amount, PT, condition), STALL_UNIFORM);
-        if (kind == COUNT_ABSENT)
-            writer_put(writer, sass_uniform_not(amount, amount), STALL_UNIFORM);
-        writer_put(writer, sass_uniform_count_bits(amount, amount), STALL_UNIFORM);
-    }
-    writer_put(writer,
-               sass_guarded(guard, sass_uniform_multiply_add(resident, amount, 1, resident)),
-               STALL_SCOREBOARD);
 }
 
 /* Leaves the amount on its way to the value register. Returns the branch, if any, that is taken
@@ -219,7 +184,8 @@ static void count_in_memory(const Emitter *emitter, unsigned condition) {
         writer_aim(writer, skip, writer_position(writer));
 }
 
-void probes_write(const Probes *probes, const Probe *probe, Writer *writer) {
+void probes_write(const Probes *probes, const Probe *probe, Increments *increments) {
+    Writer *writer = increments->writer;
     Emitter emitter = {.probes = probes,
                        .writer = writer,
                        .probe = probe,
@@ -229,6 +195,9 @@ void probes_write(const Probes *probes, const Probe *probe, Writer *writer) {
                        .predicate = probe->scratch.predicate,
                        .scoreboard = probe->scratch.scoreboard};
     Condition condition = emitter.counter->condition;
+    bool needs_predicate = probe_needs_predicate(probe, emitter.counter);
+    if (!probe->resident || needs_predicate)
+        increments_finish(increments);
     if (condition.guard != PT || condition_is_compound(condition))
         writer_wait(writer, (unsigned)word_get(emitter.site->instruction.word, FIELD_WAIT_MASK));
     save_registers(&emitter);
@@ -236,53 +205,8 @@ void probes_write(const Probes *probes, const Probe *probe, Writer *writer) {
     if (emitter.counter->kind == COUNT_FAILED)
         holds ^= PREDICATE_NOT;
     if (probe->resident)
-        count_in_register(&emitter, holds);
+        increments_start(increments, probe, emitter.counter->kind, holds, condition.uniform_guard && !needs_predicate);
     else
         count_in_memory(&emitter, holds);
     restore_registers(&emitter);
-}
-
-uint32_t probes_write_exit_test(const Probes *probes, const Flush *flush, Writer *writer) {
-    const Instruction *exit = &probes->plan->graph->program->sites[flush->site].instruction;
-    if (!instruction_may_fall_through(exit))
-        return writer_put_branch(writer, PT);
-    Condition condition = condition_of(exit);
-    unsigned all = flush->vote_predicate, leaves = condition.guard;
-    writer_wait(writer, (unsigned)word_get(exit->word, FIELD_WAIT_MASK));
-    writer_put(writer, sass_nop(), STALL_TO_MEMORY);
-    if (condition.second != PT) {
-        writer_put(writer, sass_and_predicates(all, PT, condition.second, leaves, false),
-                   STALL_PREDICATE);
-        leaves = all;
-    }
-    writer_put(writer, sass_vote(VOTE_ALL, RZ, all, leaves), STALL_PREDICATE);
-    return writer_put_branch(writer, all);
-}
-
-static void put_exit(Writer *writer, unsigned guard, Buffer *exits) {
-    BUFFER_PUSH(exits, uint32_t, writer_position(writer));
-    writer_put(writer, sass_guarded(guard, sass_exit()), STALL_BRANCH);
-}
-
-/* Other lanes of the warp may count and flush later, so each resident is cleared as it is read. */
-void probes_write_flush(const Probes *probes, const Flush *flush, Writer *writer, Buffer *exits) {
-    const Placement *placement = probes->placement;
-    unsigned pair = flush->pair, predicate = flush->predicate;
-    writer_put(writer, sass_nop(), STALL_TO_MEMORY);
-    writer_wait(writer, ALL_SCOREBOARDS);
-    writer_put(writer, sass_elect(predicate), STALL_PREDICATE);
-    put_exit(writer, predicate + PREDICATE_NOT, exits);
-    for (unsigned i = 0; i < placement->resident_count; i++) {
-        const Probe *resident = &placement->residents[i];
-        if (!(flush->residents >> i & 1))
-            continue;
-        writer_put(writer, sass_move_pair_from_uniform(pair, resident->resident), STALL_REGISTER);
-        writer_put(writer, sass_logic(RZ, predicate, LOGIC_OR, pair, pair + 1), STALL_NONE);
-        writer_put(writer, clear_uniform_pair(resident->resident), STALL_PREDICATE - STALL_NONE);
-        Word addition =
-            sass_add_to_memory_at_uniform(placement->row, counter_offset(resident), pair);
-        writer_put_store(writer, sass_guarded(predicate, addition), 0);
-        writer_wait(writer, 1);
-    }
-    put_exit(writer, PT, exits);
 }

@@ -2,8 +2,7 @@
 #ifndef WARPMETER_REWRITE_PROBES_H
 #define WARPMETER_REWRITE_PROBES_H
 
-#include "rewrite/placement.h"
-#include "sass/writer.h"
+#include "rewrite/increments.h"
 
 #define MAX_COUNTER_ROWS 128
 
@@ -24,11 +23,6 @@ typedef struct {
 /* What a warp runs before the kernel's first instruction. */
 void probes_write_prologue(const Probes *probes, Writer *writer);
 
-void probes_write(const Probes *probes, const Probe *probe, Writer *writer);
-
-/* Branches away if all the active lanes are about to exit; returns that branch's position. */
-uint32_t probes_write_exit_test(const Probes *probes, const Flush *flush, Writer *writer);
-/* Where it goes: moves the residents to memory, and exits. Appends the positions of its exits. */
-void probes_write_flush(const Probes *probes, const Flush *flush, Writer *writer, Buffer *exits);
+void probes_write(const Probes *probes, const Probe *probe, Increments *increments);
 
 #endif

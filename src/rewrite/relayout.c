@@ -1,12 +1,8 @@
 #include "rewrite/relayout.h"
 
+#include "rewrite/flushes.h"
 #include "rewrite/stamps.h"
 #include "sass/build.h"
-
-typedef struct {
-    const Flush *flush;
-    uint32_t branch, body;
-} Detour;
 
 typedef struct {
     const AccessProbes *all;
@@ -17,6 +13,7 @@ typedef struct {
     Move *moves;
     NewFunction *result;
     Writer writer;
+    Increments increments;
     Buffer detours, access_detours;
 } Layout;
 
@@ -130,48 +127,35 @@ static void write_body(Layout *layout) {
              access_count = (uint32_t)BUFFER_COUNT(&probes->plan->accesses, AccessProbe);
     for (uint32_t site = layout->function->first; site < layout->function->end; site++) {
         layout->moves[site].start = writer_position(&layout->writer);
+        for (; flush < flush_count && flushes[flush].site < site; flush++)
+            continue;
         for (; next < probe_count && all[next].site <= site; next++) {
             const Probe *probe = &all[next];
             if (probe->site < site)
                 continue;
             if (BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter].kind ==
-                COUNT_ESCAPES)
+                COUNT_ESCAPES) {
+                increments_finish(&layout->increments);
                 redirect_pointer_call(layout, probe);
-            probes_write(probes, probe, &layout->writer);
+            }
+            probes_write(probes, probe, &layout->increments);
         }
         for (; access < access_count && accesses[access].site <= site; access++) {
             if (accesses[access].site < site)
                 continue;
+            increments_finish(&layout->increments);
             AccessDetour detour = access_write_test(layout->all, access, &layout->writer);
             buffer_append(&layout->access_detours, &detour, sizeof detour);
         }
-        for (; flush < flush_count && flushes[flush].site <= site; flush++)
-            if (flushes[flush].site == site)
-                BUFFER_PUSH(&layout->detours, Detour, &flushes[flush],
-                            probes_write_exit_test(probes, &flushes[flush], &layout->writer), 0);
+        for (; flush < flush_count && flushes[flush].site == site; flush++) {
+            FlushDetour detour = flush_write_test(probes, &flushes[flush], &layout->increments);
+            buffer_append(&layout->detours, &detour, sizeof detour);
+        }
+        increments_advance(&layout->increments, probes->plan->graph, site);
         for (; stamp < stamp_count && stamps[stamp].site <= site; stamp++)
             if (stamps[stamp].site == site)
                 stamps_write_end(probes, &stamps[stamp], &layout->writer);
         write_site(layout, site);
-    }
-}
-
-static bool same_flush(const Flush *a, const Flush *b) {
-    return a->residents == b->residents && a->pair == b->pair && a->predicate == b->predicate;
-}
-
-static void write_flushes(Layout *layout) {
-    Detour *detours = BUFFER_ITEMS(&layout->detours, Detour);
-    for (size_t i = 0; i < BUFFER_COUNT(&layout->detours, Detour); i++) {
-        size_t twin = 0;
-        while (!same_flush(detours[twin].flush, detours[i].flush))
-            twin++;
-        if (twin == i) {
-            detours[i].body = writer_position(&layout->writer);
-            probes_write_flush(layout->probes, detours[i].flush, &layout->writer,
-                               &layout->result->exits);
-        }
-        writer_aim(&layout->writer, detours[i].branch, detours[twin].body);
     }
 }
 
@@ -204,8 +188,9 @@ bool relayout_function(const AccessProbes *all, const Function *function, const 
         probes_write_prologue(probes, &layout.writer);
         access_write_prologue(all, &layout.writer);
     }
+    layout.increments = (Increments){.placement = probes->placement, .writer = &layout.writer};
     write_body(&layout);
-    write_flushes(&layout);
+    flush_write_detours(probes, &layout.detours, &layout.writer, &result->exits);
     for (size_t i = 0; i < BUFFER_COUNT(&layout.access_detours, AccessDetour); i++)
         access_write_detour(all, BUFFER_ITEMS(&layout.access_detours, AccessDetour)[i],
                             &layout.writer);

@@ -242,19 +242,50 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
     return cost + scratch->lead_in;
 }
 
-/* The flush waits for every scoreboard, and its lanes never run the program again. */
+/* Dead predicates first, so that fewer need saving. */
+static bool find_flush_predicates(RegisterSet not_free, RegisterSet not_lent, Flush *flush) {
+    for (int i = 0; i < FLUSH_PREDICATES; i++) {
+        uint8_t predicate = scratch_find_predicate(&not_free);
+        if (predicate == PT) {
+            predicate = scratch_find_predicate(&not_lent);
+            flush->borrowed |= (uint8_t)(1U << predicate);
+        }
+        if (predicate == PT)
+            return false;
+        flush->predicates[i] = predicate;
+        registers_add(&not_free, FILE_P + predicate);
+        registers_add(&not_lent, FILE_P + predicate);
+    }
+    return true;
+}
+
+/* The last flush waits for every scoreboard, and its lanes never run the program again. */
 bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
     const Graph *graph = workspace->graph;
+    const Site *site = &graph->program->sites[flush->site];
     const Room *room = &workspace->rooms[flush->site];
-    RegisterSet not_free = room->live;
+    if (site->marks & (SITE_ATTACHED | SITE_IN_COLLECTIVE))
+        return false;
+    RegisterSet not_free = room->live, not_lent = room->in_flight;
     registers_add_all(&not_free, &room->in_flight);
-    flush->vote_predicate = scratch_find_predicate(&not_free);
-    flush->predicate = scratch_find_predicate(&room->untracked);
-    flush->pair = scratch_find_pair(&room->untracked,
-                                    workspace->register_limits[graph->segment_of[flush->site]]);
-    return flush->pair != RZ && flush->predicate != PT &&
-           (flush->vote_predicate != PT ||
-            !instruction_may_fall_through(&graph->program->sites[flush->site].instruction));
+    if (flush->kind == FLUSH_LAST) {
+        flush->leaving = scratch_find_predicate(&not_free);
+        if (flush->leaving == PT && instruction_condition(&site->instruction) != PT)
+            return false;
+        not_free = not_lent = room->untracked;
+    } else {
+        Scratch scratch;
+        scratch_choose_scoreboard(room, &scratch);
+        flush->scoreboard = scratch.scoreboard;
+    }
+    for (int i = 0; i < PAIR_KINDS; i++) {
+        flush->pairs[i] = scratch_find_pair(
+            &not_free, workspace->register_limits[graph->segment_of[flush->site]]);
+        if (flush->pairs[i] == RZ)
+            return false;
+        take_pair(&not_free, flush->pairs[i]);
+    }
+    return find_flush_predicates(not_free, not_lent, flush);
 }
 
 static bool find_stamp_pairs(RegisterSet taken, unsigned limit, bool needs_address,

@@ -26,7 +26,7 @@ void workspace_clear(Workspace *workspace);
 /* Returns roughly the cycles that this place adds to the probe, or NO_FIT. */
 uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Scratch *scratch);
 
-/* Fills in the registers of the flush at its site. */
+/* Fills in the registers of the flush, whose site and kind are set. */
 bool scratch_find_for_flush(const Workspace *workspace, Flush *flush);
 
 bool scratch_find_for_stamp(const Workspace *workspace, bool needs_address, EndStamp *stamp);

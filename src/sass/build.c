@@ -38,16 +38,20 @@ Word sass_branch(void) {
     return make(0x947, 0x3800000, 0, 0, 0);
 }
 
+Word sass_warp_branch(VoteMode mode) {
+    return make(0x947, mode == VOTE_ANY ? 0x3900000 : 0x3800000, 0, 0, 1);
+}
+
+Word sass_uniform_branch(unsigned up) {
+    return make(0x547, 0xb800000, 0, up, 1);
+}
+
 Word sass_call(void) {
     return make(0x943, 0x3c00000, 0, 0, 0);
 }
 
 Word sass_move(unsigned to, uint32_t value) {
     return make(0x802, 0xf00, to, 0, value);
-}
-
-Word sass_move_pair_from_uniform(unsigned to, unsigned u_from) {
-    return make(0xe25, 0xf8e0000 | RZ, to, RZ, u_from);
 }
 
 Word sass_select(unsigned to, unsigned p, unsigned if_true, uint32_t if_false) {
@@ -81,6 +85,10 @@ Word sass_any_nonzero(unsigned p_to, unsigned a, unsigned b, unsigned c) {
 
 Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor) {
     return make(0x825, 0x78e0000 | pair, pair, a, factor);
+}
+
+Word sass_shift_pair_by(unsigned to, unsigned pair, unsigned count) {
+    return make(0x219, 0x1a00 | (pair + 1), to, pair, count);
 }
 
 Word sass_count_bits(unsigned to, unsigned from) {
@@ -135,10 +143,14 @@ Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_p
                      offset);
 }
 
-Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair) {
-    Word word = sass_add_to_memory(RZ, offset, value_pair);
+Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset, unsigned value_pair) {
+    Word word = sass_add_to_memory(index, offset, value_pair);
     word.high |= 0x8000000 | u_address_pair;
     return word;
+}
+
+Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair) {
+    return sass_add_to_memory_at_uniform_index(u_address_pair, RZ, offset, value_pair);
 }
 
 Word sass_store_pair(unsigned address_pair, uint32_t offset, unsigned value_pair) {
@@ -180,14 +192,18 @@ Word sass_uniform_multiply_add(unsigned u_to, unsigned u_a, uint32_t factor, uns
     return make(0x8a5, 0xf8e0000 | u_addend, u_to, u_a, factor);
 }
 
-Word sass_uniform_count_bits(unsigned u_to, unsigned u_from) {
-    return make(0x2bf, 0x8000000, u_to, 0, u_from);
+Word sass_uniform_accumulate(unsigned u_sum, unsigned u_a, uint32_t factor) {
+    return make(0x8a4, 0xf8e0200 | u_sum, u_sum, u_a, factor);
+}
+
+Word sass_uniform_add(unsigned u_to, unsigned up_carry, unsigned u_a, uint32_t value) {
+    return word_with(make(0x890, 0xfffe000 | URZ, u_to, u_a, value), FIELD_PREDICATE_OUT, up_carry);
+}
+
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from, bool zeros) {
+    return make(0x2bf, 0x8000000, u_to, 0, u_from | (uint32_t)zeros << 31);
 }
 
 Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p) {
     return with_predicates(make(0x886, (uint64_t)mode << 8, u_ballot, 0, 0), up_result, p);
-}
-
-Word sass_uniform_not(unsigned u_to, unsigned u_from) {
-    return make(0x892, 0xf8e0000 | LOGIC_XOR << 8 | URZ, u_to, u_from, UINT32_MAX);
 }

@@ -43,8 +43,12 @@ Word sass_exit(void);
 Word sass_branch(void); /* to be aimed */
 Word sass_call(void);   /* to be relocated */
 
+/* Branches to be aimed, which all the active lanes take or none: if the guard holds for all of them,
+ * if it holds for any, or on a uniform predicate. */
+Word sass_warp_branch(VoteMode mode);
+Word sass_uniform_branch(unsigned up);
+
 Word sass_move(unsigned to, uint32_t value);
-Word sass_move_pair_from_uniform(unsigned to, unsigned u_from);
 Word sass_select(unsigned to, unsigned p, unsigned if_true, uint32_t if_false);
 Word sass_read_special(unsigned to, SpecialRegister from);
 Word sass_read_timer(unsigned pair);
@@ -53,6 +57,8 @@ Word sass_and(unsigned to, unsigned a, uint32_t mask);
 Word sass_logic(unsigned to, unsigned p_nonzero, Logic logic, unsigned a, unsigned b);
 Word sass_any_nonzero(unsigned p_to, unsigned a, unsigned b, unsigned c);
 Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor);
+/* The low half of `pair`, shifted right by the register `count`, modulo 64. */
+Word sass_shift_pair_by(unsigned to, unsigned pair, unsigned count);
 Word sass_count_bits(unsigned to, unsigned from);
 Word sass_equals(unsigned p_to, unsigned a, uint32_t value, unsigned p_and);
 Word sass_and_predicates(unsigned p_to, unsigned p_a, unsigned p_b, unsigned p_c,
@@ -67,6 +73,7 @@ Word sass_match(unsigned to, unsigned from);
 Word sass_query_address(unsigned p_to, AddressWindow window, Address address);
 
 Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair);
+Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset, unsigned value_pair);
 Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair);
 Word sass_store_pair(unsigned address_pair, uint32_t offset, unsigned value_pair);
 Word sass_store_pair_at_uniform(unsigned u_address_pair, unsigned value_pair);
@@ -79,8 +86,10 @@ Word sass_uniform_load_parameter_pair(unsigned u_to, unsigned offset);
 Word sass_uniform_and(unsigned u_to, unsigned u_a, uint32_t mask);
 /* u_to = u_a * factor + u_addend, in 64 bits. */
 Word sass_uniform_multiply_add(unsigned u_to, unsigned u_a, uint32_t factor, unsigned u_addend);
-Word sass_uniform_count_bits(unsigned u_to, unsigned u_from);
-Word sass_uniform_not(unsigned u_to, unsigned u_from);
+/* u_sum += u_a * factor, in 32 bits. */
+Word sass_uniform_accumulate(unsigned u_sum, unsigned u_a, uint32_t factor);
+Word sass_uniform_add(unsigned u_to, unsigned up_carry, unsigned u_a, uint32_t value);
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from, bool zeros);
 Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p);
 
 #endif

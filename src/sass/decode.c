@@ -185,6 +185,11 @@ bool instruction_is_warp_branch(const Instruction *instruction) {
             word_get(instruction->word, FIELD_UNIFORM_FORM));
 }
 
+bool instruction_tests_divergence(const Instruction *instruction) {
+    return instruction->opcode->flow == FLOW_BRANCH &&
+           word_get(instruction->word, FIELD(32, 2)) == 2;
+}
+
 bool instruction_is_indirect_call(const Instruction *instruction) {
     return instruction->opcode->flow == FLOW_CALL &&
            (word_get(instruction->word, FIELD_FORM) == FORM_REGISTER ||

@@ -46,6 +46,8 @@ static inline bool instruction_is_certain(const Instruction *instruction) {
 bool instruction_is_late(const Arch *arch, const Instruction *instruction);
 /* A branch that the warp as a whole decides on: BRA.U, BRA.DIV and their like. */
 bool instruction_is_warp_branch(const Instruction *instruction);
+/* A BRA.DIV, which leads to the code for lanes that have not come together. */
+bool instruction_tests_divergence(const Instruction *instruction);
 /* The predicate that a global or generic load needs besides its guard. */
 unsigned instruction_load_condition(const Instruction *instruction);
 /* Whether each lane takes its target from the register in source A. */

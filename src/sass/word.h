@@ -42,6 +42,7 @@ enum {
     PT = 7,
     PREDICATE_NOT = 8, /* added to a predicate's number in a guard or source */
     SCOREBOARDS = 6,
+    ALL_SCOREBOARDS = (1 << SCOREBOARDS) - 1,
     NO_SCOREBOARD = 7,
     MAX_STALL = 15,
 };

@@ -54,6 +54,13 @@ void writer_copy(Writer *writer, Word word) {
     buffer_append(&writer->words, &word, sizeof word);
 }
 
+unsigned writer_cycles_since(const Writer *writer, uint32_t position) {
+    unsigned cycles = 0;
+    for (; position < writer_position(writer) && cycles <= MAX_STALL; position++)
+        cycles += (unsigned)word_get(BUFFER_ITEMS(&writer->words, Word)[position], FIELD_STALL);
+    return cycles;
+}
+
 uint32_t writer_put_branch(Writer *writer, unsigned guard) {
     uint32_t position = writer_position(writer);
     writer_put(writer, sass_guarded(guard, sass_branch()), STALL_BRANCH);

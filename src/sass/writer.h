@@ -42,6 +42,10 @@ void writer_put_store(Writer *writer, Word word, unsigned scoreboard);
 /* A word of the program, with its own scheduling bits. */
 void writer_copy(Writer *writer, Word word);
 
+/* Cycles from the instruction at `position` to the next one to be put, if none between them
+ * branches. Anything over MAX_STALL may be less than the truth. */
+unsigned writer_cycles_since(const Writer *writer, uint32_t position);
+
 /* Puts a branch, and returns its position for aiming. */
 uint32_t writer_put_branch(Writer *writer, unsigned guard);
 /* Makes the instruction at `position` name the one at `target`. */

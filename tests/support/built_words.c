@@ -14,7 +14,7 @@ static void print_control(void) {
 
 static void print_arithmetic(void) {
     MEANS(sass_move(252, 0xdeadbeef), "MOV R252, 0xdeadbeef");
-    MEANS(sass_move_pair_from_uniform(10, 60), "IMAD.WIDE.U32 R10, RZ, RZ, UR60");
+    MEANS(sass_shift_pair_by(4, 10, 7), "SHF.R.W.U64 R4, R10, R7, R11");
     MEANS(sass_select(4, NOT + 2, 9, 1), "SEL R4, R9, 0x1, !P2");
     MEANS(sass_read_special(5, SR_LOWER_LANES), "S2R R5, SR_LTMASK");
     MEANS(sass_read_special(200, SR_SM_ID), "S2R R200, SR_VIRTUALSMID");
@@ -52,6 +52,8 @@ static void print_memory(void) {
     MEANS(sass_add_to_memory(2, 0xffff8, 4), "REDG.E.ADD.64.STRONG.GPU [R2+0xffff8], R4");
     MEANS(sass_add_to_memory_at_uniform(60, 0x18, 4),
           "REDG.E.ADD.64.STRONG.GPU [RZ.U32+UR60+0x18], R4");
+    MEANS(sass_add_to_memory_at_uniform_index(60, 7, 0x18, 4),
+          "REDG.E.ADD.64.STRONG.GPU [R7.U32+UR60+0x18], R4");
     MEANS(sass_store_pair_on_stack(-8, 6), "STL.64 [R1+-0x8], R6");
     MEANS(sass_load_pair_from_stack(6, -24), "LDL.64 R6, [R1+-0x18]");
 }
@@ -71,8 +73,14 @@ static void print_uniform(void) {
     MEANS(sass_uniform_load_parameter_pair(60, 0x7ff8), "ULDC.64 UR60, c[0x0][0x7ff8]");
     MEANS(sass_uniform_and(5, 6, 127), "ULOP3.LUT UR5, UR6, 0x7f, URZ, 0xc0, !UPT");
     MEANS(sass_uniform_multiply_add(8, 5, 0x80, 10), "UIMAD.WIDE.U32 UR8, UR5, 0x80, UR10");
-    MEANS(sass_uniform_count_bits(5, 6), "UPOPC UR5, UR6");
-    MEANS(sass_uniform_not(5, 6), "ULOP3.LUT UR5, UR6, 0xffffffff, URZ, 0x3c, !UPT");
+    MEANS(sass_uniform_accumulate(8, 5, 0x100), "UIMAD UR8, UR5, 0x100, UR8");
+    MEANS(sass_uniform_add(8, PT, 5, 0x100), "UIADD3 UR8, UR5, 0x100, URZ");
+    MEANS(sass_uniform_add(8, 3, URZ, (uint32_t)-5), "UIADD3 UR8, UP3, URZ, -0x5, URZ");
+    MEANS(sass_uniform_count_bits(5, 6, false), "UPOPC UR5, UR6");
+    MEANS(sass_uniform_count_bits(5, 6, true), "UPOPC UR5, ~UR6");
+    MEANS(sass_uniform_branch(3), "BRA.U UP3, .+0");
+    MEANS(sass_warp_branch(VOTE_ALL), "BRA.U .+0");
+    MEANS(sass_warp_branch(VOTE_ANY), "BRA.U.ANY .+0");
     MEANS(sass_uniform_vote(VOTE_ANY, 5, PT, NOT + 1), "VOTEU.ANY UR5, UPT, !P1");
     MEANS(sass_uniform_vote(VOTE_EQUAL, URZ, 6, 2), "VOTEU.EQ UP6, P2");
 }

@@ -24,6 +24,12 @@ static inline bool is_uniform(const Step *step) {
     return step->instruction->opcode->flags & OPCODE_UNIFORM_GUARD;
 }
 
+/* These work at issue, sooner than the uniform unit's arithmetic. */
+static inline bool has_early_stage(const Step *step) {
+    return is_named(step->instruction, "VOTEU") || is_named(step->instruction, "UMOV") ||
+           is_named(step->instruction, "ULDC");
+}
+
 /* These pipes have a fixed latency on some chips, and there the compiler takes no scoreboard. */
 static inline bool has_fixed_latency(const Step *step) {
     bool either = step->queue == QUEUE_TENSOR || step->queue == QUEUE_FP16;
@@ -65,12 +71,12 @@ static inline Latency uniform_latency(const Step *producer, const Step *user, un
     if (is_named(instruction, "R2UR") || is_named(instruction, "CREDUX"))
         return (Latency){13, 15};
     if (is_named(instruction, "VOTEU") || is_named(instruction, "ELECT"))
-        return (Latency){reg == user->guard ? 5 : 1, 6};
+        return (Latency){reg == user->guard ? 5 : 1, reg != user->guard && is_uniform(user) && !has_early_stage(user) ? 2 : 6};
     if (is_named(instruction, "UMOV") || is_named(instruction, "ULDC"))
         return (Latency){2, 2};
     if (reg == user->guard)
         return (Latency){11, 12};
-    return is_uniform(user) ? (Latency){4, 6} : (Latency){5, 12};
+    return is_uniform(user) ? (Latency){4, has_early_stage(user) ? 6 : 4} : (Latency){5, 12};
 }
 
 static inline unsigned cycles_needed(const Arch *arch, const Step *producer, const Step *user,
@@ -83,6 +89,8 @@ static inline unsigned cycles_needed(const Arch *arch, const Step *producer, con
     if (reads)
         return has_probe ? latency.worst : latency.least;
     /* Two results must not land in the wrong order. */
+    if (has_probe && uniform && is_uniform(producer) && has_early_stage(user) > has_early_stage(producer))
+        return 7;
     if (has_probe)
         return producer->queue == QUEUE_TENSOR ? latency.worst : uniform ? 2 : 6;
     bool same_pipe = producer->instruction->opcode == user->instruction->opcode;
