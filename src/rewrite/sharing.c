@@ -1,5 +1,7 @@
 #include "rewrite/sharing.h"
 
+#include "base/intern.h"
+
 enum {
     USER_BANK = 3,
     BANK_BYTES = 65536
@@ -11,6 +13,7 @@ typedef struct {
     const Original *original;
     bool needs_own_variables;
     Status *status;
+    Interner ambiguous_names;
 } Binder;
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -31,13 +34,26 @@ static bool is_compiler_data(const char *name) {
            starts_with(name, "__const_$") || starts_with(name, "_$_");
 }
 
-static bool has_namesake(const Cubin *cubin, uint32_t symbol) {
-    const char *name = cubin_symbol_name(cubin, symbol);
-    for (uint32_t i = 1; i < cubin->symbol_count; i++)
-        if (i != symbol && ELF64_ST_TYPE(cubin->symbols[i].st_info) == STT_OBJECT &&
-            !strcmp(cubin_symbol_name(cubin, i), name))
-            return true;
-    return false;
+/* The names that several variables have. A library's cubin can hold thousands of variables. */
+static bool list_ambiguous_names(const Cubin *cubin, Interner *ambiguous) {
+    Interner seen = {0};
+    bool listed = true;
+    for (uint32_t i = 1; listed && i < cubin->symbol_count; i++) {
+        if (ELF64_ST_TYPE(cubin->symbols[i].st_info) != STT_OBJECT)
+            continue;
+        Span name = key_of_string(cubin_symbol_name(cubin, i));
+        uint32_t number = 0;
+        bool added = false;
+        listed = interner_add(&seen, name, &number, &added) &&
+                 (added || interner_add(ambiguous, name, &number, &added));
+    }
+    interner_clear(&seen);
+    return listed;
+}
+
+static bool is_among(const Interner *names, const char *name) {
+    uint32_t number;
+    return interner_find(names, key_of_string(name), &number);
 }
 
 bool original_function_address(const Original *original, const char *name, uint64_t *address,
@@ -95,7 +111,7 @@ static bool bind_one(Binder *binder, const Relocation *relocation, bool *bound) 
         return is_return_address(binder, relocation) ||
                status_fail(binder->status, "it takes an address inside its code");
     *bound = (holds_variables(cubin, home) || holds_constants(cubin, home)) &&
-             !has_namesake(cubin, relocation->symbol) &&
+             !is_among(&binder->ambiguous_names, name) &&
              original->find_variable(original->context, name, &address);
     if (*bound)
         return write_address(binder, relocation, address);
@@ -115,9 +131,8 @@ static bool is_in_compiler_data(const Cubin *cubin, const Relocation *relocation
     return false;
 }
 
-bool sharing_bind(CubinEdit *edit, const Program *program, const Original *original,
-                  Status *status) {
-    Binder binder = {edit, program, original, false, status};
+static bool bind_all(Binder *binder) {
+    CubinEdit *edit = binder->edit;
     Relocation *relocations = BUFFER_ITEMS(&edit->relocations, Relocation);
     size_t left = 0;
     for (size_t i = 0; i < BUFFER_COUNT(&edit->relocations, Relocation); i++) {
@@ -127,16 +142,26 @@ bool sharing_bind(CubinEdit *edit, const Program *program, const Original *origi
              !is_in_compiler_data(edit->source, relocation)))
             continue;
         bool bound = false;
-        if (!bind_one(&binder, relocation, &bound))
+        if (!bind_one(binder, relocation, &bound))
             return false;
         if (!bound)
             relocations[left++] = *relocation;
     }
     edit->relocations.size = left * sizeof *relocations;
-    for (uint32_t i = 1; !binder.needs_own_variables && i < edit->source->section_count; i++)
+    for (uint32_t i = 1; !binder->needs_own_variables && i < edit->source->section_count; i++)
         if (holds_variables(edit->source, i))
             cubin_edit_section(edit, i)->kept = false;
     return true;
+}
+
+bool sharing_bind(CubinEdit *edit, const Program *program, const Original *original,
+                  Status *status) {
+    Binder binder = {.edit = edit, .program = program, .original = original, .status = status};
+    bool bound =
+        (list_ambiguous_names(edit->source, &binder.ambiguous_names) || status_no_memory(status)) &&
+        bind_all(&binder);
+    interner_clear(&binder.ambiguous_names);
+    return bound;
 }
 
 static bool is_constant_variable(const Cubin *cubin, uint32_t index) {
@@ -168,8 +193,10 @@ static bool append_bank_address(CubinEdit *edit, const Original *original, uint3
     if (*offset + sizeof address > BANK_BYTES)
         return status_fail(
             status, "it takes the address of a __constant__ variable, and they fill their bank");
-    if (has_namesake(edit->source, variable) ||
-        !original->find_variable(original->context, name, &address))
+    Interner ambiguous = {0};
+    bool is_unique = list_ambiguous_names(edit->source, &ambiguous) && !is_among(&ambiguous, name);
+    interner_clear(&ambiguous);
+    if (!is_unique || !original->find_variable(original->context, name, &address))
         return status_fail(status, "its constant %s cannot be shared with a twin", name);
     BUFFER_PUSH(bank, uint64_t, address - symbol->st_value);
     return true;
