@@ -47,8 +47,8 @@ static int spill_offset(int pair_kind) {
 static void save_registers(const Emitter *emitter) {
     const Scratch *scratch = &emitter->probe->scratch;
     Writer *writer = emitter->writer;
-    if (scratch->lead_in)
-        writer_put(writer, sass_nop(), scratch->lead_in);
+    for (int left = scratch->lead_in; left > 0; left -= MAX_STALL)
+        writer_put(writer, sass_nop(), left < MAX_STALL ? (unsigned)left : MAX_STALL);
     if (scratch->spilled) {
         writer_wait(writer, ALL_SCOREBOARDS);
         for (int i = 0; i < PAIR_KINDS; i++)

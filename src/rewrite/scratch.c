@@ -199,10 +199,12 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
     if (!needs.value && !needs.predicate)
         return 0;
 
-    RegisterSet not_free = room->live, not_lent = room->untracked;
+    RegisterSet not_free = room->live, not_lent = room->untracked, never_lent = room->unspillable;
     registers_add_all(&not_free, &room->in_flight);
-    if (needs.reads_operands)
+    if (needs.reads_operands) {
         registers_add_all(&not_lent, &instruction->reads);
+        registers_add_all(&never_lent, &instruction->reads);
+    }
     for (uint32_t predicate = FILE_P; predicate < FILE_UP; predicate++)
         if (registers_has(&room->in_flight, predicate) ||
             predicate == instruction_guard_register(instruction))
@@ -222,12 +224,17 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
         cost += COST_BORROWED_PREDICATE;
     }
     unsigned limit = workspace->register_limits[graph->segment_of[site]];
+    bool waits_for_tensors = false;
     for (int i = 0; i < PAIR_KINDS; i++) {
         if (!wanted[i])
             continue;
         uint8_t pair = pretend_full ? RZ : scratch_find_pair(&not_free, limit);
         if (pair == RZ) {
             pair = can_spill ? scratch_find_pair(&not_lent, limit) : RZ;
+            if (pair == RZ && can_spill) {
+                pair = scratch_find_pair(&never_lent, limit);
+                waits_for_tensors = true;
+            }
             if (pair == RZ)
                 return NO_FIT;
             scratch->spilled |= (uint8_t)(1U << i);
@@ -236,9 +243,12 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
         scratch->pairs[i] = pair;
         take_pair(&not_free, pair);
         take_pair(&not_lent, pair);
+        take_pair(&never_lent, pair);
     }
     bool reads_program = needs.reads_operands || scratch->spilled || wanted[PAIR_SAVED_PREDICATE];
-    scratch->lead_in = reads_program ? MAX_STALL : overwrite_delay(graph, site, scratch);
+    scratch->lead_in = waits_for_tensors ? TENSOR_CYCLES
+                       : reads_program   ? MAX_STALL
+                                         : overwrite_delay(graph, site, scratch);
     return cost + scratch->lead_in;
 }
 
