@@ -65,12 +65,23 @@ static bool join(Point *points, uint32_t a, uint32_t b) {
     return a != b;
 }
 
-/* A probe for either way out of a segment runs as often as the segment, and has no instruction after
- * it to hide behind. A join runs once for each group of lanes that arrives. */
+static float odds_of(const Graph *graph, ArcKind kind, const Segment *segment) {
+    float taken = graph_taken_share(graph, segment);
+    return kind == ARC_TAKEN ? taken : 1 - taken;
+}
+
+/* A probe for either way out of a segment runs as often as the segment, and has no instruction
+ * after it to hide behind. A join runs once for each group of lanes that arrives. */
+static float cost_of(const Graph *graph, ArcKind kind, const Segment *segment) {
+    if (kind == ARC_SEGMENT)
+        return COST_IN_REGISTER + (segment->end_in - segment->first_in > 1 ? 0.75F : 0);
+    float in_memory = cost_in_memory(odds_of(graph, kind, segment));
+    return in_memory < 1.5F * COST_IN_REGISTER ? in_memory : 1.5F * COST_IN_REGISTER;
+}
+
 static void add_arc(Network *network, ArcKind kind, uint32_t segment, uint32_t from, uint32_t to) {
     const Segment *where = &network->plan->graph->segments[segment];
-    float rank = kind != ARC_SEGMENT ? 1.5F : where->end_in - where->first_in > 1 ? 1.25F : 1;
-    float cost = kind == ARC_LAUNCH ? -1 : rank * where->heat;
+    float cost = kind == ARC_LAUNCH ? -1 : where->heat * cost_of(network->plan->graph, kind, where);
     network->arcs[network->arc_count++] = (Arc){kind, segment, from, to, cost, WIRE_NONE, false};
 }
 
@@ -127,8 +138,10 @@ static uint32_t count_arc(Plan *plan, const Arc *arc) {
         uint32_t absent = plan_count(plan, COUNT_ABSENT, CONDITION_ALWAYS, segment->first, last);
         return formula_rest(&plan->formula, WARP_SIZE, warps, absent);
     }
-    return plan_count(plan, arc->kind == ARC_TAKEN ? COUNT_LANES : COUNT_FAILED,
-                      condition_of(segment_last(plan->graph, segment)), last, last);
+    uint32_t slot = plan_count(plan, arc->kind == ARC_TAKEN ? COUNT_LANES : COUNT_FAILED,
+                               condition_of(segment_last(plan->graph, segment)), last, last);
+    plan_set_odds(plan, odds_of(plan->graph, arc->kind, segment));
+    return slot;
 }
 
 static void touch(Network *network, uint32_t point, uint32_t arc, uint32_t index) {

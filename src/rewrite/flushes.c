@@ -16,26 +16,37 @@ typedef struct {
     const Flush *flush;
     Assembler assembler;
     const Tier *first_tier, *end_tier;
-    unsigned packed, value;  /* pairs; the value's high half stays 0 */
-    unsigned offset, saved;  /* of the lane's counter; the program's predicates */
-    unsigned some; /* a predicate */
+    unsigned packed, value; /* pairs; the value's high half stays 0 */
+    unsigned offset, saved; /* of the lane's counter; the program's predicates */
+    unsigned some;          /* a predicate */
 } Flusher;
+
+typedef struct {
+    unsigned first, end; /* among a tier's pairs */
+} Bank;
 
 static void emit(Flusher *flusher, Word word) {
     assemble(&flusher->assembler, word);
-}
-
-static uint32_t put_warp_branch(Writer *writer, VoteMode mode, unsigned guard) {
-    writer_put(writer, sass_guarded(guard, sass_warp_branch(mode)), STALL_BRANCH);
-    return writer_position(writer) - 1;
 }
 
 static unsigned per_pair(const Tier *tier) {
     return 64 / tier->bits;
 }
 
-static unsigned bank_end(const Tier *tier, unsigned first) {
-    return first + BANK_PAIRS < tier->pair_count ? first + BANK_PAIRS : tier->pair_count;
+static bool is_reached(const Flusher *flusher, const Tier *tier, unsigned pair) {
+    return flusher->flush->reached >> tier->pairs[pair] / 2 & 1;
+}
+
+/* Moves on to the next pairs that go out together. False if there are none. */
+static bool next_bank(const Flusher *flusher, const Tier *tier, Bank *bank) {
+    for (bank->first = bank->end;
+         bank->first < tier->pair_count && !is_reached(flusher, tier, bank->first);)
+        bank->first++;
+    for (unsigned pair = bank->first; pair < tier->pair_count && pair < bank->first + BANK_PAIRS;
+         pair++)
+        if (is_reached(flusher, tier, pair))
+            bank->end = pair + 1;
+    return bank->first < tier->pair_count;
 }
 
 /* Adds the counter in the low bits of `from`, or in the whole packed pair, unless it is zero. */
@@ -51,7 +62,8 @@ static void add_counter(Flusher *flusher, const Tier *tier, unsigned pair, unsig
 }
 
 /* Lanes where the predicate holds take the pair. The others keep what they have, or get 0. */
-static void take_pair(Flusher *flusher, const Tier *tier, unsigned pair, unsigned where, bool keep) {
+static void take_pair(Flusher *flusher, const Tier *tier, unsigned pair, unsigned where,
+                      bool keep) {
     for (unsigned half = 0; half < 2; half++) {
         unsigned to = flusher->packed + half;
         emit(flusher, sass_choose(to, where + PREDICATE_NOT, keep ? to : RZ,
@@ -61,12 +73,14 @@ static void take_pair(Flusher *flusher, const Tier *tier, unsigned pair, unsigne
 
 static void add_tier_together(Flusher *flusher, const Tier *tier) {
     const uint8_t *in_pair = flusher->flush->predicates + 1;
-    for (unsigned i = 0; i < bank_end(tier, 0); i++)
-        emit(flusher, sass_compare(in_pair[i], flusher->offset, IS_BELOW,
-                                   IMMEDIATE((i + 1) * per_pair(tier) * COUNTER_BYTES), PT));
-    for (unsigned first = 0; first < tier->pair_count; first += BANK_PAIRS) {
-        for (unsigned end = bank_end(tier, first), pair = end; pair-- > first;)
-            take_pair(flusher, tier, pair, in_pair[pair - first], pair + 1 < end);
+    unsigned compared = 0;
+    for (Bank bank = {0}; next_bank(flusher, tier, &bank);) {
+        for (; compared < bank.end - bank.first; compared++)
+            emit(flusher,
+                 sass_compare(in_pair[compared], flusher->offset, IS_BELOW,
+                              IMMEDIATE((compared + 1) * per_pair(tier) * COUNTER_BYTES), PT));
+        for (unsigned pair = bank.end; pair-- > bank.first;)
+            take_pair(flusher, tier, pair, in_pair[pair - bank.first], pair + 1 < bank.end);
         unsigned shift = flusher->offset;
         if (tier->bits < 64 && tier->bits > COUNTER_BYTES) {
             shift = flusher->value;
@@ -75,7 +89,7 @@ static void add_tier_together(Flusher *flusher, const Tier *tier) {
         }
         if (tier->bits < 64)
             emit(flusher, sass_shift_pair_by(flusher->value, flusher->packed, shift));
-        add_counter(flusher, tier, first, flusher->value);
+        add_counter(flusher, tier, bank.first, flusher->value);
     }
 }
 
@@ -90,8 +104,10 @@ static uint32_t add_together(Flusher *flusher) {
     for (const Tier *tier = flusher->first_tier; tier < flusher->end_tier; tier++)
         add_tier_together(flusher, tier);
     for (const Tier *tier = flusher->first_tier; tier < flusher->end_tier; tier++)
-        for (unsigned i = 0; flusher->flush->kind != FLUSH_LAST && i < tier->pair_count; i++)
-            emit(flusher, clear_uniform_pair(tier->pairs[i]));
+        for (Bank bank = {0};
+             flusher->flush->kind != FLUSH_LAST && next_bank(flusher, tier, &bank);)
+            for (unsigned pair = bank.first; pair < bank.end; pair++)
+                emit(flusher, clear_uniform_pair(tier->pairs[pair]));
     return not_whole;
 }
 
@@ -113,7 +129,7 @@ static void add_pair_alone(Flusher *flusher, const Tier *tier, unsigned pair, un
     emit(flusher, sass_add(flusher->offset, flusher->offset, IMMEDIATE(COUNTER_BYTES), RZ));
     assembler_settle(&flusher->assembler);
     Writer *writer = flusher->assembler.writer;
-    writer_aim(writer, put_warp_branch(writer, VOTE_ANY, flusher->some), again);
+    writer_aim(writer, writer_put_warp_branch(writer, VOTE_ANY, flusher->some), again);
 }
 
 /* Returns the branch that is taken if they are all zero. */
@@ -132,10 +148,9 @@ static void add_alone(Flusher *flusher) {
     unsigned elected = flusher->flush->predicates[1];
     emit(flusher, sass_elect(elected));
     for (const Tier *tier = flusher->first_tier; tier < flusher->end_tier; tier++) {
-        for (unsigned first = 0; first < tier->pair_count; first += BANK_PAIRS) {
-            unsigned end = bank_end(tier, first);
-            uint32_t all_zero = test_pairs(flusher, tier, first, end);
-            for (unsigned pair = first; pair < end; pair++)
+        for (Bank bank = {0}; next_bank(flusher, tier, &bank);) {
+            uint32_t all_zero = test_pairs(flusher, tier, bank.first, bank.end);
+            for (unsigned pair = bank.first; pair < bank.end; pair++)
                 add_pair_alone(flusher, tier, pair, elected);
             assembler_land(&flusher->assembler, all_zero);
         }
@@ -157,37 +172,46 @@ static void write_last(Flusher *flusher, Buffer *exits) {
     put_exit(flusher, exits);
 }
 
+static void go_back(Flusher *flusher, uint32_t back) {
+    if (flusher->flush->borrowed)
+        emit(flusher, sass_restore_predicates(flusher->flush->borrowed, flusher->saved));
+    writer_aim(flusher->assembler.writer, assembler_branch(&flusher->assembler, PT), back);
+}
+
 static void write_returning(Flusher *flusher, uint32_t back) {
     const Flush *flush = flusher->flush;
     Assembler *assembler = &flusher->assembler;
     if (flush->borrowed)
         emit(flusher, sass_save_predicates(flusher->saved, flush->borrowed));
+    if (flush->kind == FLUSH_NO_FUEL)
+        emit(flusher, increments_refuel(flusher->placement));
     if (flush->kind == FLUSH_PARTING) {
         assembler_land(assembler, add_together(flusher));
     } else if (flusher->first_tier->bits >= RARE_BITS) {
-        emit(flusher, increments_refuel(flusher->placement));
         add_alone(flusher);
     } else {
-        emit(flusher, increments_refuel(flusher->placement));
-        uint32_t not_whole = add_together(flusher), done = assembler_branch(assembler, PT);
+        uint32_t not_whole = add_together(flusher);
+        go_back(flusher, back);
         assembler_land(assembler, not_whole);
         add_alone(flusher);
-        assembler_land(assembler, done);
     }
-    if (flush->borrowed)
-        emit(flusher, sass_restore_predicates(flush->borrowed, flusher->saved));
-    writer_aim(assembler->writer, assembler_branch(assembler, PT), back);
+    go_back(flusher, back);
 }
 
 static void write_detour(const Placement *placement, const FlushDetour *detour, Writer *writer,
                          Buffer *exits) {
     const Flush *flush = detour->flush;
-    bool looped_only = flush->kind == FLUSH_NO_FUEL;
+    Tier passing = placement->tiers[TIER_PASSING];
+    passing.first = flush->first;
+    passing.pair_count = (flush->count + per_pair(&passing) - 1) / per_pair(&passing);
+    const Tier *only = flush->kind == FLUSH_PASSING   ? &passing
+                       : flush->kind == FLUSH_NO_FUEL ? &placement->tiers[TIER_LOOPED]
+                                                      : NULL;
     Flusher flusher = {.placement = placement,
                        .flush = flush,
                        .assembler = {.writer = writer, .scoreboard = flush->scoreboard},
-                       .first_tier = placement->tiers + (looped_only ? TIER_LOOPED : 0),
-                       .end_tier = placement->tiers + (looped_only ? TIER_LOOPED + 1 : TIERS),
+                       .first_tier = only ? only : placement->tiers,
+                       .end_tier = only ? only + 1 : placement->tiers + TIER_PASSING,
                        .packed = flush->pairs[PAIR_ADDRESS],
                        .value = flush->pairs[PAIR_VALUE],
                        .offset = flush->pairs[PAIR_SAVED_PREDICATE],
@@ -195,7 +219,8 @@ static void write_detour(const Placement *placement, const FlushDetour *detour, 
                        .some = flush->predicates[0]};
     if (flush->kind == FLUSH_LAST)
         writer_wait(writer, ALL_SCOREBOARDS);
-    writer_put(writer, sass_nop(), flush->kind == FLUSH_LAST ? STALL_TO_MEMORY : MAX_STALL);
+    writer_put(writer, sass_nop(),
+               (flush->borrowed ? STALL_PREDICATE : STALL_TO_MEMORY) - STALL_BRANCH);
     emit(&flusher, sass_move(flusher.value + 1, 0));
     if (flush->kind == FLUSH_LAST)
         write_last(&flusher, exits);
@@ -213,7 +238,7 @@ FlushDetour flush_write_test(const Probes *probes, const Flush *flush, Increment
         return detour;
     }
     const Instruction *exit = &probes->plan->graph->program->sites[flush->site].instruction;
-    if (!instruction_may_fall_through(exit))
+    if (flush->kind == FLUSH_PASSING || !instruction_may_fall_through(exit))
         return (FlushDetour){flush, writer_put_branch(writer, PT), 0};
     Condition condition = condition_of(exit);
     unsigned leaves = condition.guard;
@@ -225,11 +250,11 @@ FlushDetour flush_write_test(const Probes *probes, const Flush *flush, Increment
         leaves = flush->leaving;
     }
     VoteMode mode = flush->kind == FLUSH_LAST ? VOTE_ALL : VOTE_ANY;
-    return (FlushDetour){flush, put_warp_branch(writer, mode, leaves), 0};
+    return (FlushDetour){flush, writer_put_warp_branch(writer, mode, leaves), 0};
 }
 
 static bool share_body(const Flush *a, const Flush *b) {
-    return a->kind == FLUSH_LAST && b->kind == FLUSH_LAST &&
+    return a->kind == FLUSH_LAST && b->kind == FLUSH_LAST && a->reached == b->reached &&
            !memcmp(a->pairs, b->pairs, sizeof a->pairs) &&
            !memcmp(a->predicates, b->predicates, sizeof a->predicates);
 }

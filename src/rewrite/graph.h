@@ -52,6 +52,8 @@ bool graph_find_loops(Graph *graph);
 /* `order` holds the segments that can be reached, each before those that it leads to, loops aside.
  */
 void graph_guess_heats(Graph *graph, const uint32_t *order, uint32_t count);
+/* Likewise, the share of a segment's executions in which its last instruction branches or exits. */
+float graph_taken_share(const Graph *graph, const Segment *segment);
 
 static inline bool graph_loop_holds(const Graph *graph, uint32_t header, uint32_t segment) {
     uint32_t loop = graph->segments[segment].loop;

@@ -28,19 +28,70 @@ static float weight_of(const Graph *graph, const Edge *edge) {
     return leaves_loop ? 1.0F / (TURNS - 1) : 1;
 }
 
+/* Mathematical functions compare with huge, tiny or very negative numbers to find special cases.
+ * Returns how often such a comparison holds, or a half for any other. */
+static float odds_of_comparison(const Instruction *instruction, unsigned predicate) {
+    enum {
+        IF_LESS = 1,
+        IF_GREATER = 4,
+        FORM_IMMEDIATE = 4
+    };
+    Word word = instruction->word;
+    if (instruction->opcode->effect != DOES_COMPARE_FLOATS ||
+        word_get(word, FIELD_FORM) != FORM_IMMEDIATE ||
+        word_get(word, FIELD_PREDICATE_OUT) != predicate ||
+        word_get(word, FIELD_PREDICATE_IN) != PT)
+        return 0.5F;
+    uint32_t bits = (uint32_t)word_get(word, FIELD_IMMEDIATE);
+    float bound;
+    memcpy(&bound, &bits, sizeof bound);
+    unsigned usually = bound >= 65536                                   ? IF_LESS
+                       : bound <= -100 || (bound > 0 && bound < 1e-30F) ? IF_GREATER
+                                                                        : 0;
+    return !usually ? 0.5F : word_get(word, FIELD(76, 4)) & usually ? 1 - rarely : rarely;
+}
+
+static float odds_of_guard(const Graph *graph, const Segment *segment) {
+    const Instruction *branch = segment_last(graph, segment);
+    unsigned guard = instruction_guard(branch), predicate = guard % PREDICATE_NOT;
+    for (uint32_t site = segment->end; predicate != PT && site-- > segment->first;) {
+        const Instruction *instruction = &graph->program->sites[site].instruction;
+        if (registers_has(&instruction->writes, FILE_P + predicate)) {
+            float odds = odds_of_comparison(instruction, predicate);
+            return guard == predicate ? odds : 1 - odds;
+        }
+    }
+    return 0.5F;
+}
+
+/* An exit mostly checks bounds, unless all that is left after it is one stretch of code. */
+float graph_taken_share(const Graph *graph, const Segment *segment) {
+    const Instruction *last = segment_last(graph, segment);
+    if (!instruction_may_fall_through(last))
+        return 1;
+    if (last->opcode->flow == FLOW_EXIT) {
+        const Instruction *later =
+            segment[1].first < segment[1].end ? segment_last(graph, segment + 1) : last;
+        return later->opcode->flow == FLOW_EXIT && !instruction_may_fall_through(later)
+                   ? 0.5F
+                   : 2 * rarely;
+    }
+    if (last->opcode->flow != FLOW_BRANCH || segment->end_out - segment->first_out != 2)
+        return 0.5F;
+    float odds = odds_of_guard(graph, segment);
+    float taken = odds * weight_of(graph, &graph->out[segment->first_out]);
+    return taken / (taken + (1 - odds) * weight_of(graph, &graph->out[segment->first_out + 1]));
+}
+
 static float share_of(const Graph *graph, const Edge *edge) {
     const Segment *from = &graph->segments[edge->from];
-    Flow flow = segment_last(graph, from)->opcode->flow;
-    if (flow == FLOW_EXIT || flow == FLOW_RETURN)
-        return 1 - seldom / 4;
-    if (edge->kind == EDGE_RESUME)
+    if (edge->kind == EDGE_RESUME || segment_last(graph, from)->opcode->flow <= FLOW_REGROUP)
         return 1;
-    if (flow != FLOW_BRANCH)
-        return 1 / (float)(from->end_out - from->first_out - (flow == FLOW_CALL && from->end_out - from->first_out > 1));
-    float total = 0;
-    for (uint32_t i = from->first_out; i < from->end_out; i++)
-        total += weight_of(graph, &graph->out[i]);
-    return weight_of(graph, edge) / total;
+    float taken = graph_taken_share(graph, from);
+    if (edge->kind == EDGE_NEXT)
+        return 1 - taken;
+    uint32_t ways = from->end_out - from->first_out;
+    return taken / (float)(ways - (graph->out[from->end_out - 1].kind != edge->kind));
 }
 
 /* Edges that go back come from segments with no heat yet, and so add none. */

@@ -139,17 +139,10 @@ void increments_burn_fuel(Increments *increments) {
     increments->burnt_at = put(increments, sass_guarded(placement->no_fuel + PREDICATE_NOT, burn));
 }
 
-/* Other lanes of the warp, which share its uniform registers, may get their turn at these. */
-static bool may_switch_lanes(const Instruction *instruction) {
-    const Opcode *opcode = instruction->opcode;
-    return opcode->thread_class == CLASS_CONTROL || opcode->effect == DOES_POLL ||
-           strstr(opcode->name, "BAR");
-}
-
 void increments_advance(Increments *increments, const Graph *graph, uint32_t site) {
     const Site *sites = graph->program->sites;
     bool is_last = site + 1 == graph->segments[graph->segment_of[site]].end;
-    if (is_last || may_switch_lanes(&sites[site].instruction) ||
+    if (is_last || instruction_may_switch_lanes(&sites[site].instruction) ||
         (sites[site].marks | sites[site + 1].marks) & (SITE_ATTACHED | SITE_REPEATED))
         increments_finish(increments);
     else if (increments->unfinished && !cycles_until_step(increments) &&

@@ -14,6 +14,10 @@ void placer_use_pair(Placer *placer, unsigned pair) {
 static bool place_probe(Placer *placer, Probe *probe) {
     const Counter *counter = &BUFFER_ITEMS(&placer->plan->counters, Counter)[probe->counter];
     const Site *sites = placer->plan->graph->program->sites;
+    const Graph *graph = placer->plan->graph;
+    probe->detours = !probe->resident && placer->placement->quick && counter_can_detour(counter) &&
+                     !graph->segments[graph->segment_of[counter->first]].collective &&
+                     !(sites[counter->last].marks & SITE_IN_COLLECTIVE);
     bool in_memory = !probe->resident, compound = probe_needs_predicate(probe, counter);
     Needs needs = {.value = in_memory || counter->condition.test >= TEST_FIRST_WITH_TARGET,
                    .address = in_memory && !placer->placement->uniform,
@@ -90,14 +94,17 @@ static bool place(Placer *placer, Plan *plan, PlacementStyle style, Status *stat
     Probe *probes = BUFFER_ITEMS(&placement->probes, Probe);
     for (size_t i = 0; i < count; i++)
         if (!place_probe(placer, &probes[i]))
-            return status_fail(status, "no register can be spared for a probe at offset 0x%x",
-                               program_offset_of(plan->graph->program, BUFFER_ITEMS(&plan->counters, Counter)[i].first));
+            return status_fail(
+                status, "no register can be spared for a probe at offset 0x%x",
+                program_offset_of(plan->graph->program,
+                                  BUFFER_ITEMS(&plan->counters, Counter)[probes[i].counter].first));
     qsort(probes, count, sizeof *probes, compare_probes);
     return place_accesses(placer, status);
 }
 
 bool placement_build(Plan *plan, PlacementStyle style, Placement *placement, Status *status) {
-    *placement = (Placement){.uniform_predicate = PT, .no_fuel = PT, .registers = plan->graph->program->registers};
+    *placement = (Placement){
+        .uniform_predicate = PT, .no_fuel = PT, .registers = plan->graph->program->registers};
     Placer placer = {.plan = plan, .placement = placement};
     bool placed = place(&placer, plan, style, status);
     workspace_clear(&placer.workspace);

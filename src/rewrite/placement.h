@@ -1,9 +1,9 @@
 /* Where each probe stands, and which registers it works in.
  *
  * The counters that seem hottest are residents: they live in uniform registers that the program
- * never names, until a flush adds them to memory. Every other probe adds to memory at once, working in dead
- * registers, or failing that in ones that it saves below the stack pointer. The register count
- * never grows past what the kernel's occupancy allows anyway. */
+ * never names, until a flush adds them to memory. Every other probe adds to memory at once, working
+ * in dead registers, or failing that in ones that it saves below the stack pointer. The register
+ * count never grows past what the kernel's occupancy allows anyway. */
 #ifndef WARPMETER_REWRITE_PLACEMENT_H
 #define WARPMETER_REWRITE_PLACEMENT_H
 
@@ -12,6 +12,7 @@
 
 #define MAX_RESIDENT_PAIRS 40
 #define FLUSH_PREDICATES 5
+#define EVERY_PAIR UINT64_MAX
 #define SPILL_BYTES 32
 #define START_STAMP_LAST_PAIR 4
 
@@ -33,15 +34,17 @@ typedef struct {
 typedef struct {
     uint32_t counter, site;
     uint8_t resident;    /* the uniform register that holds its count, or 0 */
+    bool detours;        /* only a test stands at the site, and the rest after the function */
     uint8_t shift, bits; /* where there; 64 bits take a pair */
     Scratch scratch;
 } Probe;
 
 /* Residents, by why they cannot overflow. */
 typedef enum {
-    TIER_ONCE,   /* a lane passes them at most once */
-    TIER_LOOPED, /* each turn of their loops burns fuel, and they are flushed when it runs out */
-    TIER_WIDE,   /* they have 64 bits */
+    TIER_ONCE,    /* a lane passes them at most once */
+    TIER_LOOPED,  /* each turn of their loops burns fuel, and they are flushed when it runs out */
+    TIER_WIDE,    /* they have 64 bits */
+    TIER_PASSING, /* they are flushed within their segment, and others then take their place */
     TIERS
 } TierKind;
 
@@ -54,6 +57,7 @@ typedef struct {
 
 /* In the order in which they stand before one site. */
 typedef enum {
+    FLUSH_PASSING, /* of some counters of that tier */
     FLUSH_NO_FUEL, /* of the looped tier, in a loop's header */
     FLUSH_LAST,    /* at an exit that all the active lanes take */
     FLUSH_PARTING, /* at one that a part of a whole warp takes, while all lanes can still help */
@@ -62,6 +66,8 @@ typedef enum {
 typedef struct {
     uint32_t site;
     FlushKind kind;
+    uint64_t reached;      /* a bit for each uniform pair that may hold anything to flush */
+    uint32_t first, count; /* the counters of a passing flush */
     uint8_t pairs[PAIR_KINDS], predicates[FLUSH_PREDICATES];
     uint8_t borrowed; /* a bit for each predicate that holds something of the program's */
     uint8_t scoreboard;
@@ -77,6 +83,8 @@ typedef struct {
 
 typedef struct {
     bool stamps;  /* the twin times, and counts nothing */
+    bool quick;   /* probes may use what only Hopper has, or has been seen to do */
+    uint8_t sm;   /* without `uniform`: a uniform register with the number of this SM's row, or 0 */
     bool uniform; /* the next three are in use */
     uint8_t row;  /* pair: the address of this SM's counters */
     uint8_t one, temporary;
@@ -120,10 +128,18 @@ static inline bool condition_is_compound(Condition condition) {
     return condition.second != PT || condition.uniform_guard || condition.test != TEST_NONE;
 }
 
+/* Whether a branch alone can tell that the counter has nothing to add. */
+static inline bool counter_can_detour(const Counter *counter) {
+    Condition condition = counter->condition;
+    return counter->kind >= COUNT_LANES && counter->kind <= COUNT_NONE && condition.guard != PT &&
+           condition.second == PT && condition.test == TEST_NONE;
+}
+
 /* Whether the probe must work its condition out in a predicate of its own. */
 static inline bool probe_needs_predicate(const Probe *probe, const Counter *counter) {
     Condition condition = counter->condition;
-    condition.uniform_guard &= !probe->resident || counter->kind > COUNT_FAILED;
+    condition.uniform_guard &=
+        !probe->detours && (!probe->resident || counter->kind > COUNT_FAILED);
     return condition_is_compound(condition);
 }
 

@@ -25,4 +25,10 @@ uint8_t placer_take_uniform_predicate(Placer *placer);
  * memory. */
 bool placer_choose_residents(Placer *placer, Plan *plan);
 
+/* Adds the flushes at exits to the others, and orders them all. `written` has, for each segment and
+ * the hub, a bit for each uniform pair that it adds to; it is changed. False if an exit has no
+ * room.
+ */
+bool placer_add_exit_flushes(Placer *placer, uint64_t *written);
+
 #endif

@@ -42,11 +42,21 @@ static void add_counter(Plan *plan, Counter counter) {
 uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t first,
                     uint32_t last) {
     uint32_t slot = formula_new_slot(&plan->formula);
-    add_counter(plan, (Counter){kind, condition, first, last, slot});
+    static const float odds[] = {
+        [COUNT_WARPS] = 1,  [COUNT_ABSENT] = 0.2F, [COUNT_LANES] = 0.4F, [COUNT_FAILED] = 0.3F,
+        [COUNT_ANY] = 0.8F, [COUNT_NONE] = 0.2F,   [COUNT_SPLIT] = 0.15F};
+    add_counter(plan, (Counter){kind, condition, first, last, slot, odds[kind]});
     return slot;
 }
 
+void plan_set_odds(Plan *plan, float odds) {
+    if (!plan->counters.failed)
+        BUFFER_ITEMS(&plan->counters, Counter)
+        [BUFFER_COUNT(&plan->counters, Counter) - 1].odds = odds;
+}
+
 uint32_t plan_warps(Plan *plan, uint32_t segment) {
+    segment = plan->segments[segment].leader;
     const Segment *where = &plan->graph->segments[segment];
     if (plan->segments[segment].warps == WIRE_NONE)
         plan->segments[segment].warps =
@@ -103,11 +113,18 @@ static uint32_t lanes_on(Planner *planner) {
         return negated ? SLOT_ZERO : threads;
     GuardGroup *group = guard_group(planner);
     if (group->lanes[0] == WIRE_NONE && group->lanes[1] == WIRE_NONE) {
-        /* Adding 0 costs least. An access's guard is mostly true, and any other mostly false. */
-        bool count_failed = planner->instruction->opcode->thread_class == CLASS_MEMORY;
+        /* Adding 0 costs least. The guard of an access or of a loop's branch is mostly true, and
+         * any other mostly false. */
+        const Opcode *opcode = planner->instruction->opcode;
+        float taken = opcode->flow == FLOW_BRANCH
+                          ? graph_taken_share(plan->graph, &plan->graph->segments[planner->segment])
+                          : 0;
+        bool loops = taken > 0.75F, count_failed = loops || opcode->thread_class == CLASS_MEMORY;
         group->lanes[negated ^ count_failed] =
             plan_count(plan, count_failed ? COUNT_FAILED : COUNT_LANES, guard_condition(planner),
                        group->first, group->last);
+        if (loops)
+            plan_set_odds(plan, (1 - taken) / 4);
     }
     if (group->lanes[negated] == WIRE_NONE)
         group->lanes[negated] = formula_rest(&plan->formula, 1, threads, group->lanes[!negated]);
@@ -219,7 +236,7 @@ static void plan_site(Planner *planner) {
     buffer_append(&plan->instructions, &described, sizeof described);
     if (site->marks & SITE_POINTER_CALL)
         add_counter(plan, (Counter){COUNT_ESCAPES, condition_of(&site->instruction), planner->site,
-                                    planner->site, SLOT_ESCAPES});
+                                    planner->site, SLOT_ESCAPES, 0});
 }
 
 void plan_use_ring(Plan *plan) {
@@ -237,15 +254,15 @@ bool plan_build(const Graph *graph, TallySet tallies, Plan *plan, Status *status
     if (!plan->segments)
         return status_no_memory(status);
     for (uint32_t i = 0; i < graph->segment_count; i++)
-        plan->segments[i] = (SegmentSlots){WIRE_NONE, WIRE_NONE, WIRE_NONE};
+        plan->segments[i] = (SegmentSlots){WIRE_NONE, WIRE_NONE, WIRE_NONE, i};
     plan->segments[0].warps = SLOT_STARTED_WARPS;
     add_counter(plan, (Counter){COUNT_WARPS, CONDITION_ALWAYS, 0, graph->segments[0].end - 1,
-                                SLOT_STARTED_WARPS});
+                                SLOT_STARTED_WARPS, 1});
     plan_find_gaps(plan);
     TallySet thread_tallies =
         (TALLY_BIT(TALLY_GLOBAL_LOADS) - TALLY_BIT(TALLY_THREAD_INSTRUCTIONS)) |
         TALLY_BIT(TALLY_LOCAL_LOAD_BYTES) | TALLY_BIT(TALLY_LOCAL_STORE_BYTES);
-    if (tallies & thread_tallies && !plan_threads(plan))
+    if (!plan_find_leaders(plan) || (tallies & thread_tallies && !plan_threads(plan)))
         return status_no_memory(status);
 
     Planner planner = {.plan = plan, .wanted = plan->tallies, .compound.site = NO_SITE};

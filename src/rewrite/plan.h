@@ -43,12 +43,20 @@ typedef struct {
     Condition condition;
     uint32_t first, last; /* the probe can stand before any of these sites */
     uint32_t slot;
+    float odds; /* a guess at how often it adds anything */
 } Counter;
+
+/* Rough costs of a probe, in instructions issued. One in memory only tests, unless it must add. */
+#define COST_IN_REGISTER 3.0F
+static inline float cost_in_memory(float odds) {
+    return 2 + 30 * odds;
+}
 
 /* A segment's values, WIRE_NONE until planned. */
 typedef struct {
     uint32_t warps, threads;
-    uint32_t taken; /* threads that its last instruction sends elsewhere */
+    uint32_t taken;  /* threads that its last instruction sends elsewhere */
+    uint32_t leader; /* the segment that counts its warps: itself, or one that runs as often */
 } SegmentSlots;
 
 /* What becomes a WireSite. */
@@ -78,10 +86,15 @@ void plan_clear(Plan *plan);
 
 /* For the parts of the planner. Each gives a slot. */
 uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t first, uint32_t last);
+/* For the last counter, where more is known than its kind tells. */
+void plan_set_odds(Plan *plan, float odds);
 uint32_t plan_warps(Plan *plan, uint32_t segment);
 
 /* Adds the ring's counters, after all others. */
 void plan_use_ring(Plan *plan);
+
+/* Fills in each segment's leader. False if out of memory. */
+bool plan_find_leaders(Plan *plan);
 
 /* Plans `threads` and `taken` for all segments, with few counters. False if out of memory. */
 bool plan_threads(Plan *plan);

@@ -2,9 +2,7 @@
  * and what the compiler assumed about it, stay as they were. */
 #include "rewrite/probes.h"
 
-#include "rewrite/increments.h"
-
-#define NO_BRANCH UINT32_MAX
+#include "sass/operations.h"
 
 typedef struct {
     const Probes *probes;
@@ -13,6 +11,7 @@ typedef struct {
     const Counter *counter;
     const Site *site;
     unsigned value, predicate, scoreboard;
+    bool tested; /* it is only reached if it has something to add */
 } Emitter;
 
 static uint32_t counter_offset(const Probe *probe) {
@@ -21,6 +20,13 @@ static uint32_t counter_offset(const Probe *probe) {
 
 void probes_write_prologue(const Probes *probes, Writer *writer) {
     const Placement *placement = probes->placement;
+    if (placement->sm) {
+        writer_put_load(writer, sass_uniform_read_special(placement->sm, SR_SM_ID), 0);
+        writer_wait(writer, 1);
+        writer_put(writer,
+                   sass_uniform_and(placement->sm, placement->sm, probes->table.row_count - 1),
+                   STALL_UNIFORM_TO_VECTOR);
+    }
     if (!placement->uniform)
         return;
     unsigned row = placement->row, sm = placement->temporary;
@@ -130,12 +136,15 @@ static uint32_t find_amount(const Emitter *emitter, unsigned condition) {
     if (kind == COUNT_ABSENT) {
         writer_put(writer, sass_vote(VOTE_ANY, value, PT, PT), STALL_REGISTER);
         writer_put(writer, sass_logic(value, some, LOGIC_NOT_A, value, RZ), STALL_PREDICATE);
+    } else if (emitter->tested) {
+        if (kind <= COUNT_FAILED)
+            writer_put(writer, sass_vote(VOTE_ANY, value, PT, condition), STALL_TO_MEMORY);
     } else if (kind != COUNT_WARPS) {
         VoteMode mode = vote_for(kind, &negation);
         writer_put(writer, sass_vote(mode, value, some, condition), STALL_PREDICATE);
     }
     uint32_t skip = NO_BRANCH;
-    if (kind != COUNT_WARPS && !(emitter->site->marks & SITE_IN_COLLECTIVE))
+    if (kind != COUNT_WARPS && !emitter->tested && !(emitter->site->marks & SITE_IN_COLLECTIVE))
         skip = writer_put_branch(writer, (some + negation) ^ PREDICATE_NOT);
     if (kind == COUNT_WARPS || kind > COUNT_FAILED)
         writer_put(writer, sass_move(value, 1), STALL_NONE);
@@ -150,6 +159,32 @@ static Word prepare_uniform_addition(const Emitter *emitter) {
     return sass_guarded(emitter->predicate, sass_add_to_memory_at_uniform(
                                                 emitter->probes->placement->row,
                                                 counter_offset(emitter->probe), emitter->value));
+}
+
+/* The address is worked out while the election takes its time. */
+static Word prepare_quick_addition(const Emitter *emitter) {
+    const CounterTable *table = &emitter->probes->table;
+    Writer *writer = emitter->writer;
+    unsigned address = emitter->probe->scratch.pairs[PAIR_ADDRESS];
+    unsigned sm = emitter->probes->placement->sm;
+    if (!sm)
+        writer_put_load(writer, sass_read_special(address, SR_SM_ID), emitter->scoreboard);
+    writer_put(writer, sass_elect(emitter->predicate), STALL_NONE);
+    writer_put(writer, sass_move(emitter->value + 1, 0), STALL_NONE);
+    writer_put(writer, sass_move(address + 1, table->row_bytes), STALL_NONE);
+    if (!sm)
+        writer_wait(writer, 1U << emitter->scoreboard);
+    writer_put(writer,
+               sm ? sass_copy(address, UNIFORM_REGISTER(sm))
+                  : sass_and(address, address, table->row_count - 1),
+               STALL_REGISTER);
+    writer_put(
+        writer,
+        sass_add_product_to_parameter(address, address, address + 1, table->parameter_offset),
+        STALL_TO_MEMORY);
+    return sass_guarded(
+        emitter->predicate,
+        sass_add_to_memory(address, counter_offset(emitter->probe), emitter->value));
 }
 
 /* The lowest active lane adds, at an address that is worked out afresh. */
@@ -174,8 +209,10 @@ static Word prepare_plain_addition(const Emitter *emitter) {
 static void count_in_memory(const Emitter *emitter, unsigned condition) {
     Writer *writer = emitter->writer;
     uint32_t skip = find_amount(emitter, condition);
-    Word addition = emitter->probes->placement->uniform ? prepare_uniform_addition(emitter)
-                                                        : prepare_plain_addition(emitter);
+    const Placement *placement = emitter->probes->placement;
+    Word addition = placement->uniform ? prepare_uniform_addition(emitter)
+                    : placement->quick ? prepare_quick_addition(emitter)
+                                       : prepare_plain_addition(emitter);
     writer_wait(writer, 1U << emitter->scoreboard);
     writer_put_store(writer, addition, emitter->scoreboard);
     writer_wait(writer, 1U << emitter->scoreboard);
@@ -184,29 +221,62 @@ static void count_in_memory(const Emitter *emitter, unsigned condition) {
         writer_aim(writer, skip, writer_position(writer));
 }
 
-void probes_write(const Probes *probes, const Probe *probe, Increments *increments) {
-    Writer *writer = increments->writer;
-    Emitter emitter = {.probes = probes,
-                       .writer = writer,
-                       .probe = probe,
-                       .counter = &BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter],
-                       .site = &probes->plan->graph->program->sites[probe->site],
-                       .value = probe->scratch.pairs[PAIR_VALUE],
-                       .predicate = probe->scratch.predicate,
-                       .scoreboard = probe->scratch.scoreboard};
+static Emitter emitter_for(const Probes *probes, const Probe *probe, Writer *writer) {
+    return (Emitter){.probes = probes,
+                     .writer = writer,
+                     .probe = probe,
+                     .counter = &BUFFER_ITEMS(&probes->plan->counters, Counter)[probe->counter],
+                     .site = &probes->plan->graph->program->sites[probe->site],
+                     .value = probe->scratch.pairs[PAIR_VALUE],
+                     .predicate = probe->scratch.predicate,
+                     .scoreboard = probe->scratch.scoreboard};
+}
+
+/* One branch tells that such a probe has nothing to add, which spares it a vote. */
+static uint32_t write_test(const Emitter *emitter) {
+    CountKind kind = emitter->counter->kind;
+    Condition condition = emitter->counter->condition;
+    unsigned adds =
+        condition.guard ^ (kind == COUNT_FAILED || kind == COUNT_NONE ? PREDICATE_NOT : 0);
+    if (!condition.uniform_guard)
+        return writer_put_warp_branch(emitter->writer, kind == COUNT_NONE ? VOTE_ALL : VOTE_ANY,
+                                      adds);
+    writer_put(emitter->writer, sass_uniform_branch(adds), STALL_BRANCH);
+    return writer_position(emitter->writer) - 1;
+}
+
+uint32_t probes_write(const Probes *probes, const Probe *probe, Increments *increments) {
+    Emitter emitter = emitter_for(probes, probe, increments->writer);
     Condition condition = emitter.counter->condition;
     bool needs_predicate = probe_needs_predicate(probe, emitter.counter);
     if (!probe->resident || needs_predicate)
         increments_finish(increments);
     if (condition.guard != PT || condition_is_compound(condition))
-        writer_wait(writer, (unsigned)word_get(emitter.site->instruction.word, FIELD_WAIT_MASK));
+        writer_wait(emitter.writer,
+                    (unsigned)word_get(emitter.site->instruction.word, FIELD_WAIT_MASK));
+    if (probe->detours)
+        return write_test(&emitter);
     save_registers(&emitter);
     unsigned holds = evaluate_condition(&emitter);
     if (emitter.counter->kind == COUNT_FAILED)
         holds ^= PREDICATE_NOT;
     if (probe->resident)
-        increments_start(increments, probe, emitter.counter->kind, holds, condition.uniform_guard && !needs_predicate);
+        increments_start(increments, probe, emitter.counter->kind, holds,
+                         condition.uniform_guard && !needs_predicate);
     else
         count_in_memory(&emitter, holds);
     restore_registers(&emitter);
+    return NO_BRANCH;
+}
+
+void probes_write_detour(const Probes *probes, ProbeDetour detour, Writer *writer) {
+    Emitter emitter = emitter_for(probes, detour.probe, writer);
+    Condition condition = emitter.counter->condition;
+    emitter.tested = true;
+    writer_aim(writer, detour.branch, writer_position(writer));
+    save_registers(&emitter);
+    unsigned negation = emitter.counter->kind == COUNT_FAILED ? PREDICATE_NOT : 0;
+    count_in_memory(&emitter, condition.uniform_guard ? PT : condition.guard ^ negation);
+    restore_registers(&emitter);
+    writer_aim(writer, writer_put_branch(writer, PT), detour.branch + 1);
 }

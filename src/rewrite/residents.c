@@ -7,39 +7,43 @@
 enum {
     PAIR_BITS = 64,
     ONCE_BITS = 8,
-    PARTING_FLUSHES = 3, /* at the last exits, where one lane commonly stays to write a result */
+    PASSING_PAIRS = 2,
     IN_MEMORY = TIERS
 };
 
 /* Rough costs, in instructions issued. */
-static const float pair_cost = 4, flush_cost = 24, fuel_cost = 4;
+static const float pair_cost = 4, flush_cost = 28, fuel_cost = 4, passing_cost = 60, vote_cost = 3;
 
 typedef struct {
-    uint32_t counter, segment;
+    uint32_t counter, site, segment;
     float gain;   /* for each warp, from being a resident */
     bool fuelled; /* every loop around it has room for a flush */
 } Candidate;
 
 typedef struct {
+    unsigned looped_bits, passing_pairs;
+} Choice;
+
+typedef struct {
     Placer *placer;
     const Graph *graph;
-    Candidate *candidates; /* the best first */
-    uint32_t candidate_count, counter_count;
+    Candidate *by_site, *by_gain; /* of every counter */
+    uint32_t counter_count;
     uint8_t free_pairs[MAX_RESIDENT_PAIRS];
     unsigned free_pair_count;
-    Flush *refuels; /* by a loop's header; the site is NO_SITE if there is no room */
-    bool *burns;    /* likewise: whether it holds a counter of the looped tier */
-    uint8_t *tiers; /* by counter */
+    Flush *refuels;    /* by a loop's header; the site is NO_SITE if there is no room */
+    bool *burns;       /* likewise: whether it holds a counter of the looped tier */
+    uint8_t *tiers;    /* by counter */
+    uint64_t *written; /* by segment */
 } Chooser;
 
-/* In memory, a count of warps takes an atomic every time, and the others mostly take none. */
 static float gain_of(const Placement *placement, const Counter *counter) {
     if (counter->kind == COUNT_ESCAPES ||
         (counter->kind > COUNT_FAILED && placement->uniform_predicate == PT))
         return 0;
-    return counter->kind == COUNT_WARPS                                     ? 24
-           : counter->kind == COUNT_LANES || counter->kind == COUNT_FAILED ? 12
-                                                                           : 5;
+    bool votes = counter->kind != COUNT_WARPS && !counter_can_detour(counter);
+    float gain = cost_in_memory(counter->odds) + (votes ? vote_cost : 0) - COST_IN_REGISTER;
+    return gain > 0 ? gain : 0;
 }
 
 static void find_refuels(Chooser *chooser) {
@@ -50,7 +54,7 @@ static void find_refuels(Chooser *chooser) {
         if (segment->loop != i || chooser->placer->placement->no_fuel == PT)
             continue;
         for (uint32_t site = segment->first; site < segment->end; site++) {
-            Flush flush = {.site = site, .kind = FLUSH_NO_FUEL};
+            Flush flush = {site, FLUSH_NO_FUEL, .reached = EVERY_PAIR};
             if (scratch_find_for_flush(&chooser->placer->workspace, &flush)) {
                 chooser->refuels[i] = flush;
                 break;
@@ -59,7 +63,14 @@ static void find_refuels(Chooser *chooser) {
     }
 }
 
-static int compare_candidates(const void *left, const void *right) {
+static int compare_sites(const void *left, const void *right) {
+    const Candidate *a = left, *b = right;
+    if (a->site != b->site)
+        return a->site < b->site ? -1 : 1;
+    return a->counter < b->counter ? -1 : 1;
+}
+
+static int compare_gains(const void *left, const void *right) {
     const Candidate *a = left, *b = right;
     if (a->gain != b->gain)
         return a->gain > b->gain ? -1 : 1;
@@ -74,12 +85,14 @@ static void find_candidates(Chooser *chooser) {
         const Segment *segment = &graph->segments[index];
         float gain = segment->heat * gain_of(chooser->placer->placement, &counters[i]);
         bool fuelled = !segment->in_callee;
-        for (uint32_t loop = segment->loop; loop != NO_LOOP; loop = graph->segments[loop].outer_loop)
+        for (uint32_t loop = segment->loop; loop != NO_LOOP;
+             loop = graph->segments[loop].outer_loop)
             fuelled &= chooser->refuels[loop].site != NO_SITE;
-        if (gain > pair_cost * ONCE_BITS / PAIR_BITS)
-            chooser->candidates[chooser->candidate_count++] = (Candidate){i, index, gain, fuelled};
+        chooser->by_site[i] = chooser->by_gain[i] =
+            (Candidate){i, counters[i].first, index, gain, fuelled};
     }
-    qsort(chooser->candidates, chooser->candidate_count, sizeof(Candidate), compare_candidates);
+    qsort(chooser->by_site, chooser->counter_count, sizeof(Candidate), compare_sites);
+    qsort(chooser->by_gain, chooser->counter_count, sizeof(Candidate), compare_gains);
 }
 
 static TierKind tier_of(const Chooser *chooser, const Candidate *candidate, unsigned looped_bits) {
@@ -102,22 +115,25 @@ static float burn_around(Chooser *chooser, uint32_t segment) {
 }
 
 /* Fills the tiers from the best candidate down. Returns what that gains. */
-static float fill_tiers(Chooser *chooser, unsigned looped_bits) {
+static float fill_tiers(Chooser *chooser, Choice choice) {
     Tier *tiers = chooser->placer->placement->tiers;
-    tiers[TIER_ONCE] = (Tier){.bits = ONCE_BITS};
-    tiers[TIER_LOOPED] = (Tier){.bits = looped_bits};
+    tiers[TIER_ONCE] = tiers[TIER_PASSING] = (Tier){.bits = ONCE_BITS};
+    tiers[TIER_LOOPED] = (Tier){.bits = choice.looped_bits};
     tiers[TIER_WIDE] = (Tier){.bits = PAIR_BITS};
     memset(chooser->burns, 0, chooser->graph->segment_count * sizeof *chooser->burns);
     memset(chooser->tiers, IN_MEMORY, chooser->counter_count);
     float gain = -flush_cost, turns = 0;
     unsigned pairs = 0;
-    for (uint32_t i = 0; i < chooser->candidate_count; i++) {
-        const Candidate *candidate = &chooser->candidates[i];
-        TierKind kind = tier_of(chooser, candidate, looped_bits);
+    for (; pairs < choice.passing_pairs; pairs++)
+        tiers[TIER_PASSING].pairs[tiers[TIER_PASSING].pair_count++] = chooser->free_pairs[pairs];
+    for (uint32_t i = 0; i < chooser->counter_count && chooser->by_gain[i].gain > 0; i++) {
+        const Candidate *candidate = &chooser->by_gain[i];
+        TierKind kind = tier_of(chooser, candidate, choice.looped_bits);
         Tier *tier = &tiers[kind];
+        if (candidate->gain <= pair_cost * (float)tier->bits / PAIR_BITS)
+            continue;
         if (tier->count * tier->bits % PAIR_BITS == 0) {
-            if (pairs == chooser->free_pair_count ||
-                candidate->gain <= pair_cost * (float)tier->bits / PAIR_BITS)
+            if (pairs == chooser->free_pair_count)
                 continue;
             tier->pairs[tier->pair_count++] = chooser->free_pairs[pairs++];
             gain -= pair_cost;
@@ -131,96 +147,141 @@ static float fill_tiers(Chooser *chooser, unsigned looped_bits) {
     if (!tiers[TIER_LOOPED].count)
         return gain;
     float refuelling = 2 * flush_cost + pair_cost * (float)tiers[TIER_LOOPED].pair_count;
-    return gain - turns * (fuel_cost + refuelling / (float)fuel_for(looped_bits));
+    return gain - turns * (fuel_cost + refuelling / (float)fuel_for(choice.looped_bits));
 }
 
-/* False if no choice is worth its flushes. */
-static bool fill_tiers_best(Chooser *chooser) {
-    static const unsigned widths[] = {PAIR_BITS, 16, 8};
-    unsigned best = 0;
-    float most = 0;
-    for (size_t i = 0; i < COUNT_OF(widths); i++) {
-        float gain = fill_tiers(chooser, widths[i]);
-        if (gain > most) {
-            most = gain;
-            best = widths[i];
+/* Such a probe needs no registers, so it will stand at its counter's first site. */
+static bool can_pass(const Chooser *chooser, const Candidate *candidate) {
+    const Counter *counter =
+        &BUFFER_ITEMS(&chooser->placer->plan->counters, Counter)[candidate->counter];
+    return candidate->counter && candidate->gain > 0 &&
+           chooser->tiers[candidate->counter] == IN_MEMORY &&
+           !probe_needs_predicate(&(Probe){.resident = 1}, counter) &&
+           !(chooser->graph->program->sites[candidate->site].marks &
+             (SITE_ATTACHED | SITE_IN_COLLECTIVE));
+}
+
+/* The last site up to which the lanes at this one have the warp to themselves. */
+static uint32_t end_of_turn(const Graph *graph, uint32_t site) {
+    uint32_t last = graph->segments[graph->segment_of[site]].end - 1;
+    while (site < last && !instruction_may_switch_lanes(&graph->program->sites[site].instruction))
+        site++;
+    return site;
+}
+
+/* Lets the counters that were left out share one flush, from by_site[*next] on. Returns the gain.
+ */
+static float pass_run(Chooser *chooser, uint32_t *next) {
+    Placement *placement = chooser->placer->placement;
+    Tier *tier = &placement->tiers[TIER_PASSING];
+    uint32_t start = *next, last = end_of_turn(chooser->graph, chooser->by_site[start].site);
+    Flush flush = {.kind = FLUSH_PASSING, .reached = EVERY_PAIR, .first = tier->count};
+    float gain = -passing_cost * chooser->graph->segments[chooser->by_site[start].segment].heat;
+    for (; *next < chooser->counter_count && chooser->by_site[*next].site <= last &&
+           flush.count < tier->pair_count * PAIR_BITS / tier->bits;
+         ++*next) {
+        if (can_pass(chooser, &chooser->by_site[*next])) {
+            gain += chooser->by_site[*next].gain;
+            flush.site = chooser->by_site[*next].site;
+            flush.count++;
         }
     }
-    return best && fill_tiers(chooser, best) > 0;
+    while (gain > 0 && flush.site <= last &&
+           !scratch_find_for_flush(&chooser->placer->workspace, &flush))
+        flush.site++;
+    if (gain <= 0 || flush.site > last)
+        return 0;
+    for (uint32_t i = start; i < *next; i++)
+        if (can_pass(chooser, &chooser->by_site[i]))
+            chooser->tiers[chooser->by_site[i].counter] = TIER_PASSING;
+    tier->count += flush.count;
+    buffer_append(&placement->flushes, &flush, sizeof flush);
+    while (*next < chooser->counter_count && chooser->by_site[*next].site <= flush.site)
+        ++*next;
+    return gain;
 }
 
-static bool is_exit(const Graph *graph, const Segment *segment) {
-    return segment->reachable && segment_last(graph, segment)->opcode->flow == FLOW_EXIT;
-}
-
-static bool may_part(const Instruction *exit) {
-    return instruction_guard(exit) % PREDICATE_NOT != PT && instruction_condition(exit) == PT;
-}
-
-/* Lanes that add to a resident go on to an exit that flushes it: their own, unless they leave
- * others behind there, and then those others'. False if an exit has no room. */
-static bool place_flushes(Chooser *chooser) {
-    const Graph *graph = chooser->graph;
-    Buffer *flushes = &chooser->placer->placement->flushes;
-    uint32_t partings = 0;
-    for (const Segment *segment = graph->segments; segment->first < segment->end; segment++)
-        partings += is_exit(graph, segment) && may_part(segment_last(graph, segment));
-    for (uint32_t i = 0; i < graph->segment_count; i++) {
-        const Segment *segment = &graph->segments[i];
-        if (chooser->burns[i])
-            buffer_append(flushes, &chooser->refuels[i], sizeof(Flush));
-        if (!is_exit(graph, segment))
-            continue;
-        Flush last = {.site = segment->end - 1, .kind = FLUSH_LAST};
-        Flush parting = {.site = last.site, .kind = FLUSH_PARTING};
-        if (!scratch_find_for_flush(&chooser->placer->workspace, &last))
-            return false;
-        buffer_append(flushes, &last, sizeof last);
-        if (may_part(segment_last(graph, segment)) && partings-- <= PARTING_FLUSHES &&
-            scratch_find_for_flush(&chooser->placer->workspace, &parting))
-            buffer_append(flushes, &parting, sizeof parting);
+static float try_choice(Chooser *chooser, Choice choice) {
+    chooser->placer->placement->flushes.size = 0;
+    float gain = fill_tiers(chooser, choice);
+    for (uint32_t next = 0; choice.passing_pairs && next < chooser->counter_count;) {
+        if (can_pass(chooser, &chooser->by_site[next]))
+            gain += pass_run(chooser, &next);
+        else
+            next++;
     }
-    for (size_t i = 0; i < BUFFER_COUNT(flushes, Flush); i++)
-        for (int pair = 0; pair < PAIR_KINDS; pair++)
-            placer_use_pair(chooser->placer, BUFFER_ITEMS(flushes, Flush)[i].pairs[pair]);
-    return true;
+    return gain;
 }
 
-/* Makes each tier's counters consecutive, so that a lane's number can pick one. The first counter
- * stays where it is: if it is a resident, it is of the first tier. */
-static bool renumber(const Chooser *chooser, Plan *plan) {
+/* False if no choice is worth its flushes. Probes for addresses may let other lanes run. */
+static bool make_best_choice(Chooser *chooser) {
+    static const Choice choices[] = {
+        {PAIR_BITS, 0}, {16, 0}, {8, 0}, {16, PASSING_PAIRS}, {8, PASSING_PAIRS}};
+    const Choice *best = NULL;
+    float most = 0;
+    for (const Choice *choice = choices; choice < choices + COUNT_OF(choices); choice++) {
+        if (choice->passing_pairs >
+            (chooser->placer->plan->accesses.size ? 0 : chooser->free_pair_count))
+            continue;
+        float gain = try_choice(chooser, *choice) - (float)choice->passing_pairs;
+        if (gain > most) {
+            most = gain;
+            best = choice;
+        }
+    }
+    return best && try_choice(chooser, *best) > 0;
+}
+
+/* Numbers each tier's counters consecutively, so that a lane's number can pick one, and in address
+ * order, so that those of one path lie together. The first counter stays where it is: if it is a
+ * resident, it is of the first tier. */
+static void assign_registers(Chooser *chooser, Probe *probes) {
     Placement *placement = chooser->placer->placement;
-    Buffer old = {0};
-    buffer_append(&old, plan->counters.data, plan->counters.size);
-    if (old.failed)
-        return false;
-    uint32_t next[TIERS + 1], kept = chooser->tiers[0] == IN_MEMORY;
-    next[0] = kept;
+    uint32_t next[TIERS + 1] = {chooser->tiers[0] == IN_MEMORY};
     for (int i = 0; i < TIERS; i++) {
         placement->tiers[i].first = next[i];
         next[i + 1] = next[i] + placement->tiers[i].count;
     }
-    for (uint32_t i = kept; i < chooser->counter_count; i++) {
-        const Counter *counter = &BUFFER_ITEMS(&old, Counter)[i];
-        uint32_t index = next[chooser->tiers[i]]++;
-        BUFFER_ITEMS(&plan->counters, Counter)[index] = *counter;
-        BUFFER_ITEMS(&plan->formula.counter_slots, uint32_t)[index] = counter->slot;
-        if (chooser->tiers[i] == IN_MEMORY)
+    Flush *run = BUFFER_ITEMS(&placement->flushes, Flush);
+    for (size_t i = 0; i < BUFFER_COUNT(&placement->flushes, Flush); i++)
+        run[i].first += next[TIER_PASSING];
+    for (uint32_t i = next[0]; i < chooser->counter_count; i++) {
+        const Candidate *candidate = &chooser->by_site[i];
+        unsigned kind = chooser->tiers[candidate->counter];
+        Probe *probe = &probes[candidate->counter];
+        probe->counter = next[kind]++;
+        if (kind == IN_MEMORY)
             continue;
-        const Tier *tier = &placement->tiers[chooser->tiers[i]];
-        uint32_t bit = (index - tier->first) * tier->bits;
-        Probe *probe = &BUFFER_ITEMS(&placement->probes, Probe)[index];
+        const Tier *tier = &placement->tiers[kind];
+        if (kind == TIER_PASSING && probe->counter == run->first + run->count)
+            run++;
+        uint32_t bit =
+            (probe->counter - (kind == TIER_PASSING ? run->first : tier->first)) * tier->bits;
         probe->resident = (uint8_t)(tier->pairs[bit / PAIR_BITS] + bit / 32 % 2);
         probe->shift = bit % 32;
         probe->bits = (uint8_t)tier->bits;
+        chooser->written[candidate->segment] |= (uint64_t)(kind != TIER_PASSING)
+                                                << probe->resident / 2;
     }
+}
+
+static bool renumber(Plan *plan, const Probe *probes) {
+    Buffer old = {0};
+    buffer_append(&old, plan->counters.data, plan->counters.size);
+    for (size_t i = 0; !old.failed && i < BUFFER_COUNT(&old, Counter); i++) {
+        const Counter *counter = &BUFFER_ITEMS(&old, Counter)[i];
+        BUFFER_ITEMS(&plan->counters, Counter)[probes[i].counter] = *counter;
+        BUFFER_ITEMS(&plan->formula.counter_slots, uint32_t)[probes[i].counter] = counter->slot;
+    }
+    bool done = !old.failed;
     buffer_clear(&old);
-    return true;
+    return done;
 }
 
 static bool choose(Chooser *chooser, Plan *plan) {
     Placer *placer = chooser->placer;
     Placement *placement = placer->placement;
+    Probe *probes = BUFFER_ITEMS(&placement->probes, Probe);
     placement->fuel = placer_take_uniform(placer, 1);
     placement->no_fuel = placement->fuel ? placer_take_uniform_predicate(placer) : PT;
     placement->uniform_predicate = placer_take_uniform_predicate(placer);
@@ -229,8 +290,16 @@ static bool choose(Chooser *chooser, Plan *plan) {
         chooser->free_pairs[chooser->free_pair_count++] = pair;
     find_refuels(chooser);
     find_candidates(chooser);
-    if (fill_tiers_best(chooser) && place_flushes(chooser))
-        return !placement->flushes.failed && renumber(chooser, plan);
+    if (make_best_choice(chooser) && !placement->flushes.failed) {
+        assign_registers(chooser, probes);
+        for (uint32_t i = 0; i < chooser->graph->segment_count; i++)
+            if (chooser->burns[i])
+                buffer_append(&placement->flushes, &chooser->refuels[i], sizeof(Flush));
+        if (placer_add_exit_flushes(placer, chooser->written))
+            return !placement->flushes.failed && renumber(plan, probes);
+    }
+    for (uint32_t i = 0; i < chooser->counter_count; i++)
+        probes[i] = (Probe){.counter = i};
     memset(placement->tiers, 0, sizeof placement->tiers);
     buffer_clear(&placement->flushes);
     return true;
@@ -241,13 +310,17 @@ bool placer_choose_residents(Placer *placer, Plan *plan) {
     Chooser chooser = {.placer = placer,
                        .graph = plan->graph,
                        .counter_count = counters,
-                       .candidates = malloc(counters * sizeof(Candidate)),
+                       .by_site = malloc(counters * sizeof(Candidate)),
+                       .by_gain = malloc(counters * sizeof(Candidate)),
+                       .written = calloc(plan->graph->segment_count + 1, sizeof(uint64_t)),
                        .refuels = malloc(plan->graph->segment_count * sizeof(Flush)),
                        .burns = malloc(plan->graph->segment_count * sizeof(bool)),
                        .tiers = malloc(counters)};
-    bool chosen = chooser.candidates && chooser.refuels && chooser.burns && chooser.tiers &&
-                  choose(&chooser, plan);
-    free(chooser.candidates);
+    bool chosen = chooser.by_site && chooser.by_gain && chooser.written && chooser.refuels &&
+                  chooser.burns && chooser.tiers && choose(&chooser, plan);
+    free(chooser.by_site);
+    free(chooser.by_gain);
+    free(chooser.written);
     free(chooser.refuels);
     free(chooser.burns);
     free(chooser.tiers);

@@ -40,7 +40,8 @@ uint8_t placer_take_uniform_predicate(Placer *placer) {
 void placer_reserve_uniform_registers(Placer *placer) {
     const Program *program = placer->plan->graph->program;
     Placement *placement = placer->placement;
-    if (program->runs_foreign_code || !program->arch->has_elect)
+    placement->quick = program->arch->has_elect;
+    if (program->runs_foreign_code || !placement->quick)
         return;
     for (uint32_t i = 0; i < program->site_count; i++) {
         const Instruction *instruction = &program->sites[i].instruction;
@@ -52,6 +53,8 @@ void placer_reserve_uniform_registers(Placer *placer) {
     placement->temporary = placer_take_uniform(placer, 1);
     placement->one = placer_take_uniform(placer, 1);
     placement->uniform = placement->row && placement->temporary && placement->one;
+    if (!placement->uniform)
+        placement->sm = placement->row ? placement->row : placement->temporary;
     if (placement->uniform && placer->plan->model_sites.size)
         placement->threshold = placer_take_uniform(placer, 1);
 }

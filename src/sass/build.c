@@ -87,6 +87,10 @@ Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor) {
     return make(0x825, 0x78e0000 | pair, pair, a, factor);
 }
 
+Word sass_add_product_to_parameter(unsigned to, unsigned a, unsigned b, unsigned offset) {
+    return word_with(make(0x625, 0x78e0000 | b, to, a, 0), FIELD_CONSTANT_OFFSET, offset);
+}
+
 Word sass_shift_pair_by(unsigned to, unsigned pair, unsigned count) {
     return make(0x219, 0x1a00 | (pair + 1), to, pair, count);
 }
@@ -143,7 +147,8 @@ Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_p
                      offset);
 }
 
-Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset, unsigned value_pair) {
+Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset,
+                                         unsigned value_pair) {
     Word word = sass_add_to_memory(index, offset, value_pair);
     word.high |= 0x8000000 | u_address_pair;
     return word;

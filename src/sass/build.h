@@ -43,8 +43,8 @@ Word sass_exit(void);
 Word sass_branch(void); /* to be aimed */
 Word sass_call(void);   /* to be relocated */
 
-/* Branches to be aimed, which all the active lanes take or none: if the guard holds for all of them,
- * if it holds for any, or on a uniform predicate. */
+/* Branches to be aimed, which all the active lanes take or none: if the guard holds for all of
+ * them, if it holds for any, or on a uniform predicate. */
 Word sass_warp_branch(VoteMode mode);
 Word sass_uniform_branch(unsigned up);
 
@@ -59,6 +59,8 @@ Word sass_any_nonzero(unsigned p_to, unsigned a, unsigned b, unsigned c);
 Word sass_add_product_to_pair(unsigned pair, unsigned a, uint32_t factor);
 /* The low half of `pair`, shifted right by the register `count`, modulo 64. */
 Word sass_shift_pair_by(unsigned to, unsigned pair, unsigned count);
+/* to = a * b + the 64-bit parameter at that offset. */
+Word sass_add_product_to_parameter(unsigned to, unsigned a, unsigned b, unsigned offset);
 Word sass_count_bits(unsigned to, unsigned from);
 Word sass_equals(unsigned p_to, unsigned a, uint32_t value, unsigned p_and);
 Word sass_and_predicates(unsigned p_to, unsigned p_a, unsigned p_b, unsigned p_c,
@@ -73,7 +75,8 @@ Word sass_match(unsigned to, unsigned from);
 Word sass_query_address(unsigned p_to, AddressWindow window, Address address);
 
 Word sass_add_to_memory(unsigned address_pair, uint32_t offset, unsigned value_pair);
-Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset, unsigned value_pair);
+Word sass_add_to_memory_at_uniform_index(unsigned u_address_pair, unsigned index, uint32_t offset,
+                                         unsigned value_pair);
 Word sass_add_to_memory_at_uniform(unsigned u_address_pair, uint32_t offset, unsigned value_pair);
 Word sass_store_pair(unsigned address_pair, uint32_t offset, unsigned value_pair);
 Word sass_store_pair_at_uniform(unsigned u_address_pair, unsigned value_pair);

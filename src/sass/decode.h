@@ -48,6 +48,12 @@ bool instruction_is_late(const Arch *arch, const Instruction *instruction);
 bool instruction_is_warp_branch(const Instruction *instruction);
 /* A BRA.DIV, which leads to the code for lanes that have not come together. */
 bool instruction_tests_divergence(const Instruction *instruction);
+/* Whether other lanes of the warp, which share its uniform registers, may get their turn at it. */
+static inline bool instruction_may_switch_lanes(const Instruction *instruction) {
+    const Opcode *opcode = instruction->opcode;
+    return opcode->flow != FLOW_NEXT || opcode->effect == DOES_POLL ||
+           opcode->effect == DOES_BARRIER;
+}
 /* The predicate that a global or generic load needs besides its guard. */
 unsigned instruction_load_condition(const Instruction *instruction);
 /* Whether each lane takes its target from the register in source A. */

@@ -74,6 +74,12 @@ typedef enum {
     DOES_WARP_SYNC,
     DOES_END_COLLECTIVE,
     DOES_SET_REGISTER_LIMIT,
+    DOES_OPEN_REGION, /* names the lanes that will wait for each other at its end */
+    DOES_CLOSE_REGION,
+    DOES_LEAVE_REGION,
+    DOES_MOVE_REGIONS, /* saves or restores what the others name */
+    DOES_BARRIER,      /* waits for other warps */
+    DOES_COMPARE_FLOATS,
 } Effect;
 
 typedef enum {

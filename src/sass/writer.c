@@ -1,7 +1,5 @@
 #include "sass/writer.h"
 
-#include "sass/build.h"
-
 enum {
     PADDING_WORDS = 8
 };
@@ -64,6 +62,12 @@ unsigned writer_cycles_since(const Writer *writer, uint32_t position) {
 uint32_t writer_put_branch(Writer *writer, unsigned guard) {
     uint32_t position = writer_position(writer);
     writer_put(writer, sass_guarded(guard, sass_branch()), STALL_BRANCH);
+    return position;
+}
+
+uint32_t writer_put_warp_branch(Writer *writer, VoteMode mode, unsigned guard) {
+    uint32_t position = writer_position(writer);
+    writer_put(writer, sass_guarded(guard, sass_warp_branch(mode)), STALL_BRANCH);
     return position;
 }
 

@@ -3,6 +3,7 @@
 #define WARPMETER_SASS_WRITER_H
 
 #include "base/buffer.h"
+#include "sass/build.h"
 #include "sass/decode.h"
 
 /* Cycles from an instruction to one that uses its result: no less than ptxas leaves on sm_90.
@@ -48,6 +49,8 @@ unsigned writer_cycles_since(const Writer *writer, uint32_t position);
 
 /* Puts a branch, and returns its position for aiming. */
 uint32_t writer_put_branch(Writer *writer, unsigned guard);
+/* Likewise, one that all the active lanes take or none: if the guard holds for all, or for any. */
+uint32_t writer_put_warp_branch(Writer *writer, VoteMode mode, unsigned guard);
 /* Makes the instruction at `position` name the one at `target`. */
 void writer_aim(Writer *writer, uint32_t position, uint32_t target);
 

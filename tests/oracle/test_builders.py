@@ -9,7 +9,7 @@ from nvdisasm import disassemble
 from targets import EVERY_TARGET
 
 # Only Hopper's probes keep anything in uniform registers. Others may read the program's.
-HOPPERS_OWN = re.compile(r"uniform(?!_REG)|elect\(|to_uniform|warp_branch")
+HOPPERS_OWN = re.compile(r"uniform(?!_REG)|elect\(|to_uniform|warp_branch|to_parameter")
 
 
 def built_for(sm):

@@ -31,6 +31,8 @@ static void print_arithmetic(void) {
     MEANS(sass_logic(7, PT, LOGIC_XOR, 2, 3), "LOP3.LUT R7, R2, R3, RZ, 0x3c, !PT");
     MEANS(sass_logic(8, 6, LOGIC_NOT_A, 9, RZ), "LOP3.LUT P6, R8, R9, RZ, RZ, 0xf, !PT");
     MEANS(sass_add_product_to_pair(4, 7, 0x180), "IMAD.WIDE.U32 R4, R7, 0x180, R4");
+    MEANS(sass_add_product_to_parameter(4, 7, 9, 0x7ff8),
+          "IMAD.WIDE.U32 R4, R7, R9, c[0x0][0x7ff8]");
     MEANS(sass_count_bits(4, 9), "POPC R4, R9");
 }
 

@@ -276,6 +276,23 @@ static void follow(Checker *checker, Subject subject, RegisterSet registers, uns
     checker->todo.size = 0;
 }
 
+/* Votes and moves write a uniform register at issue, sooner than the uniform unit reads its own. */
+static void check_early_write(Checker *checker) {
+    const Step *origin = &checker->steps[checker->origin];
+    const Graph *graph = checker->graph;
+    unsigned age = origin->stall;
+    for (uint32_t site = checker->origin + 1;
+         is_uniform(origin) && !has_early_stage(origin) && age < UNIFORM_READ_CYCLES &&
+         site < graph->program->site_count;
+         age += checker->steps[site++].stall) {
+        const Step *step = &checker->steps[site];
+        RegisterSet both = registers_shared(&origin->sure.reads, &step->sure.writes);
+        int reg = registers_first(&both);
+        if (reg >= 0 && has_early_stage(step) && (origin->is_probe || step->is_probe))
+            report(checker, site, "is overwritten too few cycles after it was read", (unsigned)reg);
+    }
+}
+
 static void check_probe(Checker *checker, bool count_is_fixed) {
     const Step *step = &checker->steps[checker->origin];
     const Instruction *instruction = step->instruction;
@@ -319,6 +336,7 @@ static void check_steps(Checker *checker) {
         if (!has_fixed_latency(step))
             follow(checker, FOLLOW_SOURCES, registers_general(&step->possible.reads),
                    step->read_scoreboard | step->write_scoreboard);
+        check_early_write(checker);
         if (step->is_probe)
             check_probe(checker, count_is_fixed);
     }

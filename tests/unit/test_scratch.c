@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "planned_kernel.h"
-#include "rewrite/probes.h"
+#include "rewrite/flushes.h"
 #include "warp_model.h"
 
 #include <inttypes.h>
@@ -79,13 +79,23 @@ static void find_footprints(Check *check) {
     for (size_t i = 0; i < BUFFER_COUNT(&placement->probes, Probe); i++) {
         const Probe *probe = &BUFFER_ITEMS(&placement->probes, Probe)[i];
         writer.words.size = 0;
-        probes_write(&probes, probe, &writer);
+        Increments increments = {.placement = placement, .writer = &writer};
+        uint32_t branch = probes_write(&probes, probe, &increments);
+        increments_finish(&increments);
+        if (branch != NO_BRANCH)
+            probes_write_detour(&probes, (ProbeDetour){probe, branch}, &writer);
         add_footprint(&check->footprints[probe->site], &writer.words);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&placement->flushes, Flush); i++) {
         const Flush *flush = &BUFFER_ITEMS(&placement->flushes, Flush)[i];
         writer.words.size = 0;
-        probes_write_exit_test(&probes, flush, &writer);
+        Increments increments = {.placement = placement, .writer = &writer};
+        FlushDetour detour = flush_write_test(&probes, flush, &increments);
+        Buffer returning = {0};
+        if (flush->kind != FLUSH_LAST)
+            buffer_append(&returning, &detour, sizeof detour);
+        flush_write_detours(&probes, &returning, &writer, NULL);
+        buffer_clear(&returning);
         add_footprint(&check->footprints[flush->site], &writer.words);
     }
     buffer_clear(&writer.words);

@@ -6,6 +6,7 @@
 
 enum {
     SCOREBOARD_LATENCY = 2, /* before a scoreboard that was taken can be waited for */
+    UNIFORM_READ_CYCLES = 3,
     LONGEST_LATENCY = 32
 };
 
@@ -71,11 +72,14 @@ static inline Latency uniform_latency(const Step *producer, const Step *user, un
     if (is_named(instruction, "R2UR") || is_named(instruction, "CREDUX"))
         return (Latency){13, 15};
     if (is_named(instruction, "VOTEU") || is_named(instruction, "ELECT"))
-        return (Latency){reg == user->guard ? 5 : 1, reg != user->guard && is_uniform(user) && !has_early_stage(user) ? 2 : 6};
+        return (Latency){reg == user->guard ? 5 : 1,
+                         reg != user->guard && is_uniform(user) && !has_early_stage(user) ? 2 : 6};
     if (is_named(instruction, "UMOV") || is_named(instruction, "ULDC"))
         return (Latency){2, 2};
     if (reg == user->guard)
-        return (Latency){11, 12};
+        return (Latency){11, 11};
+    if (reg >= FILE_UP && user->instruction->opcode->flow == FLOW_BRANCH)
+        return (Latency){5, 9};
     return is_uniform(user) ? (Latency){4, has_early_stage(user) ? 6 : 4} : (Latency){5, 12};
 }
 
@@ -89,7 +93,8 @@ static inline unsigned cycles_needed(const Arch *arch, const Step *producer, con
     if (reads)
         return has_probe ? latency.worst : latency.least;
     /* Two results must not land in the wrong order. */
-    if (has_probe && uniform && is_uniform(producer) && has_early_stage(user) > has_early_stage(producer))
+    if (has_probe && uniform && is_uniform(producer) &&
+        has_early_stage(user) > has_early_stage(producer))
         return 7;
     if (has_probe)
         return producer->queue == QUEUE_TENSOR ? latency.worst : uniform ? 2 : 6;
