@@ -73,7 +73,7 @@ static inline Latency uniform_latency(const Step *producer, const Step *user, un
         return (Latency){13, 15};
     if (is_named(instruction, "VOTEU") || is_named(instruction, "ELECT"))
         return (Latency){reg == user->guard ? 5 : 1,
-                         reg != user->guard && is_uniform(user) && !has_early_stage(user) ? 2 : 6};
+                         reg != user->guard && is_uniform(user) && !has_early_stage(user) ? 2 : 5};
     if (is_named(instruction, "UMOV") || is_named(instruction, "ULDC"))
         return (Latency){2, 2};
     if (reg == user->guard)
