@@ -90,7 +90,7 @@ static void *dlsym_hooked(void *handle, const char *symbol) {
     const Entry *entry = find_symbol(symbol);
     void *found = NULL;
     if (handle != RTLD_NEXT || !wrappers_find_next(symbol, caller, &found) || !found)
-        found = interpose_real_dlsym(handle, symbol);
+        found = interpose_next_dlsym()(handle, symbol);
     /* A search of the whole process finds our export even with no driver in sight. */
     if (entry ? found == entry->exported : !found && handle == RTLD_DEFAULT)
         found = wrappers_look_behind_us(symbol, handle == RTLD_DEFAULT ? caller : NULL);
