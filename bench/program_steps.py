@@ -17,7 +17,7 @@ from turns import Crowd, Process
 
 PLAIN, COUNT, TIME, CUPTI = "Plain", "warpmeter count", "warpmeter time", "CUPTI"
 PREFIXES = {PLAIN: [], COUNT: [WARPMETER, "count"], TIME: [WARPMETER, "time"], CUPTI: []}
-PROCESSES = {PLAIN: 4, COUNT: 1, TIME: 4, CUPTI: 1}
+PROCESSES = {PLAIN: 4, COUNT: 2, TIME: 4, CUPTI: 1}
 # Small slowdowns need the most rounds. The other kinds sit some out.
 EVERY = {PLAIN: 1, COUNT: 2, TIME: 1, CUPTI: 3}
 STEPS = 2
@@ -36,7 +36,7 @@ class Program:
 
 
 TRAINING = [
-    Program("gpt2_128", "GPT-2 training, sequences of 128", 14, has_targets=True),
+    Program("gpt2_128", "GPT-2 training, sequences of 128", 16, has_targets=True),
     Program("gpt2_1024", "GPT-2 training, sequences of 1,024", 7, has_targets=True, is_large=True),
 ]
 HELD_OUT = [

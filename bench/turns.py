@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -68,8 +69,9 @@ class Process:
         if self.child.returncode != 0:
             raise self.failure()
 
-    def launches(self, program: str) -> tuple[list[bytes], int]:
-        """The report's lines for the program's steps, and how many steps those are."""
+    @functools.cached_property
+    def turn_lines(self) -> list[list[bytes]]:
+        """The report's lines for each turn, which lies between two launches of spin_kernel."""
         regions: list[list[bytes]] = [[]]
         for line in timed.launch_lines(self.recording):
             if b"spin_kernel" in line:
@@ -78,7 +80,11 @@ class Process:
                 regions[-1].append(line)
         if len(regions) != 2 * len(self.turns) + 1:
             raise BenchError(f"the recording ({self.kind}) lacks some of its turns")
-        own = [(lines, n) for lines, (name, n) in zip(regions[1::2], self.turns) if name == program]
+        return regions[1::2]
+
+    def launches(self, program: str) -> tuple[list[bytes], int]:
+        """The lines for the program's steps, and how many steps those are."""
+        own = [(rows, n) for rows, (name, n) in zip(self.turn_lines, self.turns) if name == program]
         return [line for lines, _ in own for line in lines], sum(count for _, count in own)
 
 

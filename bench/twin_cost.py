@@ -32,7 +32,7 @@ def run(libraries: list[str]) -> list[str]:
     if not lines:
         raise BenchError(f"there is no cubin of {LEAST_BYTES / 1e6:.0f} MB or more for sm_{SM}")
     problems = []
-    print("| Cubin (MB) | Kernels | Twins made | Unpacking, once (ms) | Median twin (ms) | Slowest (ms) |")
+    print("| Cubin (MB) | Kernels | Twins made | Unpacking (ms) | Median (ms) | Slowest (ms) |")
     print("|--:" * 6 + "|")
     for size, kernels, unpacking, *results in sorted(lines, key=lambda line: int(line[0])):
         megabytes = f"{int(size) / 1e6:.1f}"
