@@ -37,7 +37,9 @@ static bool extend_list(TwinArguments *twin, void **arguments, Parameters parame
 
 bool twin_arguments_init(TwinArguments *twin, void **arguments, void **extra, Parameters parameters,
                          AddedParameter added, Status *status) {
-    *twin = (TwinArguments){.extra = extra, .added = added};
+    memset(twin, 0, offsetof(TwinArguments, list));
+    twin->extra = extra;
+    twin->added = added;
     if (!(extra && !arguments ? extend_packed(twin, extra, parameters)
                               : extend_list(twin, arguments, parameters)))
         return status_fail(status, "its arguments are in a form that is not known");

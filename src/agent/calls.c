@@ -110,6 +110,10 @@ uint64_t calls_current(void) {
     return current.call.call;
 }
 
+uint64_t calls_time_ns(void) {
+    return current.call.call ? current.call.start_ns : background_now_ns();
+}
+
 const void *calls_caller(void) {
     return current.caller;
 }

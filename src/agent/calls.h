@@ -9,6 +9,9 @@
 /* The id of the call that this thread is in, or 0 if it is not being recorded. */
 uint64_t calls_current(void);
 
+/* When that call began, which spares a look at the clock; or else the time now. */
+uint64_t calls_time_ns(void);
+
 /* A hook leaves its own work out of the call's time by putting these around the driver's. */
 void calls_restart_clock(void);
 void calls_stop_clock(void);

@@ -15,7 +15,6 @@
 #include "agent/ticketing.h"
 #include "agent/turns.h"
 #include "cuda/driver.h"
-#include "os/background.h"
 
 /* One launch on its way through the agent. */
 typedef struct {
@@ -80,8 +79,11 @@ static bool launch_twin(const Attempt *attempt, CUdeviceptr table, Status *statu
     Kernel *kernel = attempt->kernel;
     Launch twin = *attempt->launch;
     TwinArguments extended;
+    AddedParameter added = kernel->parameters.added_bytes > sizeof table
+                               ? ticketing_parameter(table, &attempt->event)
+                               : (AddedParameter){.table = table};
     bool launched = twin_arguments_init(&extended, twin.arguments, twin.extra, kernel->parameters,
-                                        ticketing_parameter(table, &attempt->event), status);
+                                        added, status);
     if (launched) {
         twin.function = kernel->twin_function;
         twin.arguments = extended.arguments;
@@ -144,7 +146,7 @@ static bool run_counted_in_turn(const Attempt *attempt) {
 static Attempt describe(const Launch *launch, CUstream stream, uint64_t id, Context *context) {
     Attempt attempt = {.launch = launch, .stream = stream, .context = context};
     attempt.kernel = attempt.context ? kernel_find(launch->function, attempt.context) : NULL;
-    attempt.event = (WireLaunch){.host_time_ns = background_now_ns(),
+    attempt.event = (WireLaunch){.host_time_ns = calls_time_ns(),
                                  .stream = id,
                                  .call = calls_current(),
                                  .dynamic_shared_bytes = launch->config.shared_bytes};

@@ -74,6 +74,12 @@ static size_t expected(const Outbox *outbox) {
     return BUFFER_COUNT(&outbox->parcels, Parcel);
 }
 
+/* Done once words have been read, so that no launch has to take them from the watcher's cache. */
+static void rearm(Outbox *outbox, size_t first_word, size_t count) {
+    for (size_t i = first_word; i < first_word + count; i++)
+        outbox->words[i] = NOT_ARRIVED;
+}
+
 static bool has_arrived(const Outbox *outbox, const Parcel *parcel, size_t first_word) {
     for (size_t i = parcel_words(parcel); i-- > 0;)
         if (__atomic_load_n(&outbox->words[first_word + i], __ATOMIC_ACQUIRE) == NOT_ARRIVED)
@@ -106,6 +112,7 @@ static bool deliver_round(Outbox *outbox, const char *loss) {
             (loss && has_arrived(outbox, &parcels[done], outbox->words_delivered))) {
             parcel_deliver(&parcels[done], outbox->handle, !loss,
                            (const uint64_t *)outbox->words + outbox->words_delivered);
+            rearm(outbox, outbox->words_delivered, words);
         } else if (loss) {
             parcel_lose(&parcels[done], loss);
             lost++;
@@ -198,6 +205,7 @@ static CUresult allocate(Outbox *outbox, CUstream stream) {
     CUresult result = driver.cuMemAlloc_v2(&outbox->table, outbox->table_bytes);
     if (result != CUDA_SUCCESS)
         return result;
+    rearm(outbox, 0, OUTBOX_WORDS);
     void *words = (void *)outbox->words;
     result = driver.cuMemHostRegister_v2(words, TWIN_COUNTER_BYTES, CU_MEMHOSTREGISTER_DEVICEMAP);
     if (result != CUDA_SUCCESS) {
@@ -314,7 +322,7 @@ CUdeviceptr outbox_table(Outbox *outbox, const Kernel *kernel) {
     unsigned columns = stamp_columns(session_measures_residence());
     if (outbox->holds_counts == kernel->stamps ||
         (kernel->stamps ? outbox_unfetched(outbox) * columns >= MAX_STAMP_COLUMNS
-                        : counter_bytes(kernel) > outbox->table_bytes - outbox->table_bytes_used))
+                        : outbox->table_bytes_used + counter_bytes(kernel) > outbox->table_bytes))
         outbox_fetch(outbox);
     return outbox->table + (kernel->stamps ? stamp_column_offset(outbox_unfetched(outbox) * columns)
                                            : outbox->table_bytes_used);
@@ -354,17 +362,15 @@ void outbox_expect(Outbox *outbox, Parcel parcel, CUdeviceptr table) {
 
 static void fetch_in(Outbox *outbox, CUstream stream) {
     size_t count = outbox_unfetched(outbox);
+    outbox->table_bytes_used = 0;
     if (!count)
         return;
-    for (size_t i = outbox->words_fetched; i < outbox->words_expected; i++)
-        outbox->words[i] = NOT_ARRIVED;
     CUdeviceptr words = outbox->words_on_device + outbox->words_fetched * sizeof(uint64_t);
     CUresult result = outbox->holds_counts
                           ? collector_fetch_counts(outbox->context, stream, &outbox->batch,
                                                    (uint32_t)count, outbox->words_on_device)
                           : collector_fetch_stamps(outbox->context, stream, outbox->first_column,
                                                    words, (uint32_t)count);
-    outbox->table_bytes_used = 0;
     pthread_mutex_lock(&lock);
     if (result == CUDA_SUCCESS) {
         const Parcel *first = &BUFFER_ITEMS(&outbox->parcels, Parcel)[outbox->fetched];
