@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     bool has_transfers;        /* copy or memset nodes */
-    bool may_change_constants; /* by those, or while it waits for something outside */
+    bool may_change_constants; /* by those or a kernel, or while it waits for something outside */
 } GraphTraits;
 
 typedef struct GraphExec {

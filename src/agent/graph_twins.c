@@ -1,5 +1,6 @@
 /* Changing the kernel nodes of an executable graph to their twins. */
 #include "agent/arguments.h"
+#include "agent/graph_arguments.h"
 #include "agent/graph_nodes.h"
 #include "agent/graphs.h"
 #include "agent/session.h"
@@ -14,11 +15,12 @@
 typedef struct {
     GraphExec *exec;
     Context *context;
+    GraphArguments arguments; /* of the graph that it is being given, if any */
     int capture_mode;
 } Editor;
 
-static bool editor_open(Editor *editor, GraphExec *exec) {
-    *editor = (Editor){.exec = exec};
+static bool editor_open(Editor *editor, GraphExec *exec, CUgraph source) {
+    *editor = (Editor){.exec = exec, .arguments.graph = source};
     if (exec && driver.cuCtxPushCurrent_v2(exec->context) == CUDA_SUCCESS) {
         editor->capture_mode = capture_relax();
         editor->context = context_get(exec->context);
@@ -31,6 +33,7 @@ static bool editor_open(Editor *editor, GraphExec *exec) {
 
 static void editor_close(Editor *editor) {
     CUcontext popped;
+    buffer_clear(&editor->arguments.words);
     capture_restore(&editor->capture_mode);
     driver.cuCtxPopCurrent_v2(&popped);
     graph_exec_unlock(editor->exec);
@@ -62,13 +65,15 @@ static bool is_device_updatable(CUgraphNode node) {
            (uint32_t)value[0];
 }
 
-static bool can_be_twin(const Editor *editor, GraphNode *node, Status *status) {
+static bool can_be_twin(Editor *editor, GraphNode *node, Status *status) {
     GraphExec *exec = editor->exec;
     Kernel *kernel = node->kernel;
     if (exec->refusal || kernel->unselected)
         return status_fail(status, "%s", exec->refusal ? exec->refusal : kernel->unselected);
     if (!kernel_prepare_twin(kernel, editor->context, NULL, status))
         return false;
+    if (kernel->constant_copies.size && graph_arguments_reach_constants(&editor->arguments, kernel))
+        exec->traits.may_change_constants = true;
     if (kernel->constant_copies.size && exec->traits.may_change_constants)
         return status_fail(
             status, "it reads __constant__ variables, which its graph may change as it runs");
@@ -77,7 +82,7 @@ static bool can_be_twin(const Editor *editor, GraphNode *node, Status *status) {
 
 /* Records what the node now runs. With `target`, changes it to its twin there: in the executable
  * graph if `in_exec`, or else in the graph that `target` belongs to. */
-static void take_node(const Editor *editor, GraphNode *node, const KernelNodeParameters *parameters,
+static void take_node(Editor *editor, GraphNode *node, const KernelNodeParameters *parameters,
                       CUgraphNode target, bool in_exec) {
     graph_node_reset(node);
     node->event = (WireLaunch){.dynamic_shared_bytes = parameters->shared_bytes};
@@ -122,7 +127,7 @@ static void take_node(const Editor *editor, GraphNode *node, const KernelNodePar
         node->refusal = strdup(status.message);
 }
 
-static void take_from(const Editor *editor, GraphNode *node, CUgraphNode source, CUgraphNode target,
+static void take_from(Editor *editor, GraphNode *node, CUgraphNode source, CUgraphNode target,
                       bool in_exec) {
     KernelNodeParameters parameters = {0};
     graph_node_reset(node);
@@ -153,7 +158,7 @@ static CUgraph copy_of(CUgraph graph) {
 /* The nodes of `graph` now stand for these. Only a whole graph can update those in child
  * graphs, or those whose first graph may be gone, so its `copy` takes the twins, and is destroyed.
  * `top` is the child-graph node that `graph` is for, or NULL. */
-static void take_through_copy(const Editor *editor, GraphNode *nodes, size_t count, CUgraph graph,
+static void take_through_copy(Editor *editor, GraphNode *nodes, size_t count, CUgraph graph,
                               CUgraph copy, CUgraphNode top) {
     GraphExec *exec = editor->exec;
     Buffer listed = {0}, copies = {0};
@@ -196,7 +201,7 @@ static size_t nodes_under(const GraphExec *exec, CUgraphNode top, GraphNode **fi
     return count;
 }
 
-static void take_child(const Editor *editor, CUgraphNode top, CUgraph child) {
+static void take_child(Editor *editor, CUgraphNode top, CUgraph child) {
     GraphNode *first = NULL;
     size_t count = nodes_under(editor->exec, top, &first);
     if (count)
@@ -206,7 +211,7 @@ static void take_child(const Editor *editor, CUgraphNode top, CUgraph child) {
 void graph_instantiated(CUgraphExec handle, CUgraph graph, bool for_device_launch) {
     CUcontext context = stream_current_context();
     Editor editor;
-    if (!context || !editor_open(&editor, graph_exec_create(handle, context)))
+    if (!context || !editor_open(&editor, graph_exec_create(handle, context), graph))
         return;
     GraphExec *exec = editor.exec;
     if (for_device_launch)
@@ -242,7 +247,7 @@ static bool is_instantiated_from(const GraphExec *exec, CUgraph graph) {
 
 void graph_updated(CUgraphExec handle, CUgraph graph) {
     Editor editor;
-    if (!editor_open(&editor, graph_exec_find(handle)))
+    if (!editor_open(&editor, graph_exec_find(handle), graph))
         return;
     GraphNode *nodes = BUFFER_ITEMS(&editor.exec->nodes, GraphNode);
     size_t count = BUFFER_COUNT(&editor.exec->nodes, GraphNode);
@@ -265,7 +270,7 @@ static GraphNode *find_node(const GraphExec *exec, CUgraphNode handle) {
 void graph_kernel_set(CUgraphExec handle, CUgraphNode node,
                       const KernelNodeParameters *parameters) {
     Editor editor;
-    if (!editor_open(&editor, graph_exec_find(handle)))
+    if (!editor_open(&editor, graph_exec_find(handle), NULL))
         return;
     GraphNode *found = find_node(editor.exec, node);
     if (found)
@@ -275,7 +280,7 @@ void graph_kernel_set(CUgraphExec handle, CUgraphNode node,
 
 void graph_child_set(CUgraphExec handle, CUgraphNode node, CUgraph child) {
     Editor editor;
-    if (!editor_open(&editor, graph_exec_find(handle)))
+    if (!editor_open(&editor, graph_exec_find(handle), child))
         return;
     take_child(&editor, node, child);
     editor_close(&editor);

@@ -82,10 +82,22 @@ static bool covers(const Wait *wait, uint64_t key, const Entry *entry) {
     return wait->key == key && entry->launch < wait->before;
 }
 
-static bool has_ended(const Entry *entry) {
+static bool was_awaited(const Entry *entry) {
     uintptr_t context = (uintptr_t)entry->context;
-    if (covers(&stream_waits[entry->stream % STREAM_SLOTS], entry->stream, entry) ||
-        covers(&context_waits[context % CONTEXT_SLOTS], context, entry))
+    return covers(&stream_waits[entry->stream % STREAM_SLOTS], entry->stream, entry) ||
+           covers(&context_waits[context % CONTEXT_SLOTS], context, entry);
+}
+
+bool history_was_awaited(uint64_t launch) {
+    pthread_mutex_lock(&lock);
+    const Entry *entry = &recent[launch % RECENT];
+    bool awaited = entry->launch == launch && was_awaited(entry);
+    pthread_mutex_unlock(&lock);
+    return awaited;
+}
+
+static bool has_ended(const Entry *entry) {
+    if (was_awaited(entry))
         return true;
     for (const Entry *other = recent; other < recent + RECENT; other++)
         if (other->ended && other->stream == entry->stream && other->context == entry->context &&

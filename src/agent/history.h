@@ -16,6 +16,7 @@ void history_note_end(uint64_t launch);
 /* The launches before this id have ended, in one stream or in a whole context. */
 void history_note_stream_wait(uint64_t stream_id, uint64_t before);
 void history_note_context_wait(CUcontext context, uint64_t before);
+bool history_was_awaited(uint64_t launch);
 
 typedef struct {
     Interner names;  /* of their kernels, each with its NUL; empty if it is not known */

@@ -1,6 +1,7 @@
 /* The few times that the agent waits for the GPU: before a load, and at a context's end. A kernel
  * may never end, and the program would not have waited for it, so each wait has a limit. */
 #include "agent/faults.h"
+#include "agent/history.h"
 #include "agent/markers.h"
 #include "agent/outboxes.h"
 #include "agent/session.h"
@@ -20,7 +21,8 @@ enum {
 };
 
 /* Only for launches made before the wait began, or busy threads could keep it up for ever.
- * `stuck_at` is the launch that was given up on: it is not waited for twice. */
+ * `stuck_at` is the launch that was given up on: it is not waited for twice, unless it has
+ * ended since and only its trace is still being read. */
 static bool await(const OutboxFilter *filter, unsigned patience_seconds,
                   _Atomic uint64_t *stuck_at) {
     uint64_t launch, seen = UINT64_MAX, deadline = 0, end = session_launch_count();
@@ -28,12 +30,14 @@ static bool await(const OutboxFilter *filter, unsigned patience_seconds,
     for (CUcontext context; session_settings() &&
                             (context = outboxes_oldest_outstanding(filter, &launch)) &&
                             launch < end;) {
-        if (launch == *stuck_at)
-            return false;
-        if (launch != seen)
+        if (launch != seen) {
+            if (launch == *stuck_at && !history_was_awaited(launch))
+                return false;
             deadline = background_now_ns() + patience_seconds * UINT64_C(1000000000);
-        else if (background_now_ns() > deadline)
+        } else if (background_now_ns() > deadline) {
             *stuck_at = launch;
+            return false;
+        }
         seen = launch;
         faults_check(context);
         background_sleep(POLL_MICROSECONDS);

@@ -255,6 +255,7 @@
     X(cuThreadExchangeStreamCaptureMode, (int *mode))                                              \
     X(cuModuleGetGlobal_v2, (CUdeviceptr *address, size_t *size, CUmodule module, const char *name)) \
     X(cuFuncGetModule, (CUmodule *module, CUfunction function))                                    \
+    X(cuFuncGetParamInfo, (CUfunction function, size_t index, size_t *offset, size_t *size))       \
     X(cuFuncGetName, (const char **name, CUfunction function))                                     \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor,                                                 \
       (int *blocks, CUfunction function, int block_size, size_t shared_bytes))                     \

@@ -33,6 +33,12 @@ def test_constants_may_change_while_a_graph_waits_for_the_host(machine, mode):
     assert "__constant__" in run.launches[0]["skipped"]
 
 
+def test_a_kernel_of_a_graph_may_write_to_constants(machine, mode):
+    run = client(machine, mode, "constant_behind_kernel")
+    assert run.stdout == "9\n"
+    assert [node["twin"] for node in run.events("node")] == [True, False]
+
+
 def test_a_graphs_twins_get_their_constants_after_warpmeter_has_died(machine, mode):
     arguments = ["dlsym", "graph_outlives_warpmeter", machine.images["cubin"]]
     run = machine.run([sys.executable, "-BS", CLIENTS / "hard.py", *arguments], [], mode=mode)

@@ -167,6 +167,15 @@ CUresult cuFuncGetModule(CUmodule *module, CUfunction function) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    ENTER();
+    if (!function_is_live(function) || index >= function->parameter_count)
+        return ERROR_INVALID_VALUE;
+    *offset = function->parameters[index].offset;
+    *size = function->parameters[index].size;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuFuncGetName(const char **name, CUfunction function) {
     ENTER_FUNCTION();
     *name = function->name;

@@ -21,13 +21,14 @@ from sandbox import Outcome
 
 NAME = "hard"
 FAULTED = 3
+MOST_JOBS = 8  # The driver makes contexts one at a time.
 
 # The launches that may go unmeasured: a pattern for the reason, and how many of that kernel.
 EXCUSES = {
     "parameters_32764": ("leave no room", 1),
     "parent_kernel": ("calls the driver's|launches kernels", 2),
     "deprecated_launch": ("deprecated", 4),
-    "read_slot_in_graph": ("__constant__", 1),
+    "read_slot_in_graph": ("__constant__", 2),
     "late_*": ("could not be loaded while", 1),
     "before_filling": ("memory", 2),
     "*while_full": ("memory|OUT_OF_MEMORY", 2),

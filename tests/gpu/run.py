@@ -207,7 +207,9 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
             graph_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
     elif part == "hard-cases":
         if cases := select(options, hard_checks.NAME, hard_checks.case_names()):
-            hard_checks.Runner(seconds, options.jobs, profiler, results).run(cases, options.modes)
+            hard_checks.Runner(
+                seconds, min(options.jobs, hard_checks.MOST_JOBS), profiler, results
+            ).run(cases, options.modes)
     elif part == "generated":
         if cases := select_cases(options, [GENERATED]).get(GENERATED):
             batches = generated_checks.batches(cases, options.modes, seconds, profiler, results)

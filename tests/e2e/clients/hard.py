@@ -94,6 +94,21 @@ def constant_behind_host_node(cu, image):
     cu.cuCtxSynchronize()
 
 
+def constant_behind_kernel(cu, image):
+    """The first kernel writes 9 to the constant."""
+    kernels = start(cu, image)
+    out = kernels.out
+    kernels.out = cu.make("cuModuleGetGlobal_v2", None, kernels.module, b"factor")
+    writer = kernels.node("fill", 1, 9)
+    writer[2] = pair(1, 1)
+    kernels.out = out
+    graph = cu.make("cuGraphCreate", 0)
+    for node in (writer, kernels.node("add_factor", 1, 0)):
+        cu.make("cuGraphAddKernelNode_v2", graph, 0, 0, words(*node))
+    cu.cuGraphLaunch(cu.make("cuGraphInstantiate_v2", graph, 0, 0, 0), 0)
+    print(int.from_bytes(cu.read(out, 4), "little"))
+
+
 def graph_outlives_warpmeter(cu, image):
     """Its parent is the warpmeter that the test started for it."""
     kernels = start(cu, image)

@@ -97,3 +97,18 @@ CASE(constant_set_while_graph_waits) {
     CHECK(cudaGraphExecDestroy(exec));
     CHECK(cudaEventDestroy(updated));
 }
+
+CASE(constant_written_in_graph) {
+    Buffers data;
+    Stream stream;
+    uint32_t *slot;
+    CHECK(cudaGetSymbolAddress(reinterpret_cast<void **>(&slot), slots));
+    cudaGraphExec_t exec = capture(stream, [&] {
+        LAUNCH_WITH(write_slot, 1, 1, 0, stream, slot, 77);
+        LAUNCH_WITH(read_slot_in_graph, 1, 1, 0, stream, data.out);
+    });
+    CHECK(cudaGraphLaunch(exec, stream));
+    require_word(data.out, 77, "reading what a kernel wrote");
+    data.print();
+    CHECK(cudaGraphExecDestroy(exec));
+}
