@@ -1,4 +1,6 @@
+import fcntl
 import os
+import pickle
 import shutil
 from functools import cache
 
@@ -18,8 +20,7 @@ def cuda_tools():
 def corpus(tmp_path_factory):
     """Gives the samples of "own-SM", "libraries-SM", or "cuda11-90"."""
 
-    @cache
-    def samples_of(name):
+    def build(name):
         kind, sm = name.split("-")
         folder, sm = tmp_path_factory.mktemp(name), int(sm)
         if kind == "cuda11":
@@ -32,6 +33,17 @@ def corpus(tmp_path_factory):
             excuse = pytest.xfail if os.environ.get("CI") == "true" else pytest.skip
             excuse(f"not run: no cuBLAS, cuDNN or other library with sm_{sm} code is beside nvcc")
         return samples
+
+    @cache
+    def samples_of(name):
+        """The workers of pytest-xdist share them."""
+        base = tmp_path_factory.getbasetemp()
+        path = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"{name}.pickle"
+        with path.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not path.stat().st_size:
+                file.write(pickle.dumps(build(name)))
+        return pickle.loads(path.read_bytes())
 
     return samples_of
 
