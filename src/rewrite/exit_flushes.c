@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
-/* At the last exits, where one lane commonly stays to write a result. */
-#define PARTING_FLUSHES 3
+enum {
+    PARTING_FLUSHES = 3, /* at the last exits, where one lane commonly stays to write a result */
+    LONGEST_TAIL = 32    /* instructions */
+};
 
 /* An exit that runs less often shares its flush with the others. */
 static const float own_flush_heat = 0.1F;
@@ -28,6 +30,18 @@ static bool may_part(const Instruction *exit) {
     return instruction_guard(exit) % PREDICATE_NOT != PT && instruction_condition(exit) == PT;
 }
 
+bool placer_is_tail(const Placer *placer, uint32_t segment) {
+    const Graph *graph = placer->plan->graph;
+    const Segment *tail = &graph->segments[segment];
+    uint32_t length = tail->end - tail->first;
+    if (length > LONGEST_TAIL || tail->first < 2 * length || tail->end_in - tail->first_in != 1 ||
+        !is_exit(graph, tail) || instruction_may_fall_through(segment_last(graph, tail)) ||
+        graph->in[tail->first_in].kind != EDGE_NEXT || !is_exit(graph, tail - 1))
+        return false;
+    Flush flush = {.site = tail->first - 1, .kind = FLUSH_AHEAD};
+    return scratch_find_for_flush(&placer->workspace, &flush);
+}
+
 static int compare_flushes(const void *left, const void *right) {
     const Flush *a = left, *b = right;
     if (a->site != b->site)
@@ -42,7 +56,7 @@ bool placer_add_exit_flushes(Placer *placer, uint64_t *written) {
     unsigned partings = 0;
     for (uint32_t i = graph->segment_count; i-- > 0;) {
         const Segment *segment = &graph->segments[i];
-        if (!is_exit(graph, segment) || !written[i])
+        if (!is_exit(graph, segment) || !written[i] || placer_is_tail(placer, i))
             continue;
         bool is_hot = segment->heat * graph_taken_share(graph, segment) >= own_flush_heat;
         Flush last = {segment->end - 1, FLUSH_LAST, .reached = is_hot ? written[i] : EVERY_PAIR};
@@ -50,8 +64,11 @@ bool placer_add_exit_flushes(Placer *placer, uint64_t *written) {
         if (!scratch_find_for_flush(&placer->workspace, &last))
             return false;
         buffer_append(flushes, &last, sizeof last);
-        if (may_part(segment_last(graph, segment)) && partings++ < PARTING_FLUSHES &&
-            scratch_find_for_flush(&placer->workspace, &parting))
+        if (i + 1 < graph->segment_count && placer_is_tail(placer, i + 1))
+            parting.kind = FLUSH_AHEAD;
+        else if (!may_part(segment_last(graph, segment)) || partings++ >= PARTING_FLUSHES)
+            continue;
+        if (scratch_find_for_flush(&placer->workspace, &parting))
             buffer_append(flushes, &parting, sizeof parting);
     }
     if (flushes->size)

@@ -187,7 +187,7 @@ static void write_returning(Flusher *flusher, uint32_t back) {
         emit(flusher, increments_refuel(flusher->placement));
     if (flush->kind == FLUSH_PARTING) {
         assembler_land(assembler, add_together(flusher));
-    } else if (flusher->first_tier->bits >= RARE_BITS) {
+    } else if (flush->kind == FLUSH_NO_FUEL && flusher->first_tier->bits >= RARE_BITS) {
         add_alone(flusher);
     } else {
         uint32_t not_whole = add_together(flusher);
@@ -201,17 +201,12 @@ static void write_returning(Flusher *flusher, uint32_t back) {
 static void write_detour(const Placement *placement, const FlushDetour *detour, Writer *writer,
                          Buffer *exits) {
     const Flush *flush = detour->flush;
-    Tier passing = placement->tiers[TIER_PASSING];
-    passing.first = flush->first;
-    passing.pair_count = (flush->count + per_pair(&passing) - 1) / per_pair(&passing);
-    const Tier *only = flush->kind == FLUSH_PASSING   ? &passing
-                       : flush->kind == FLUSH_NO_FUEL ? &placement->tiers[TIER_LOOPED]
-                                                      : NULL;
+    const Tier *only = flush->kind == FLUSH_NO_FUEL ? &placement->tiers[TIER_LOOPED] : NULL;
     Flusher flusher = {.placement = placement,
                        .flush = flush,
                        .assembler = {.writer = writer, .scoreboard = flush->scoreboard},
                        .first_tier = only ? only : placement->tiers,
-                       .end_tier = only ? only + 1 : placement->tiers + TIER_PASSING,
+                       .end_tier = only ? only + 1 : placement->tiers + TIERS,
                        .packed = flush->pairs[PAIR_ADDRESS],
                        .value = flush->pairs[PAIR_VALUE],
                        .offset = flush->pairs[PAIR_SAVED_PREDICATE],
@@ -238,7 +233,7 @@ FlushDetour flush_write_test(const Probes *probes, const Flush *flush, Increment
         return detour;
     }
     const Instruction *exit = &probes->plan->graph->program->sites[flush->site].instruction;
-    if (flush->kind == FLUSH_PASSING || !instruction_may_fall_through(exit))
+    if (flush->kind == FLUSH_AHEAD || !instruction_may_fall_through(exit))
         return (FlushDetour){flush, writer_put_branch(writer, PT), 0};
     Condition condition = condition_of(exit);
     unsigned leaves = condition.guard;

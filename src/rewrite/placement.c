@@ -79,6 +79,23 @@ static int compare_probes(const void *left, const void *right) {
     return a->counter < b->counter ? -1 : 1;
 }
 
+static bool is_inline_and_plain(const Plan *plan, const Probe *probe) {
+    const Counter *counter = &BUFFER_ITEMS(&plan->counters, Counter)[probe->counter];
+    return !probe->resident && !probe->detours && counter->kind != COUNT_ESCAPES &&
+           !condition_is_compound(counter->condition);
+}
+
+static void share_saving(const Plan *plan, Probe *probes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        Probe *probe = &probes[i], *before = &probes[i - (i > 0)];
+        bool shares = i > 0 && before->site == probe->site && is_inline_and_plain(plan, before) &&
+                      is_inline_and_plain(plan, probe) &&
+                      !memcmp(&before->scratch, &probe->scratch, sizeof probe->scratch);
+        probe->saves = before->restores = !shares;
+        probe->restores = true;
+    }
+}
+
 static bool place(Placer *placer, Plan *plan, PlacementStyle style, Status *status) {
     Placement *placement = placer->placement;
     size_t count = BUFFER_COUNT(&plan->counters, Counter);
@@ -99,6 +116,7 @@ static bool place(Placer *placer, Plan *plan, PlacementStyle style, Status *stat
                 program_offset_of(plan->graph->program,
                                   BUFFER_ITEMS(&plan->counters, Counter)[probes[i].counter].first));
     qsort(probes, count, sizeof *probes, compare_probes);
+    share_saving(plan, probes, count);
     return place_accesses(placer, status);
 }
 

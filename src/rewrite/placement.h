@@ -33,18 +33,18 @@ typedef struct {
 
 typedef struct {
     uint32_t counter, site;
-    uint8_t resident;    /* the uniform register that holds its count, or 0 */
-    bool detours;        /* only a test stands at the site, and the rest after the function */
-    uint8_t shift, bits; /* where there; 64 bits take a pair */
+    uint8_t resident;     /* the uniform register that holds its count, or 0 */
+    bool detours;         /* only a test stands at the site, and the rest after the function */
+    bool saves, restores; /* neighbours that borrow the same registers do each only once */
+    uint8_t shift, bits;  /* where there; 64 bits take a pair */
     Scratch scratch;
 } Probe;
 
 /* Residents, by why they cannot overflow. */
 typedef enum {
-    TIER_ONCE,    /* a lane passes them at most once */
-    TIER_LOOPED,  /* each turn of their loops burns fuel, and they are flushed when it runs out */
-    TIER_WIDE,    /* they have 64 bits */
-    TIER_PASSING, /* they are flushed within their segment, and others then take their place */
+    TIER_ONCE,   /* a lane passes them at most once */
+    TIER_LOOPED, /* each turn of their loops burns fuel, and they are flushed when it runs out */
+    TIER_WIDE,   /* they have 64 bits */
     TIERS
 } TierKind;
 
@@ -57,17 +57,16 @@ typedef struct {
 
 /* In the order in which they stand before one site. */
 typedef enum {
-    FLUSH_PASSING, /* of some counters of that tier */
     FLUSH_NO_FUEL, /* of the looped tier, in a loop's header */
     FLUSH_LAST,    /* at an exit that all the active lanes take */
     FLUSH_PARTING, /* at one that a part of a whole warp takes, while all lanes can still help */
+    FLUSH_AHEAD,   /* at one that leaves only a short tail, whose counters are then in memory */
 } FlushKind;
 
 typedef struct {
     uint32_t site;
     FlushKind kind;
-    uint64_t reached;      /* a bit for each uniform pair that may hold anything to flush */
-    uint32_t first, count; /* the counters of a passing flush */
+    uint64_t reached; /* a bit for each uniform pair that may hold anything to flush */
     uint8_t pairs[PAIR_KINDS], predicates[FLUSH_PREDICATES];
     uint8_t borrowed; /* a bit for each predicate that holds something of the program's */
     uint8_t scoreboard;

@@ -25,6 +25,10 @@ uint8_t placer_take_uniform_predicate(Placer *placer);
  * memory. */
 bool placer_choose_residents(Placer *placer, Plan *plan);
 
+/* Whether the segment is all that some lanes run after the others have left, as when one writes a
+ * block's result. Residents are flushed before it. */
+bool placer_is_tail(const Placer *placer, uint32_t segment);
+
 /* Adds the flushes at exits to the others, and orders them all. `written` has, for each segment and
  * the hub, a bit for each uniform pair that it adds to; it is changed. False if an exit has no
  * room.

@@ -53,6 +53,8 @@ static int spill_offset(int pair_kind) {
 static void save_registers(const Emitter *emitter) {
     const Scratch *scratch = &emitter->probe->scratch;
     Writer *writer = emitter->writer;
+    if (!emitter->probe->saves)
+        return;
     for (int left = scratch->lead_in; left > 0; left -= MAX_STALL)
         writer_put(writer, sass_nop(), left < MAX_STALL ? (unsigned)left : MAX_STALL);
     if (scratch->spilled) {
@@ -67,17 +69,21 @@ static void save_registers(const Emitter *emitter) {
     if (scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
         writer_put(writer,
                    sass_save_predicate(scratch->pairs[PAIR_SAVED_PREDICATE], scratch->predicate),
-                   STALL_REGISTER);
+                   STALL_NONE);
+}
+
+static void restore_predicate(const Emitter *emitter) {
+    const Scratch *scratch = &emitter->probe->scratch;
+    if (emitter->probe->restores && scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
+        writer_put(emitter->writer,
+                   sass_restore_predicate(scratch->predicate, scratch->pairs[PAIR_SAVED_PREDICATE]),
+                   STALL_PREDICATE);
 }
 
 static void restore_registers(const Emitter *emitter) {
     const Scratch *scratch = &emitter->probe->scratch;
     Writer *writer = emitter->writer;
-    if (scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
-        writer_put(writer,
-                   sass_restore_predicate(scratch->predicate, scratch->pairs[PAIR_SAVED_PREDICATE]),
-                   MAX_STALL);
-    if (!scratch->spilled)
+    if (!emitter->probe->restores || !scratch->spilled)
         return;
     for (int i = 0; i < PAIR_KINDS; i++)
         if (scratch->spilled >> i & 1)
@@ -215,10 +221,15 @@ static void count_in_memory(const Emitter *emitter, unsigned condition) {
                                        : prepare_plain_addition(emitter);
     writer_wait(writer, 1U << emitter->scoreboard);
     writer_put_store(writer, addition, emitter->scoreboard);
+    /* The atomic reads its guard at once, and its registers while that is being put back. */
+    if (skip == NO_BRANCH)
+        restore_predicate(emitter);
     writer_wait(writer, 1U << emitter->scoreboard);
     writer_put(writer, sass_nop(), STALL_NONE);
-    if (skip != NO_BRANCH)
+    if (skip != NO_BRANCH) {
         writer_aim(writer, skip, writer_position(writer));
+        restore_predicate(emitter);
+    }
 }
 
 static Emitter emitter_for(const Probes *probes, const Probe *probe, Writer *writer) {
@@ -260,11 +271,13 @@ uint32_t probes_write(const Probes *probes, const Probe *probe, Increments *incr
     unsigned holds = evaluate_condition(&emitter);
     if (emitter.counter->kind == COUNT_FAILED)
         holds ^= PREDICATE_NOT;
-    if (probe->resident)
+    if (probe->resident) {
         increments_start(increments, probe, emitter.counter->kind, holds,
                          condition.uniform_guard && !needs_predicate);
-    else
+        restore_predicate(&emitter);
+    } else {
         count_in_memory(&emitter, holds);
+    }
     restore_registers(&emitter);
     return NO_BRANCH;
 }

@@ -7,22 +7,17 @@
 enum {
     PAIR_BITS = 64,
     ONCE_BITS = 8,
-    PASSING_PAIRS = 2,
     IN_MEMORY = TIERS
 };
 
 /* Rough costs, in instructions issued. */
-static const float pair_cost = 4, flush_cost = 28, fuel_cost = 4, passing_cost = 60, vote_cost = 3;
+static const float pair_cost = 4, flush_cost = 28, fuel_cost = 4, vote_cost = 3;
 
 typedef struct {
     uint32_t counter, site, segment;
     float gain;   /* for each warp, from being a resident */
     bool fuelled; /* every loop around it has room for a flush */
 } Candidate;
-
-typedef struct {
-    unsigned looped_bits, passing_pairs;
-} Choice;
 
 typedef struct {
     Placer *placer;
@@ -83,7 +78,9 @@ static void find_candidates(Chooser *chooser) {
     for (uint32_t i = 0; i < chooser->counter_count; i++) {
         uint32_t index = graph->segment_of[counters[i].first];
         const Segment *segment = &graph->segments[index];
-        float gain = segment->heat * gain_of(chooser->placer->placement, &counters[i]);
+        float gain = placer_is_tail(chooser->placer, index)
+                         ? 0
+                         : segment->heat * gain_of(chooser->placer->placement, &counters[i]);
         bool fuelled = !segment->in_callee;
         for (uint32_t loop = segment->loop; loop != NO_LOOP;
              loop = graph->segments[loop].outer_loop)
@@ -115,20 +112,18 @@ static float burn_around(Chooser *chooser, uint32_t segment) {
 }
 
 /* Fills the tiers from the best candidate down. Returns what that gains. */
-static float fill_tiers(Chooser *chooser, Choice choice) {
+static float fill_tiers(Chooser *chooser, unsigned looped_bits) {
     Tier *tiers = chooser->placer->placement->tiers;
-    tiers[TIER_ONCE] = tiers[TIER_PASSING] = (Tier){.bits = ONCE_BITS};
-    tiers[TIER_LOOPED] = (Tier){.bits = choice.looped_bits};
+    tiers[TIER_ONCE] = (Tier){.bits = ONCE_BITS};
+    tiers[TIER_LOOPED] = (Tier){.bits = looped_bits};
     tiers[TIER_WIDE] = (Tier){.bits = PAIR_BITS};
     memset(chooser->burns, 0, chooser->graph->segment_count * sizeof *chooser->burns);
     memset(chooser->tiers, IN_MEMORY, chooser->counter_count);
     float gain = -flush_cost, turns = 0;
     unsigned pairs = 0;
-    for (; pairs < choice.passing_pairs; pairs++)
-        tiers[TIER_PASSING].pairs[tiers[TIER_PASSING].pair_count++] = chooser->free_pairs[pairs];
     for (uint32_t i = 0; i < chooser->counter_count && chooser->by_gain[i].gain > 0; i++) {
         const Candidate *candidate = &chooser->by_gain[i];
-        TierKind kind = tier_of(chooser, candidate, choice.looped_bits);
+        TierKind kind = tier_of(chooser, candidate, looped_bits);
         Tier *tier = &tiers[kind];
         if (candidate->gain <= pair_cost * (float)tier->bits / PAIR_BITS)
             continue;
@@ -147,89 +142,22 @@ static float fill_tiers(Chooser *chooser, Choice choice) {
     if (!tiers[TIER_LOOPED].count)
         return gain;
     float refuelling = 2 * flush_cost + pair_cost * (float)tiers[TIER_LOOPED].pair_count;
-    return gain - turns * (fuel_cost + refuelling / (float)fuel_for(choice.looped_bits));
+    return gain - turns * (fuel_cost + refuelling / (float)fuel_for(looped_bits));
 }
 
-/* Such a probe needs no registers, so it will stand at its counter's first site. */
-static bool can_pass(const Chooser *chooser, const Candidate *candidate) {
-    const Counter *counter =
-        &BUFFER_ITEMS(&chooser->placer->plan->counters, Counter)[candidate->counter];
-    return candidate->counter && candidate->gain > 0 &&
-           chooser->tiers[candidate->counter] == IN_MEMORY &&
-           !probe_needs_predicate(&(Probe){.resident = 1}, counter) &&
-           !(chooser->graph->program->sites[candidate->site].marks &
-             (SITE_ATTACHED | SITE_IN_COLLECTIVE));
-}
-
-/* The last site up to which the lanes at this one have the warp to themselves. */
-static uint32_t end_of_turn(const Graph *graph, uint32_t site) {
-    uint32_t last = graph->segments[graph->segment_of[site]].end - 1;
-    while (site < last && !instruction_may_switch_lanes(&graph->program->sites[site].instruction))
-        site++;
-    return site;
-}
-
-/* Lets the counters that were left out share one flush, from by_site[*next] on. Returns the gain.
- */
-static float pass_run(Chooser *chooser, uint32_t *next) {
-    Placement *placement = chooser->placer->placement;
-    Tier *tier = &placement->tiers[TIER_PASSING];
-    uint32_t start = *next, last = end_of_turn(chooser->graph, chooser->by_site[start].site);
-    Flush flush = {.kind = FLUSH_PASSING, .reached = EVERY_PAIR, .first = tier->count};
-    float gain = -passing_cost * chooser->graph->segments[chooser->by_site[start].segment].heat;
-    for (; *next < chooser->counter_count && chooser->by_site[*next].site <= last &&
-           flush.count < tier->pair_count * PAIR_BITS / tier->bits;
-         ++*next) {
-        if (can_pass(chooser, &chooser->by_site[*next])) {
-            gain += chooser->by_site[*next].gain;
-            flush.site = chooser->by_site[*next].site;
-            flush.count++;
-        }
-    }
-    while (gain > 0 && flush.site <= last &&
-           !scratch_find_for_flush(&chooser->placer->workspace, &flush))
-        flush.site++;
-    if (gain <= 0 || flush.site > last)
-        return 0;
-    for (uint32_t i = start; i < *next; i++)
-        if (can_pass(chooser, &chooser->by_site[i]))
-            chooser->tiers[chooser->by_site[i].counter] = TIER_PASSING;
-    tier->count += flush.count;
-    buffer_append(&placement->flushes, &flush, sizeof flush);
-    while (*next < chooser->counter_count && chooser->by_site[*next].site <= flush.site)
-        ++*next;
-    return gain;
-}
-
-static float try_choice(Chooser *chooser, Choice choice) {
-    chooser->placer->placement->flushes.size = 0;
-    float gain = fill_tiers(chooser, choice);
-    for (uint32_t next = 0; choice.passing_pairs && next < chooser->counter_count;) {
-        if (can_pass(chooser, &chooser->by_site[next]))
-            gain += pass_run(chooser, &next);
-        else
-            next++;
-    }
-    return gain;
-}
-
-/* False if no choice is worth its flushes. Probes for addresses may let other lanes run. */
-static bool make_best_choice(Chooser *chooser) {
-    static const Choice choices[] = {
-        {PAIR_BITS, 0}, {16, 0}, {8, 0}, {16, PASSING_PAIRS}, {8, PASSING_PAIRS}};
-    const Choice *best = NULL;
+/* False if no width is worth its flushes. */
+static bool fill_tiers_best(Chooser *chooser) {
+    static const unsigned widths[] = {PAIR_BITS, 16, 8};
+    unsigned best = 0;
     float most = 0;
-    for (const Choice *choice = choices; choice < choices + COUNT_OF(choices); choice++) {
-        if (choice->passing_pairs >
-            (chooser->placer->plan->accesses.size ? 0 : chooser->free_pair_count))
-            continue;
-        float gain = try_choice(chooser, *choice) - (float)choice->passing_pairs;
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        float gain = fill_tiers(chooser, widths[i]);
         if (gain > most) {
             most = gain;
-            best = choice;
+            best = widths[i];
         }
     }
-    return best && try_choice(chooser, *best) > 0;
+    return best && fill_tiers(chooser, best) > 0;
 }
 
 /* Numbers each tier's counters consecutively, so that a lane's number can pick one, and in address
@@ -242,9 +170,6 @@ static void assign_registers(Chooser *chooser, Probe *probes) {
         placement->tiers[i].first = next[i];
         next[i + 1] = next[i] + placement->tiers[i].count;
     }
-    Flush *run = BUFFER_ITEMS(&placement->flushes, Flush);
-    for (size_t i = 0; i < BUFFER_COUNT(&placement->flushes, Flush); i++)
-        run[i].first += next[TIER_PASSING];
     for (uint32_t i = next[0]; i < chooser->counter_count; i++) {
         const Candidate *candidate = &chooser->by_site[i];
         unsigned kind = chooser->tiers[candidate->counter];
@@ -253,15 +178,11 @@ static void assign_registers(Chooser *chooser, Probe *probes) {
         if (kind == IN_MEMORY)
             continue;
         const Tier *tier = &placement->tiers[kind];
-        if (kind == TIER_PASSING && probe->counter == run->first + run->count)
-            run++;
-        uint32_t bit =
-            (probe->counter - (kind == TIER_PASSING ? run->first : tier->first)) * tier->bits;
+        uint32_t bit = (probe->counter - tier->first) * tier->bits;
         probe->resident = (uint8_t)(tier->pairs[bit / PAIR_BITS] + bit / 32 % 2);
         probe->shift = bit % 32;
         probe->bits = (uint8_t)tier->bits;
-        chooser->written[candidate->segment] |= (uint64_t)(kind != TIER_PASSING)
-                                                << probe->resident / 2;
+        chooser->written[candidate->segment] |= (uint64_t)1 << probe->resident / 2;
     }
 }
 
@@ -290,7 +211,7 @@ static bool choose(Chooser *chooser, Plan *plan) {
         chooser->free_pairs[chooser->free_pair_count++] = pair;
     find_refuels(chooser);
     find_candidates(chooser);
-    if (make_best_choice(chooser) && !placement->flushes.failed) {
+    if (fill_tiers_best(chooser)) {
         assign_registers(chooser, probes);
         for (uint32_t i = 0; i < chooser->graph->segment_count; i++)
             if (chooser->burns[i])

@@ -171,17 +171,22 @@ static unsigned overwrite_margin(const Graph *graph) {
 }
 
 /* Anything may have been written just before the segment began. */
-static uint8_t overwrite_delay(const Graph *graph, uint32_t site, const Scratch *scratch) {
+static uint8_t delay_after_writes(const Graph *graph, uint32_t site, const Scratch *scratch,
+                                  unsigned margin) {
     unsigned cycles = 0;
     for (uint32_t first = graph->segments[graph->segment_of[site]].first; site-- > first;) {
         const Instruction *before = &graph->program->sites[site].instruction;
         cycles += (unsigned)word_get(before->word, FIELD_STALL);
-        if (cycles >= overwrite_margin(graph))
+        if (cycles >= margin)
             return 0;
         if (writes_scratch(before, scratch))
             break;
     }
-    return (uint8_t)(overwrite_margin(graph) - cycles);
+    return (uint8_t)(margin - cycles);
+}
+
+static uint8_t overwrite_delay(const Graph *graph, uint32_t site, const Scratch *scratch) {
+    return delay_after_writes(graph, site, scratch, overwrite_margin(graph));
 }
 
 static void take_pair(RegisterSet *set, unsigned pair) {
@@ -245,10 +250,12 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
         take_pair(&not_lent, pair);
         take_pair(&never_lent, pair);
     }
-    bool reads_program = needs.reads_operands || scratch->spilled || wanted[PAIR_SAVED_PREDICATE];
+    bool reads_program = needs.reads_operands || scratch->spilled;
     scratch->lead_in = waits_for_tensors ? TENSOR_CYCLES
                        : reads_program   ? MAX_STALL
-                                         : overwrite_delay(graph, site, scratch);
+                       : wanted[PAIR_SAVED_PREDICATE]
+                           ? delay_after_writes(graph, site, scratch, MAX_STALL)
+                           : overwrite_delay(graph, site, scratch);
     return cost + scratch->lead_in;
 }
 

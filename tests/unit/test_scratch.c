@@ -78,13 +78,15 @@ static void find_footprints(Check *check) {
     add_footprint(&check->footprints[0], &writer.words);
     for (size_t i = 0; i < BUFFER_COUNT(&placement->probes, Probe); i++) {
         const Probe *probe = &BUFFER_ITEMS(&placement->probes, Probe)[i];
-        writer.words.size = 0;
+        if (probe->saves)
+            writer.words.size = 0;
         Increments increments = {.placement = placement, .writer = &writer};
         uint32_t branch = probes_write(&probes, probe, &increments);
         increments_finish(&increments);
         if (branch != NO_BRANCH)
             probes_write_detour(&probes, (ProbeDetour){probe, branch}, &writer);
-        add_footprint(&check->footprints[probe->site], &writer.words);
+        if (probe->restores)
+            add_footprint(&check->footprints[probe->site], &writer.words);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&placement->flushes, Flush); i++) {
         const Flush *flush = &BUFFER_ITEMS(&placement->flushes, Flush)[i];
