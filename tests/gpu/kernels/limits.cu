@@ -1,4 +1,4 @@
-// Kernels at the limits of registers, shared memory and 32-bit counters.
+// Kernels at the limits of registers, shared memory and counters.
 #include "harness.h"
 
 // Keeps LIVE values alive across a loop with a divergent branch and loads in flight.
@@ -58,6 +58,69 @@ CASE(large_shared_memory) {
         LAUNCH_WITH(large_shared_memory, 4, 256, bytes, 0, data.out, data.in, bytes / 4);
         data.print();
     }
+}
+
+// A loop with more guards than there are wide counters. Nearly every lane passes each of them.
+template <unsigned GUARDS, unsigned ROUNDS>
+static __device__ void pass_guards(uint32_t *out, const uint32_t *in) {
+    uint32_t x = in[thread_index()];
+    float sum = 0;
+#pragma unroll 1
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        x = scramble(x);
+#pragma unroll
+        for (unsigned k = 0; k < GUARDS; k++)
+            if (x > 100003 * (k + 1))
+                sum = __fmaf_rn(sum, 0.5f, k + 1);
+    }
+    out[thread_index()] = __float_as_uint(sum);
+}
+
+// The second warp of each block is not whole.
+// SASS: @!?P\d FFMA
+KERNEL counters_of_16_bits(uint32_t *out, const uint32_t *in) {
+    pass_guards<40, 2200>(out, in);
+}
+SIMPLE_CASE(counters_of_16_bits, 2, 55)
+
+// SASS: @!?P\d FFMA
+KERNEL counters_of_8_bits(uint32_t *out, const uint32_t *in) {
+    pass_guards<150, 40>(out, in);
+}
+SIMPLE_CASE(counters_of_8_bits, 2, 55)
+
+// One lane stays behind, for a short or a long tail.
+template <unsigned TAIL> static __device__ void leave_one_lane(uint32_t *out, const uint32_t *in) {
+    uint32_t x = in[thread_index()];
+#pragma unroll 1
+    for (unsigned round = 0; round < 3 + in[0] % 4; round++)
+        x = x & 1 ? scramble(x) : in[x % WORDS];
+    if (threadIdx.x != 0)
+        return;
+#pragma unroll
+    for (unsigned k = 0; k < TAIL; k++)
+        x = scramble(x);
+    out[blockIdx.x] = x;
+}
+
+KERNEL short_tail(uint32_t *out, const uint32_t *in) {
+    leave_one_lane<1>(out, in);
+}
+CASE(short_tail) {
+    Buffers data;
+    for (unsigned threads : {64, 20})
+        LAUNCH(short_tail, 5, threads, data.out + threads, data.in);
+    data.print();
+}
+
+KERNEL long_tail(uint32_t *out, const uint32_t *in) {
+    leave_one_lane<20>(out, in);
+}
+CASE(long_tail) {
+    Buffers data;
+    for (unsigned threads : {64, 20})
+        LAUNCH(long_tail, 5, threads, data.out + threads, data.in);
+    data.print();
 }
 
 template <unsigned UNROLLED> static __device__ uint32_t repeat(uint32_t x, unsigned rounds) {
