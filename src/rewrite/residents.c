@@ -234,7 +234,7 @@ bool placer_choose_residents(Placer *placer, Plan *plan) {
                        .by_site = malloc(counters * sizeof(Candidate)),
                        .by_gain = malloc(counters * sizeof(Candidate)),
                        .written = calloc(plan->graph->segment_count + 1, sizeof(uint64_t)),
-                       .refuels = malloc(plan->graph->segment_count * sizeof(Flush)),
+                       .refuels = calloc(plan->graph->segment_count, sizeof(Flush)),
                        .burns = malloc(plan->graph->segment_count * sizeof(bool)),
                        .tiers = malloc(counters)};
     bool chosen = chooser.by_site && chooser.by_gain && chooser.written && chooser.refuels &&
