@@ -139,10 +139,18 @@ void increments_burn_fuel(Increments *increments) {
     increments->burnt_at = put(increments, sass_guarded(placement->no_fuel + PREDICATE_NOT, burn));
 }
 
+/* Fences and waits are not known to let other lanes run, but nothing is lost by assuming so. */
+static bool may_wait_for_others(const Instruction *instruction) {
+    const Opcode *opcode = instruction->opcode;
+    return instruction_may_switch_lanes(instruction) ||
+           (!registers_count(&instruction->writes) && opcode->space == SPACE_NONE &&
+            opcode->effect != DOES_OPEN_REGION);
+}
+
 void increments_advance(Increments *increments, const Graph *graph, uint32_t site) {
     const Site *sites = graph->program->sites;
     bool is_last = site + 1 == graph->segments[graph->segment_of[site]].end;
-    if (is_last || instruction_may_switch_lanes(&sites[site].instruction) ||
+    if (is_last || may_wait_for_others(&sites[site].instruction) ||
         (sites[site].marks | sites[site + 1].marks) & (SITE_ATTACHED | SITE_REPEATED))
         increments_finish(increments);
     else if (increments->unfinished && !cycles_until_step(increments) &&

@@ -52,7 +52,8 @@ bool instruction_tests_divergence(const Instruction *instruction);
 static inline bool instruction_may_switch_lanes(const Instruction *instruction) {
     const Opcode *opcode = instruction->opcode;
     return opcode->flow != FLOW_NEXT || opcode->effect == DOES_POLL ||
-           opcode->effect == DOES_BARRIER;
+           opcode->effect == DOES_BARRIER || opcode->effect == DOES_LEAVE_REGION ||
+           opcode->effect == DOES_MOVE_REGIONS;
 }
 /* The predicate that a global or generic load needs besides its guard. */
 unsigned instruction_load_condition(const Instruction *instruction);
