@@ -133,7 +133,10 @@ bool cubin_is_function(const Cubin *cubin, uint32_t symbol) {
 }
 
 bool cubin_is_kernel(const Cubin *cubin, uint32_t symbol) {
-    return cubin_is_function(cubin, symbol) && cubin->symbols[symbol].st_other & STO_CUDA_ENTRY;
+    const Elf64_Sym *entry = &cubin->symbols[symbol];
+    return cubin_is_function(cubin, symbol) && entry->st_other & STO_CUDA_ENTRY &&
+           (cubin->sections[entry->st_shndx].sh_flags & (SHF_ALLOC | SHF_CUDA_MERCURY)) ==
+               SHF_ALLOC;
 }
 
 uint32_t cubin_find_kernel(const Cubin *cubin, const char *name) {

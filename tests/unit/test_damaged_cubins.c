@@ -126,6 +126,14 @@ static void a_cubin_whose_twin_would_lack_its_tables_is_refused(void **state) {
     }
 }
 
+static void code_that_a_twin_would_leave_out_is_no_kernel(void **state) {
+    (void)state;
+    Buffer cubin = sound_cubin(1);
+    section_of(&cubin, SMALL_CODE)->sh_flags |= SHF_CUDA_MERCURY;
+    assert_int_equal(rewrite(cubin.data, cubin.size), REFUSED);
+    buffer_clear(&cubin);
+}
+
 /* Returns where the new contents go. */
 static void *move_section(Buffer *cubin, uint32_t section, size_t size) {
     section_of(cubin, section)->sh_offset = cubin->size;
@@ -203,6 +211,7 @@ int main(void) {
         cmocka_unit_test(a_cubin_cut_anywhere_is_not_rewritten),
         cmocka_unit_test(a_corrupted_cubin_gives_a_twin_or_a_reason),
         cmocka_unit_test(a_cubin_whose_twin_would_lack_its_tables_is_refused),
+        cmocka_unit_test(code_that_a_twin_would_leave_out_is_no_kernel),
         cmocka_unit_test(a_cubin_over_a_limit_is_refused_by_name),
         cmocka_unit_test(a_line_table_over_the_limit_is_not_read),
     };
