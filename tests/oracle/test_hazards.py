@@ -3,7 +3,7 @@ twin must pass it, on every target."""
 
 import pytest
 from commands import decode, evenly_spaced, in_parallel
-from elf import WORD, bytes_of, field, with_field
+from elf import WORD, Cubin, bytes_of, field, with_field
 from targets import DEEP_TARGETS, EVERY_TARGET, THOROUGH
 from twins import hazards_in, make_twins, try_style
 
@@ -163,3 +163,18 @@ def test_a_probe_that_overwrites_a_live_register_is_found(own, tmp_path):
     word = with_field(function.new[vote], 16, 8, live)
     path = with_change(twin.cubin, function.name, vote, word, tmp_path / "planted.cubin")
     assert f"R{live} is the program's" in " ".join(hazards_in([path], original.path)[0])
+
+
+def test_a_vote_that_overwrites_what_is_still_being_read_is_found(own, tmp_path):
+    original = own["control"].cubin
+    (twin,) = make_twins(original, ["uneven_loops"], tmp_path / "twin")
+    (function,) = twin.functions
+    add_ur62, vote_to_ur62 = 0xF8E0228 << 64 | 0x13E2878A4, 0x38E0100 << 64 | 0x3E7886
+
+    def findings(stall):
+        path = with_change(twin.cubin, function.name, 0, scheduled(add_ur62, stall), tmp_path / "a")
+        path = with_change(Cubin(path), function.name, 1, scheduled(vote_to_ur62, 15), path)
+        return " ".join(hazards_in([path], original.path)[0])
+
+    assert "UR62 is overwritten too few cycles after it was read" in findings(2)
+    assert "after it was read" not in findings(3)
