@@ -53,11 +53,14 @@ void capture_restore(int *mode) {
     driver.cuThreadExchangeStreamCaptureMode(mode);
 }
 
+/* A question about the legacy stream could end a blocking stream's capture. */
 CUcontext stream_current_context(void) {
-    CUcontext context;
+    CUcontext context = NULL;
     void *green;
-    return driver.cuStreamGetCtx_v2(CU_STREAM_LEGACY, &context, &green) == CUDA_SUCCESS ? context
-                                                                                        : NULL;
+    if (!stream_runs_now(CU_STREAM_LEGACY) ||
+        driver.cuStreamGetCtx_v2(CU_STREAM_LEGACY, &context, &green) != CUDA_SUCCESS)
+        driver.cuCtxGetCurrent(&context);
+    return context;
 }
 
 bool stream_scope_open(StreamScope *scope, CUstream stream) {

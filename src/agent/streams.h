@@ -31,7 +31,7 @@ int capture_relax(void);
 void capture_restore(int *mode);
 
 /* A green context shares its primary context's code, memory and events, so the agent takes it for
- * that one. NULL if none is current, or it has failed. */
+ * that one. NULL if none is current. */
 CUcontext stream_current_context(void);
 
 /* While open, the stream's context is current, and what we do cannot break a capture. */

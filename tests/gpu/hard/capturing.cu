@@ -29,6 +29,8 @@ CASE(work_beside_capture) {
     cudaGraphExec_t beside =
         capture(other, [&] { LAUNCH_WITH(in_capture, 1, 1, 0, other, data.out + 1); });
     cudaGraphExec_t exec = capture(captured, [&] {
+        cudaFunction_t looked_up;
+        CHECK(cudaGetFuncBySymbol(&looked_up, reinterpret_cast<const void *>(beside_capture)));
         LAUNCH_WITH(in_capture, 1, 1, 0, captured, data.out);
         std::thread([&] {
             LAUNCH_WITH(beside_capture, 1, 32, 0, other, data.out);
