@@ -53,7 +53,11 @@ void batches_after_wait(void) {
                                    .fetched_before_ns = background_now_ns() - gap_ns});
 }
 
-void batches_stream_ending(CUstream stream) {
+/* During a capture nothing can be fetched, and even asking for the stream's id would spoil it. */
+bool batches_stream_ending(CUstream stream) {
+    if (!stream_runs_now(stream))
+        return !outboxes_need_stream(stream);
     uint64_t id = stream_id(stream);
     outboxes_fetch(&(OutboxFilter){.stream = &id});
+    return true;
 }

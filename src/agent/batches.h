@@ -17,7 +17,7 @@ bool batches_is_due(const Outbox *outbox, const Kernel *kernel, uint64_t time_ns
 void batches_before_wait(const Hook *hook);
 void batches_after_wait(void);
 
-/* Before the program destroys the stream. */
-void batches_stream_ending(CUstream stream);
+/* Before the program destroys the stream. False if it must be kept, to fetch in it later. */
+bool batches_stream_ending(CUstream stream);
 
 #endif

@@ -64,7 +64,8 @@ CUresult cuStreamSynchronize_ptsz(CUstream stream) {
 
 static CUresult destroy_stream(const Hook *hook, CUresult (*destroy)(CUstream), CUstream stream) {
     if (hook->active && stream) {
-        batches_stream_ending(stream);
+        if (!batches_stream_ending(stream))
+            return CUDA_SUCCESS;
         calls_restart_clock();
     }
     return destroy(stream);

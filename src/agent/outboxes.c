@@ -33,7 +33,7 @@ struct Outbox {
     CUdeviceptr table, words_on_device;
     size_t table_bytes;
     volatile uint64_t *words; /* our own pages, so that they outlive the context */
-    CUstream stream;          /* under `launching` */
+    CUstream stream;          /* changes under both `launching` and `lock` */
     uint64_t stream_id;
     uint64_t thread;
     unsigned holders;
@@ -303,7 +303,11 @@ Outbox *outbox_acquire(const Context *context, CUstream stream, uint64_t stream_
     if (is_due)
         outboxes_fetch(&(OutboxFilter){.context = context->handle, .stream = &stream_id});
     pthread_mutex_lock(&outbox->launching);
-    outbox->stream = stream;
+    if (outbox->stream != stream) {
+        pthread_mutex_lock(&lock);
+        outbox->stream = stream;
+        pthread_mutex_unlock(&lock);
+    }
     return outbox;
 }
 
@@ -434,6 +438,15 @@ void outboxes_fetch(const OutboxFilter *filter) {
         outbox->holders--;
     }
     pthread_mutex_unlock(&lock);
+}
+
+bool outboxes_need_stream(CUstream stream) {
+    bool needed = false;
+    pthread_mutex_lock(&lock);
+    for (const Outbox *outbox = outboxes; outbox; outbox = outbox->next)
+        needed |= outbox_unfetched(outbox) && outbox->stream == stream;
+    pthread_mutex_unlock(&lock);
+    return needed;
 }
 
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch) {

@@ -41,6 +41,8 @@ typedef struct {
 } OutboxFilter;
 
 void outboxes_fetch(const OutboxFilter *filter);
+/* Whether some parcels have yet to be fetched in this stream. */
+bool outboxes_need_stream(CUstream stream);
 
 /* Delivers what has arrived, and gives the context of the oldest fetched launch that has not. */
 CUcontext outboxes_oldest_outstanding(const OutboxFilter *filter, uint64_t *launch);
