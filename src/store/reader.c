@@ -37,9 +37,12 @@ static bool check_header(const char *path, Status *status) {
     uint8_t header[HEADER_SIZE] = {0};
     size_t size = fread(header, 1, sizeof header, file);
     fclose(file);
-    if (memcmp(header, magic, sizeof magic) != 0 ||
-        (size == sizeof header &&
-         big_endian(header + HEADER_APPLICATION_ID) != RECORDING_APPLICATION_ID))
+    uint64_t page_size = big_endian(header + HEADER_PAGE_SIZE) >> 16;
+    uint64_t needed = (page_size == 1 ? 65536 : page_size) * big_endian(header + HEADER_PAGE_COUNT);
+    bool is_database = memcmp(header, magic, sizeof magic) == 0;
+    if (is_database && (size < sizeof header || (uint64_t)facts.st_size < needed))
+        return status_fail(status, "'%s' is cut short; copy or record it again", path);
+    if (!is_database || big_endian(header + HEADER_APPLICATION_ID) != RECORDING_APPLICATION_ID)
         return status_fail(status,
                            "'%s' is not a warpmeter recording; 'warpmeter count -o FILE PROGRAM' "
                            "makes one",
@@ -50,10 +53,6 @@ static bool check_header(const char *path, Status *status) {
                            "'%s' has format version %u, and this warpmeter reads up to %d; use a "
                            "newer warpmeter",
                            path, version, RECORDING_VERSION);
-    uint64_t page_size = big_endian(header + HEADER_PAGE_SIZE) >> 16;
-    uint64_t needed = (page_size == 1 ? 65536 : page_size) * big_endian(header + HEADER_PAGE_COUNT);
-    if (size < sizeof header || (uint64_t)facts.st_size < needed)
-        return status_fail(status, "'%s' is cut short; copy or record it again", path);
     return true;
 }
 

@@ -4,7 +4,7 @@ import csv
 import io
 
 import pytest
-from cli_harness import ONE_LAUNCH
+from cli_harness import ONE_LAUNCH, TIMELINE
 from fake_tracer import run_tracing
 
 
@@ -27,6 +27,13 @@ def test_a_recording_past_a_limit_is_refused_by_name(shell, change, limit):
 def test_a_kernel_with_too_many_counts_is_refused_by_name(shell):
     code = "a.code(a.kernel('k', code=None), 'k', SAMPLE_CODE, slot_count=2**24 + 1)"
     assert "limit of 16777216 counts" in shell.count(f"with Agent() as a: {code}", code=125).stderr
+
+
+def test_a_cut_export_of_nvprof_is_called_cut(shell):
+    shell.run("nvprof", "-o", "run.nvvp", *shell.program(TIMELINE))
+    export = shell.folder / "run.nvvp"
+    export.write_bytes(export.read_bytes()[:30000])
+    assert "'run.nvvp' is cut short" in shell.run("nvprof", "-i", "run.nvvp", code=20).stderr
 
 
 def test_more_kinds_of_counts_than_memory_holds_are_summed(shell):

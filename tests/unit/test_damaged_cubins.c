@@ -165,6 +165,21 @@ static void a_cubin_over_a_limit_is_refused_by_name(void **state) {
     assert_refused(&file, "limit of 2 GiB");
 }
 
+static void a_kernel_over_the_limit_is_refused_by_name(void **state) {
+    (void)state;
+    Buffer file = sound_cubin(1);
+    move_section(&file, SMALL_CODE, (((size_t)4 << 20) + 1) * WORD_BYTES);
+    Cubin cubin;
+    Twin twin;
+    Status status;
+    assert_true(cubin_open(buffer_span(&file), &cubin, &status));
+    assert_false(twin_build(&cubin, SMALL_KERNEL_SYMBOL, &(TwinRequest){0}, &twin, &status));
+    assert_non_null(strstr(status.message, "more than 4194304 instructions"));
+    twin_clear(&twin);
+    cubin_close(&cubin);
+    buffer_clear(&file);
+}
+
 /* Whether the table is read, with that many files in one folder of a long name. */
 static bool reads_lines(size_t files) {
     enum {
@@ -213,6 +228,7 @@ int main(void) {
         cmocka_unit_test(a_cubin_whose_twin_would_lack_its_tables_is_refused),
         cmocka_unit_test(code_that_a_twin_would_leave_out_is_no_kernel),
         cmocka_unit_test(a_cubin_over_a_limit_is_refused_by_name),
+        cmocka_unit_test(a_kernel_over_the_limit_is_refused_by_name),
         cmocka_unit_test(a_line_table_over_the_limit_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
