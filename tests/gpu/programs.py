@@ -95,7 +95,8 @@ TRAFFIC = Program(
     "traffic", (*kernels("memory bulk_copy"), "traffic/global.cu", "traffic/shared.cu")
 )
 DRAM = Program("dram", kernels("dram", "traffic"), SM_90)
-ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, *HARD, TRAFFIC, DRAM)
+PATTERNS = Program("patterns", kernels("patterns", "traffic"), SM_90)
+ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, *HARD, TRAFFIC, DRAM, PATTERNS)
 
 DRIVER_IMAGES = {
     "module.cubin": ("-cubin", "-arch=sm_90", "-DROUNDS=3"),

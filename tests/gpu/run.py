@@ -42,6 +42,7 @@ from programs import (
     ALL_PROGRAMS,
     DRAM,
     GRAPHS,
+    PATTERNS,
     PROGRAMS,
     TIMELINE,
     TRAFFIC,
@@ -189,6 +190,8 @@ def run_part(part: str, options: argparse.Namespace, profiler: Profiler, results
         if cases := select_cases(options, [TRAFFIC]).get(TRAFFIC):
             check_features([TRAFFIC], results)
             traffic_checks.check(cases, seconds, profiler, results)
+        if cases := select_cases(options, [PATTERNS]).get(PATTERNS):
+            traffic_checks.check_patterns(cases, seconds, profiler, results)
         run_suite("all_metrics", select_cases(options), options, profiler, results)
     elif part == "dram":
         if cases := select_cases(options, [DRAM]).get(DRAM):

@@ -39,7 +39,12 @@ class Batch:
     options: tuple[str, ...] = ()
     probes: str | None = None  # For WARPMETER_PROBES.
     plain: Outcome | None = None  # Of all the cases, if they have been run already.
+    by_arithmetic: bool = False
     crashes: int = 0
+
+    @property
+    def has_oracle(self) -> bool:
+        return self.compare is not None and not self.by_arithmetic
 
     def run(self) -> None:
         pending = [self.cases]
@@ -90,7 +95,7 @@ class Batch:
     def judge(
         self, before: transcript.Transcript, after: transcript.Transcript, recorded: list[dict]
     ) -> None:
-        table, why_not = self.oracle_for(before.cases) if self.compare else ({}, "")
+        table, why_not = self.oracle_for(before.cases) if self.has_oracle else ({}, "")
         records = iter(recorded)
         for plain, profiled in zip(before.cases, after.cases):
             own_records = [next(records) for _ in profiled.launches]
@@ -104,7 +109,7 @@ class Batch:
                 problems.append("the case printed nothing to compare")
             self.results.judge(self.name(plain.name), problems)
         uncompared = [case.name for case in before.cases if case.name not in table]
-        if self.compare and uncompared:
+        if self.has_oracle and uncompared:
             self.results.skip(f"{self.name(brief(uncompared))} against Nsight Compute", why_not)
 
     def oracle_for(self, cases: list[transcript.Case]) -> tuple[oracle.Table, str]:

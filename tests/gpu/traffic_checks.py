@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from compare import ROUNDING
 from nsight import Figures, Launches
 from profiler import Profiler
-from programs import TRAFFIC, find_tool
+from programs import PATTERNS, TRAFFIC, find_tool
 from results import Results
 from suite import Batch
 from transcript import Case
@@ -62,6 +64,7 @@ COLUMNS = {
     "surface_store_requests": "hw_surface_st",
 }
 TMA_METRICS = ("tma_load_requests", "tma_load_bytes", "tma_store_requests", "tma_store_bytes")
+PATTERN_BYTES = ("gld_bytes", "shared_load_bytes", "shared_store_bytes")
 LOCAL_BYTES = ("local_load_bytes", "local_store_bytes")
 
 
@@ -162,3 +165,20 @@ def check(cases: list[str], seconds: float, profiler: Profiler, results: Results
     ncu = find_tool("ncu")
     for mode, options in (("count", exact), ("all_metrics", ())):
         Batch(TRAFFIC, cases, seconds, profiler, results, ncu, mode, compare, options).run()
+
+
+def compare_pattern(wanted: str, case: Case, recorded: list[dict], _: Launches | None) -> list[str]:
+    (launch,), (record,) = case.launches, recorded
+    if record["skipped"] is not None:
+        return [f"not counted: {record['skipped']}"]
+    expected = {name: count for name, count in launch.arithmetic.items() if wanted in name}
+    return differences(record["metrics"], {}, expected)
+
+
+def check_patterns(cases: list[str], seconds: float, profiler: Profiler, results: Results) -> None:
+    """Probes differ with what is asked for: everything, no bytes, or only bytes."""
+    for wanted in ("", "transactions", "bytes"):
+        names = ",".join(name for name in (*COLUMNS, *PATTERN_BYTES) if wanted in name)
+        mode, options = ("count", ("--metrics", names)) if wanted else ("all_metrics", ())
+        rest = (None, mode, partial(compare_pattern, wanted), options)
+        Batch(PATTERNS, cases, seconds, profiler, results, *rest, by_arithmetic=True).run()
