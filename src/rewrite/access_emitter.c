@@ -4,6 +4,13 @@ void emit_exit(Emitter *emitter, unsigned guard) {
     emitter->exits[emitter->exit_count++] = emit_branch(emitter, guard);
 }
 
+uint32_t emit_branch_on_vote(Emitter *emitter, VoteMode mode, unsigned holds) {
+    if (emitter->all->probes->placement->uniform)
+        return assembler_warp_branch(&emitter->assembler, mode, holds);
+    emit(emitter, sass_vote(mode, RZ, emitter->p, holds));
+    return emit_branch(emitter, emitter->p);
+}
+
 void emit_lanes(Emitter *emitter, unsigned mask, unsigned holds) {
     emit(emitter, sass_vote(VOTE_ANY, mask, holds == PT ? PT : emitter->p, holds));
     if (holds != PT)
@@ -59,16 +66,27 @@ unsigned emit_low_address(Emitter *emitter) {
 }
 
 /* A whole warp matches in all 32 lanes, and so leaves no bit of the inverted mask. */
-unsigned emit_irregularity(Emitter *emitter, unsigned key, bool is_pair, uint32_t bits) {
-    unsigned a = emitter->a, p = emitter->p;
+uint32_t emit_branch_if_irregular(Emitter *emitter, unsigned key, bool is_pair, uint32_t bits) {
+    unsigned a = emitter->a, p = emitter->p, on = emitter->on;
     emit(emitter, sass_match_lanes(a + 1, key, is_pair, true));
-    emit(emitter, sass_combine(a + 1, emitter->on == PT ? p : PT, (IN_A & IN_B) | ~IN_C,
-                               bits ? a : RZ, IMMEDIATE(bits), a + 1));
-    if (emitter->on == PT)
-        return p;
-    emit(emitter, sass_compare(p, a + 1, IS_EQUAL, REGISTER(RZ), emitter->on));
-    emit_any(emitter, NOT(p));
-    return p;
+    if (on == PT || bits)
+        emit(emitter, sass_combine(a + 1, on == PT ? p : PT, (IN_A & IN_B) | ~IN_C, bits ? a : RZ,
+                                   IMMEDIATE(bits), a + 1));
+    if (on == PT)
+        return emit_branch(emitter, p);
+    emit(emitter, sass_compare(p, a + 1, IS_EQUAL, IMMEDIATE(bits ? 0 : UINT32_MAX), on));
+    return emit_branch_on_vote(emitter, VOTE_ANY, NOT(p));
+}
+
+void emit_leader(Emitter *emitter) {
+    unsigned lanes = emitter->place, lower = lanes + 1;
+    if (emitter->assembler.writer->arch->has_elect) {
+        emit(emitter, sass_elect(emitter->leader));
+        return;
+    }
+    emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, PT));
+    emit_first(emitter, emitter->leader, PT, lanes, lower, lower);
 }
 
 void emit_row(Emitter *emitter) {
@@ -82,26 +100,43 @@ void emit_row(Emitter *emitter) {
     emit(emitter, sass_add_product_to_pair(emitter->place, sm, probes->table.row_bytes));
 }
 
-static void add_to_counter(Emitter *emitter, unsigned guard, uint32_t offset) {
+static void add_to_counter(Emitter *emitter, unsigned guard, uint32_t offset, unsigned pair) {
     const Placement *placement = emitter->all->probes->placement;
     emit_if(emitter, guard,
-            placement->uniform
-                ? sass_add_to_memory_at_uniform(placement->row, offset, emitter->value)
-                : sass_add_to_memory(emitter->place, offset, emitter->value));
+            placement->uniform ? sass_add_to_memory_at_uniform(placement->row, offset, pair)
+                               : sass_add_to_memory(emitter->place, offset, pair));
 }
 
-void emit_answer(Emitter *emitter, unsigned answer, unsigned count, int factor, int baseline) {
-    uint32_t counter = emitter->probe->counters[answer];
-    unsigned value = emitter->value;
-    if (counter == WIRE_NONE)
-        return;
-    if (factor != 1)
-        emit(emitter, sass_multiply_add(value, count, IMMEDIATE(factor), RZ));
-    emit(emitter, sass_add(value, factor != 1 ? value : count, IMMEDIATE(-baseline), RZ));
-    emit(emitter, sass_compare(emitter->p, value, IS_UNEQUAL, REGISTER(RZ), emitter->leader));
-    emit(emitter, sass_shift_right(value + 1, value, IMMEDIATE(31), true));
-    counter += (uint32_t)BUFFER_COUNT(&emitter->all->probes->plan->counters, Counter);
-    add_to_counter(emitter, emitter->p, counter * (uint32_t)sizeof(uint64_t));
+/* Step by step for all of them, so that they wait out their latencies together. */
+void emit_answers(Emitter *emitter, const unsigned pairs[ANSWERS]) {
+    const AccessProbe *probe = emitter->probe;
+    const unsigned differs[ANSWERS] = {emitter->p, emitter->q, emitter->leader};
+    size_t first = BUFFER_COUNT(&emitter->all->probes->plan->counters, Counter);
+    int32_t baselines[ANSWERS];
+    access_baselines(probe, baselines);
+    for (unsigned i = 0; i < ANSWERS; i++) {
+        if (!wants(emitter, i))
+            continue;
+        emit(emitter, sass_compare(differs[i], pairs[i], IS_UNEQUAL, IMMEDIATE(baselines[i]),
+                                   emitter->leader));
+        emit(emitter, baselines[i] ? sass_add(pairs[i], pairs[i], IMMEDIATE(-baselines[i]), RZ)
+                                   : sass_move(pairs[i] + 1, 0));
+    }
+    for (unsigned i = 0; i < ANSWERS; i++)
+        if (wants(emitter, i) && baselines[i])
+            emit(emitter, sass_shift_right(pairs[i] + 1, pairs[i], IMMEDIATE(31), true));
+    for (unsigned i = 0; i < ANSWERS; i++)
+        if (wants(emitter, i))
+            add_to_counter(emitter, differs[i],
+                           (uint32_t)((first + probe->counters[i]) * sizeof(uint64_t)), pairs[i]);
+}
+
+void emit_lanes_as_answers(Emitter *emitter, const unsigned pairs[ANSWERS]) {
+    for (unsigned i = 0; i < ANSWERS; i++)
+        if (wants(emitter, i))
+            emit(emitter, sass_count_bits(pairs[i], pairs[i]));
+    emit_row(emitter);
+    emit_answers(emitter, pairs);
 }
 
 uint32_t ring_counter_offset(const Emitter *emitter, unsigned counter) {
@@ -109,5 +144,5 @@ uint32_t ring_counter_offset(const Emitter *emitter, unsigned counter) {
 }
 
 void emit_ring_count(Emitter *emitter, unsigned counter) {
-    add_to_counter(emitter, emitter->leader, ring_counter_offset(emitter, counter));
+    add_to_counter(emitter, emitter->leader, ring_counter_offset(emitter, counter), emitter->value);
 }

@@ -37,6 +37,13 @@ static inline void emit_landing(Emitter *emitter, uint32_t branch) {
     assembler_land(&emitter->assembler, branch);
 }
 
+static inline bool wants(const Emitter *emitter, unsigned answer) {
+    return emitter->probe->counters[answer] != WIRE_NONE;
+}
+
+/* Taken by the whole warp, if `holds` does in all or in any of its lanes. May take `p`. */
+uint32_t emit_branch_on_vote(Emitter *emitter, VoteMode mode, unsigned holds);
+
 /* Skips the rest of the test or detour. */
 void emit_exit(Emitter *emitter, unsigned guard);
 
@@ -53,29 +60,35 @@ void emit_first(Emitter *emitter, unsigned to, unsigned holds, unsigned a, unsig
 unsigned emit_address(Emitter *emitter);
 unsigned emit_low_address(Emitter *emitter);
 
-/* The leader adds `value`, a signed 32-bit number, to one of the probe's counters. The first call
- * of a detour must follow emit_row, which takes `place`. Uses `p`. */
+/* Makes one of the active lanes the leader. Takes `place`, and the high half of `value`. */
+void emit_leader(Emitter *emitter);
+
+/* Comes before anything is added to a counter. Takes `place`, and the high half of `value`. */
 void emit_row(Emitter *emitter);
-void emit_answer(Emitter *emitter, unsigned answer, unsigned count, int factor, int baseline);
-/* Likewise, all 64 bits of `value`, to a counter of the ring's. */
+/* The leader adds to the probe's counters how far each answer is from its baseline. Each is in the
+ * low half of a pair other than `place`, which it takes, as it does every predicate. */
+void emit_answers(Emitter *emitter, const unsigned pairs[ANSWERS]);
+/* Likewise, with emit_row, for answers that are the numbers of lanes in masks. */
+void emit_lanes_as_answers(Emitter *emitter, const unsigned pairs[ANSWERS]);
+/* The leader adds all 64 bits of `value` to a counter of the ring's. */
 void emit_ring_count(Emitter *emitter, unsigned counter);
 uint32_t ring_counter_offset(const Emitter *emitter, unsigned counter);
 
-/* Each kind of probe. A test returns the predicate, alike in all lanes, that takes the detour. */
-unsigned sectors_test(Emitter *emitter);
+/* Each kind of probe. A test ends in its branch to the detour, and returns its position. */
+uint32_t sectors_test(Emitter *emitter);
 void sectors_detour(Emitter *emitter);
-unsigned local_sectors_test(Emitter *emitter);
+uint32_t local_sectors_test(Emitter *emitter);
 void local_sectors_detour(Emitter *emitter);
 void bulk_bytes_detour(Emitter *emitter);
-unsigned banks_test(Emitter *emitter);
+uint32_t banks_test(Emitter *emitter);
 void banks_detour(Emitter *emitter);
-unsigned samples_test(Emitter *emitter);
+uint32_t samples_test(Emitter *emitter);
 void samples_detour(Emitter *emitter);
-unsigned record_test(Emitter *emitter);
+uint32_t record_test(Emitter *emitter);
 void record_detour(Emitter *emitter);
 void lifetime_detour(Emitter *emitter);
 
-/* For tests: whether the warp is other than whole with one `key`, or `a` has a bit of `bits`. */
-unsigned emit_irregularity(Emitter *emitter, unsigned key, bool is_pair, uint32_t bits);
+/* For tests: taken if the warp is other than whole with one `key`, or `a` has a bit of `bits`. */
+uint32_t emit_branch_if_irregular(Emitter *emitter, unsigned key, bool is_pair, uint32_t bits);
 
 #endif

@@ -28,6 +28,16 @@ unsigned accesses_of(const Program *program, uint32_t site, AccessProbe accesses
     return count;
 }
 
+void access_baselines(const AccessProbe *probe, int32_t baselines[ANSWERS]) {
+    const MemoryOperand *operand = &probe->operand;
+    baselines[ANSWER_BYTES] = probe->question == ASK_BULK_BYTES ? 0 : operand->lanes;
+    baselines[ANSWER_CONFLICTS] = 0;
+    baselines[ANSWER_UNITS] =
+        (int32_t)(probe->question == ASK_BANKS ? operand->lanes / bank_group_lanes(operand)
+                  : probe->question == ASK_LOCAL_SECTORS ? WARP_SIZE / LOCAL_SECTOR_LANES
+                                                         : operand->width);
+}
+
 static void add_records(Plan *plan, uint32_t site, const TraceSettings *settings) {
     AccessProbe accesses[MAX_ACCESSES];
     unsigned count = accesses_of(plan->graph->program, site, accesses);

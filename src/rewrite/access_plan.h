@@ -7,18 +7,17 @@
 #include "wire/settings.h"
 
 typedef enum {
-    ASK_SECTORS,       /* counts sectors, and bytes */
-    ASK_LOCAL_SECTORS, /* sectors */
-    ASK_BANKS,         /* groups of lanes, bytes, and conflicts */
-    ASK_BULK_BYTES,    /* bytes */
+    ASK_SECTORS,       /* counts sectors, and different addresses */
+    ASK_LOCAL_SECTORS, /* sectors for each word of the width */
+    ASK_BANKS,         /* groups of lanes, different addresses, and conflicts */
+    ASK_BULK_BYTES,    /* bytes, or their units */
     ASK_SAMPLES,       /* sends lines to the cache model */
     ASK_RECORD,        /* sends the access to the trace */
     ASK_START,         /* of a traced warp */
     ASK_END,
 } Question;
 
-/* A probe's counters. The first two hold the differences from a whole warp at consecutive, aligned
- * addresses, for which it adds nothing. */
+/* A probe's counters. They hold the differences from its baselines. */
 enum {
     ANSWER_UNITS,
     ANSWER_BYTES,
@@ -35,12 +34,24 @@ typedef struct {
     uint32_t number;            /* of its ModelSite or WireSite */
 } AccessProbe;
 
+/* The answers for a whole warp at consecutive, aligned addresses, for which a probe adds nothing.
+ */
+void access_baselines(const AccessProbe *probe, int32_t baselines[ANSWERS]);
+
+/* Whether a probe also answers, with zeros, where no lane is on. Otherwise its baselines need a
+ * count of the requests, which for the source of a copy nothing else does. */
+static inline bool answers_without_lanes(const AccessProbe *probe) {
+    return probe->question == ASK_SECTORS && probe->operand.move == MOVE_ASYNC_COPY &&
+           probe->operand.condition != PT;
+}
+
 /* Lanes are served in groups that cover the banks once. */
 static inline unsigned bank_group_lanes(const MemoryOperand *operand) {
     return operand->width > 4 ? 128U / operand->width : WARP_SIZE;
 }
 
-/* In local memory, each word of each eight lanes is a sector. */
+/* In local memory, each word of each so many lanes is a sector. */
+#define LOCAL_SECTOR_LANES 8
 static inline unsigned local_words(const MemoryOperand *operand) {
     return (operand->width + 3U) / 4;
 }

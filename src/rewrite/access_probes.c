@@ -2,13 +2,12 @@
 
 #include "rewrite/parameters.h"
 
-static unsigned always(Emitter *emitter) {
-    (void)emitter;
-    return PT;
+static uint32_t always(Emitter *emitter) {
+    return emit_branch(emitter, PT);
 }
 
 static const struct {
-    unsigned (*test)(Emitter *);
+    uint32_t (*test)(Emitter *);
     void (*detour)(Emitter *);
 } parts[] = {
     [ASK_SECTORS] = {sectors_test, sectors_detour},
@@ -25,9 +24,16 @@ static const Loans *loans_of(const AccessProbes *all, uint32_t probe) {
     return &BUFFER_ITEMS(&all->probes->placement->loans, Loans)[probe];
 }
 
+/* Whether one of the program's predicates says which lanes make the access. */
+static bool is_one_predicate(Condition condition) {
+    return !condition.test &&
+           (condition.guard == PT || (condition.second == PT && !condition.uniform_guard));
+}
+
 static Emitter emitter_for(const AccessProbes *all, uint32_t index, Writer *writer) {
     const AccessProbe *probe = &BUFFER_ITEMS(&all->probes->plan->accesses, AccessProbe)[index];
     const Loans *loans = loans_of(all, index);
+    Condition condition = probe->condition;
     const uint8_t *pairs = loans->detour.pairs;
     return (Emitter){.all = all,
                      .probe = probe,
@@ -38,8 +44,9 @@ static Emitter emitter_for(const AccessProbes *all, uint32_t index, Writer *writ
                      .place = pairs[1],
                      .x = pairs[2],
                      .y = pairs[3],
-                     .on = condition_is_compound(probe->condition) ? loans->test.predicates[1]
-                                                                   : probe->condition.guard,
+                     .on = !is_one_predicate(condition) ? loans->test.predicates[1]
+                           : condition.guard == PT      ? condition.second
+                                                        : condition.guard,
                      .p = loans->test.predicates[0],
                      .q = loans->detour.predicates[0],
                      .leader = loans->detour.predicates[1]};
@@ -55,18 +62,26 @@ void access_write_prologue(const AccessProbes *all, Writer *writer) {
                    STALL_UNIFORM_TO_VECTOR);
 }
 
-/* Most generic accesses lie in one space, so the probes of the other two end at once. */
 static void evaluate_condition(Emitter *emitter) {
     Condition condition = emitter->probe->condition;
-    if (!condition_is_compound(condition))
+    if (is_one_predicate(condition))
         return;
     if (condition.test)
         emit(emitter, sass_query_address(emitter->on, (AddressWindow)(condition.test - TEST_GLOBAL),
                                          emitter->operand->address));
     emit(emitter, sass_and_predicates(emitter->on, condition.test ? emitter->on : PT,
                                       condition.second, condition.guard, condition.uniform_guard));
-    if (condition.test)
-        emit_lanes(emitter, RZ, emitter->on);
+}
+
+/* No other probe goes on without a lane that is on. A test for samples is too short to be worth
+ * skipping, unless it is one of a generic access's, which mostly lies in one space. */
+static void skip_if_all_are_off(Emitter *emitter) {
+    const AccessProbe *probe = emitter->probe;
+    bool goes_on =
+        probe->question == ASK_SAMPLES ? !probe->condition.test : answers_without_lanes(probe);
+    if (emitter->on != PT && !goes_on)
+        emitter->exits[emitter->exit_count++] =
+            emit_branch_on_vote(emitter, VOTE_ALL, NOT(emitter->on));
 }
 
 static void land_exits(Emitter *emitter) {
@@ -87,11 +102,13 @@ AccessDetour access_write_test(const AccessProbes *all, uint32_t probe, Writer *
     const Instruction *instruction =
         &all->probes->plan->graph->program->sites[emitter.probe->site].instruction;
     writer_wait(writer, (unsigned)word_get(instruction->word, FIELD_WAIT_MASK));
-    lead_in(writer, loan, STALL_TO_MEMORY);
+    bool follows_another = probe && emitter.probe[-1].site == emitter.probe->site;
+    lead_in(writer, loan, follows_another ? 0 : STALL_TO_MEMORY);
     loan_open(&emitter.assembler, loan, NULL);
     evaluate_condition(&emitter);
+    skip_if_all_are_off(&emitter);
     AccessDetour detour = {.probe = probe};
-    detour.branch = emit_branch(&emitter, parts[emitter.probe->question].test(&emitter));
+    detour.branch = parts[emitter.probe->question].test(&emitter);
     detour.resume = assembler_label(&emitter.assembler);
     land_exits(&emitter);
     loan_close(&emitter.assembler, loan, NULL);

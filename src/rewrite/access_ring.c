@@ -97,9 +97,20 @@ static uint32_t added_offset(const Emitter *emitter, size_t field) {
     return emitter->all->probes->table.parameter_offset + (uint32_t)field;
 }
 
-unsigned samples_test(Emitter *emitter) {
+/* Leaves it in `a`. */
+static void find_line(Emitter *emitter) {
+    const Address *address = &emitter->operand->address;
+    bool moves_whole_lines = address->base_is_pair && address->base != RZ &&
+                             address->uniform == NO_UNIFORM && address->offset % LINE_BYTES == 0;
+    unsigned line = emitter->a, pair = moves_whole_lines ? address->base : emit_address(emitter);
+    emit(emitter, sass_shift_pair_right(line, pair, LINE_SHIFT));
+    if (moves_whole_lines && address->offset)
+        emit(emitter, sass_add(line, line, IMMEDIATE(address->offset / LINE_BYTES), RZ));
+}
+
+uint32_t samples_test(Emitter *emitter) {
     unsigned hash = emitter->a, threshold = emitter->all->probes->placement->threshold;
-    emit(emitter, sass_shift_pair_right(hash, emit_address(emitter), LINE_SHIFT));
+    find_line(emitter);
     if (!threshold)
         emit(emitter,
              sass_load_parameter(hash + 1,
@@ -108,8 +119,7 @@ unsigned samples_test(Emitter *emitter) {
     emit(emitter,
          sass_compare(emitter->p, hash, IS_AT_MOST,
                       threshold ? UNIFORM_REGISTER(threshold) : REGISTER(hash + 1), emitter->on));
-    emit_any(emitter, emitter->p);
-    return emitter->p;
+    return emit_branch_on_vote(emitter, VOTE_ANY, emitter->p);
 }
 
 /* Sets `q` in the lanes that the launch's present level samples. The warp remembers that level
@@ -184,20 +194,16 @@ void samples_detour(Emitter *emitter) {
 }
 
 /* The cycle counter, hashed, serves as a die. */
-unsigned record_test(Emitter *emitter) {
+uint32_t record_test(Emitter *emitter) {
     uint32_t sample = emitter->all->trace->sample;
-    unsigned die = emitter->a, holds = emitter->on;
-    if (sample > 1) {
-        emit(emitter, sass_read_cycles(die, false));
-        emit(emitter, sass_multiply_add(die, die, IMMEDIATE(LINE_HASH_FACTOR), RZ));
-        emit(emitter,
-             sass_compare(emitter->p, die, IS_AT_MOST, IMMEDIATE(UINT32_MAX / sample), holds));
-        holds = emitter->p;
-    }
-    if (holds == PT)
-        return PT;
-    emit_any(emitter, holds);
-    return emitter->p;
+    unsigned die = emitter->a;
+    if (sample <= 1)
+        return emit_branch(emitter, PT);
+    emit(emitter, sass_read_cycles(die, false));
+    emit(emitter, sass_multiply_add(die, die, IMMEDIATE(LINE_HASH_FACTOR), RZ));
+    emit(emitter,
+         sass_compare(emitter->p, die, IS_AT_MOST, IMMEDIATE(UINT32_MAX / sample), emitter->on));
+    return emit_branch_on_vote(emitter, VOTE_ANY, emitter->p);
 }
 
 static void load_address(Emitter *emitter) {
@@ -308,7 +314,7 @@ void record_detour(Emitter *emitter) {
     find_stride(emitter, lanes, position, stride);
     emit(emitter, sass_count_bits(position, lanes));
     emit(emitter, sass_choose(position, emitter->q, position, REGISTER(RZ)));
-    emit(emitter, sass_add(position, position, IMMEDIATE(sizeof(RingAccess) / UNIT_BYTES), RZ));
+    emit(emitter, sass_add(position, position, IMMEDIATE(RING_ACCESS_UNITS), RZ));
     reserve(emitter, position, lanes);
     send_access(emitter, lanes, position);
     uint32_t strided = emit_branch(emitter, NOT(emitter->q));
@@ -332,7 +338,7 @@ static void invert_if_start(Emitter *emitter, unsigned pair) {
 /* Each thread takes the cycle counter off as it starts, and adds it as it exits. */
 void lifetime_detour(Emitter *emitter) {
     unsigned a = emitter->a, value = emitter->value, lanes = emitter->x;
-    emit_lanes(emitter, lanes, emitter->on);
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, emitter->on));
     elect_highest(emitter, lanes, value);
     emit(emitter, sass_count_bits(lanes, lanes));
     emit_row(emitter);

@@ -2,41 +2,80 @@
 #include "model/caches.h"
 #include "rewrite/access_emitter.h"
 
+/* The low word of `from`, plus the parts of the address that all lanes share and that can move it
+ * within a sector. Gives `to`, or `from` if there are none. */
+static unsigned add_shared_parts(Emitter *emitter, unsigned to, unsigned from) {
+    const Address *address = &emitter->operand->address;
+    if (address->offset % SECTOR_BYTES) {
+        emit(emitter, sass_add(to, from, IMMEDIATE(address->offset), RZ));
+        from = to;
+    }
+    if (address->uniform == NO_UNIFORM)
+        return from;
+    emit(emitter, sass_add(to, from, UNIFORM_REGISTER(address->uniform), RZ));
+    return to;
+}
+
 /* The address, less the lane's distance from the first if they are consecutive. */
-unsigned sectors_test(Emitter *emitter) {
+static uint32_t test_for_one_run(Emitter *emitter) {
     const Address *address = &emitter->operand->address;
     unsigned a = emitter->a;
     Source back = IMMEDIATE(-emitter->operand->width);
     emit(emitter, sass_read_special(a, SR_LANE));
     emit(emitter, address->base_is_pair ? sass_multiply_add_pair(a, a, back, address->base, true)
                                         : sass_multiply_add(a, a, back, address->base));
-    if (address->offset % SECTOR_BYTES)
-        emit(emitter, sass_add(a, a, IMMEDIATE(address->offset), RZ));
-    if (address->uniform != NO_UNIFORM)
-        emit(emitter, sass_add(a, a, UNIFORM_REGISTER(address->uniform), RZ));
-    return emit_irregularity(emitter, a, address->base_is_pair, SECTOR_BYTES - 1);
+    add_shared_parts(emitter, a, a);
+    return emit_branch_if_irregular(emitter, a, address->base_is_pair, SECTOR_BYTES - 1);
+}
+
+/* Lanes that fill whole sectors, in rising order, give the same answers. Each lane starts a sector,
+ * or goes on where the one before ended. The steps are too short to wrap around. */
+static uint32_t test_for_rows(Emitter *emitter) {
+    const Address *address = &emitter->operand->address;
+    unsigned a = emitter->a, goes_on = emitter->p, width = emitter->operand->width;
+    const uint32_t long_step = ~(UINT32_MAX / WARP_SIZE);
+    emit(emitter, sass_from_lane_before(a, address->base));
+    emit(emitter, sass_read_special(a + 1, SR_LANE));
+    emit(emitter,
+         sass_combine(RZ, goes_on, IN_A & IN_B, a + 1, IMMEDIATE(SECTOR_BYTES / width - 1), RZ));
+    emit(emitter, sass_subtract(a, address->base, REGISTER(RZ), a));
+    unsigned low = add_shared_parts(emitter, a + 1, address->base);
+    emit(emitter, sass_and(a + 1, low, SECTOR_BYTES - 1));
+    emit_if(emitter, goes_on, sass_add(a, a, IMMEDIATE(-width), RZ));
+    emit_if(emitter, NOT(goes_on),
+            sass_combine(a, PT, (IN_A & IN_B) | IN_C, a, IMMEDIATE(long_step), a + 1));
+    emit(emitter, sass_copy(a + 1, REGISTER(address->base + 1U)));
+    return emit_branch_if_irregular(emitter, a, true, UINT32_MAX);
+}
+
+/* Asynchronous copies mostly fetch the rows of a tile. */
+uint32_t sectors_test(Emitter *emitter) {
+    const MemoryOperand *operand = emitter->operand;
+    return operand->move == MOVE_ASYNC_COPY && operand->address.base_is_pair &&
+                   operand->address.base != RZ
+               ? test_for_rows(emitter)
+               : test_for_one_run(emitter);
 }
 
 /* `to` becomes the lanes that are the first with their key. A match takes time for each key. */
 static void find_firsts(Emitter *emitter, unsigned to, unsigned key, bool is_pair) {
     emit(emitter, sass_match_lanes(to, key, is_pair, false));
-    emit_first(emitter, emitter->p, emitter->on, to, emitter->x, emitter->x + 1);
+    emit_first(emitter, emitter->p, emitter->on, to, emitter->x + 1, emitter->x + 1);
     emit(emitter, sass_vote(VOTE_ANY, to, PT, emitter->p));
 }
 
-/* Leaves the first lanes of each sector in `place`, and of each address in the next. */
+/* Leaves the first lanes of each address in `x`, and of each sector in `value`. */
 static void match_addresses(Emitter *emitter, unsigned address, bool is_pair) {
-    unsigned sectors = emitter->place, addresses = sectors + 1, key = emitter->value;
+    unsigned lanes = emitter->x, key = emitter->place, sectors = emitter->value;
     emit(emitter, sass_and(key, address, ~(SECTOR_BYTES - 1U)));
     if (is_pair)
         emit(emitter, sass_copy(key + 1, REGISTER(address + 1)));
     find_firsts(emitter, sectors, key, is_pair);
-    if (emitter->probe->counters[ANSWER_BYTES] == WIRE_NONE)
+    if (!wants(emitter, ANSWER_BYTES))
         return;
-    emit(emitter, sass_copy(addresses, REGISTER(sectors)));
-    emit(emitter, sass_compare(emitter->p, sectors, IS_EQUAL, REGISTER(emitter->x), PT));
+    emit(emitter, sass_compare(emitter->p, sectors, IS_EQUAL, REGISTER(lanes), PT));
     uint32_t all_apart = emit_branch(emitter, emitter->p);
-    find_firsts(emitter, addresses, address, is_pair);
+    find_firsts(emitter, lanes, address, is_pair);
     emit_landing(emitter, all_apart);
 }
 
@@ -46,34 +85,30 @@ void sectors_detour(Emitter *emitter) {
     unsigned lanes = emitter->x, lower = lanes + 1, before = emitter->place, value = emitter->value;
     unsigned on = emitter->on, p = emitter->p, follows = emitter->q;
     emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
-    emit_lanes(emitter, lanes, on);
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, on));
     unsigned address = emit_address(emitter);
-    emit(emitter, sass_logic(value, PT, LOGIC_AND, lanes, lower));
-    emit(emitter, sass_compare(follows, value, IS_UNEQUAL, REGISTER(RZ), on));
-    emit(emitter, sass_compare(emitter->leader, value, IS_EQUAL, REGISTER(RZ), on));
-    emit(emitter, sass_highest_bit(value, value));
+    emit(emitter, sass_logic(lower, PT, LOGIC_AND, lanes, lower));
+    emit(emitter, sass_highest_bit(value, lower));
+    emit(emitter, sass_compare(follows, lower, IS_UNEQUAL, REGISTER(RZ), on));
+    emit(emitter, sass_compare(emitter->leader, lower, IS_EQUAL, REGISTER(RZ), on));
     emit(emitter, sass_from_lane(before, address, value));
     emit(emitter, sass_from_lane(before + 1, address + 1, value));
     emit(emitter, sass_compare(p, address + 1, IS_UNEQUAL, REGISTER(before + 1), follows));
     emit(emitter, sass_compare(follows, address, IS_BELOW, REGISTER(before), follows));
     emit(emitter, sass_logic(value, PT, LOGIC_XOR, address, before));
+    emit(emitter, sass_choose(value, NOT(emitter->leader), value, IMMEDIATE(-1)));
     emit_any(emitter, p);
     emit(emitter, sass_vote(VOTE_ANY, RZ, follows, follows));
-    emit(emitter, sass_choose(value, NOT(emitter->leader), value, IMMEDIATE(-1)));
     uint32_t far_apart = emit_branch(emitter, p), unordered = emit_branch(emitter, follows);
 
     emit(emitter, sass_compare(p, value, IS_ABOVE, IMMEDIATE(SECTOR_BYTES - 1), on));
     emit(emitter, sass_compare(follows, value, IS_UNEQUAL, REGISTER(RZ), on));
-    emit(emitter, sass_vote(VOTE_ANY, before, PT, p));
-    emit(emitter, sass_vote(VOTE_ANY, before + 1, PT, follows));
+    emit(emitter, sass_vote(VOTE_ANY, value, PT, p));
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, follows));
     uint32_t found = assembler_label(&emitter->assembler);
-    emit(emitter, sass_count_bits(lanes, before));
-    if (emitter->probe->counters[ANSWER_BYTES] != WIRE_NONE)
-        emit(emitter, sass_count_bits(lower, before + 1));
-    int width = emitter->operand->width;
-    emit_row(emitter);
-    emit_answer(emitter, ANSWER_UNITS, lanes, 1, width);
-    emit_answer(emitter, ANSWER_BYTES, lower, width, WARP_SIZE * width);
+    if (answers_without_lanes(emitter->probe))
+        emit_leader(emitter);
+    emit_lanes_as_answers(emitter, (const unsigned[ANSWERS]){value, lanes});
     emit_exit(emitter, PT);
 
     for (int is_pair = 0; is_pair < 2; is_pair++) {
@@ -83,28 +118,24 @@ void sectors_detour(Emitter *emitter) {
     }
 }
 
-unsigned local_sectors_test(Emitter *emitter) {
-    return emit_irregularity(emitter, emitter->operand->address.base, false, 0);
+uint32_t local_sectors_test(Emitter *emitter) {
+    return emit_branch_if_irregular(emitter, emitter->operand->address.base, false, 0);
 }
 
 void local_sectors_detour(Emitter *emitter) {
     unsigned lanes = emitter->x, lower = lanes + 1, octet = emitter->place, same = octet + 1;
     emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
     emit(emitter, sass_read_special(octet, SR_LANE));
-    emit_lanes(emitter, lanes, emitter->on);
+    emit(emitter, sass_vote(VOTE_ANY, lanes, PT, emitter->on));
     emit(emitter, sass_and(same, emit_low_address(emitter), ~3U));
     emit(emitter, sass_match_lanes(same, same, false, false));
-    emit_first(emitter, emitter->leader, emitter->on, lanes, lower, lower);
-    emit(emitter, sass_and(octet, octet, ~7U));
-    emit(emitter, sass_logic(lower, PT, LOGIC_AND, lower, lanes));
-    emit(emitter, sass_logic(same, PT, LOGIC_AND, same, lower));
+    emit(emitter, sass_and(octet, octet, ~(LOCAL_SECTOR_LANES - 1U)));
+    emit(emitter, sass_combine(same, PT, IN_A & IN_B & IN_C, same, REGISTER(lower), lanes));
     emit(emitter, sass_shift_right(same, same, REGISTER(octet), false));
     emit(emitter, sass_compare(emitter->p, same, IS_EQUAL, REGISTER(RZ), emitter->on));
     emit(emitter, sass_vote(VOTE_ANY, lanes, PT, emitter->p));
-    emit(emitter, sass_count_bits(lanes, lanes));
-    int words = (int)local_words(emitter->operand);
-    emit_row(emitter);
-    emit_answer(emitter, ANSWER_UNITS, lanes, words, 4 * words);
+    emit_leader(emitter);
+    emit_lanes_as_answers(emitter, (const unsigned[ANSWERS]){lanes});
 }
 
 /* Words of a Hopper tensor map. Sizes and steps are stored less one. */
@@ -118,6 +149,7 @@ enum {
                     3 << 18 | 1 << 20,
     STEP_BITS = 3,
     MOST_DIMENSIONS = 5,
+    OTHER_STEPS = (1 << STEP_BITS * MOST_DIMENSIONS) - (1 << STEP_BITS),
     MOST_PIXELS = 1024,
 };
 
@@ -168,26 +200,33 @@ static void read_box_bytes(Emitter *emitter) {
     emit(emitter, sass_shift_left(bytes, bytes, REGISTER(kind)));
     emit(emitter, sass_and(pixels, pixels, MOST_PIXELS - 1));
     emit_if(emitter, is_im2col, sass_multiply_add(bytes, bytes, REGISTER(pixels), bytes));
+
+    emit(emitter, sass_combine(RZ, emitter->p, IN_A & IN_B, first, IMMEDIATE(OTHER_STEPS), RZ));
+    uint32_t has_steps = emit_branch(emitter, emitter->p);
+    for (unsigned dimension = 1; dimension < MOST_DIMENSIONS; dimension++) {
+        extract(emitter, value, others, 8 * (dimension - 1), UINT8_MAX);
+        emit(emitter, sass_multiply_add(bytes, bytes, REGISTER(value), bytes));
+    }
+    uint32_t done = emit_branch(emitter, PT);
+    emit_landing(emitter, has_steps);
     for (unsigned dimension = 1; dimension < MOST_DIMENSIONS; dimension++) {
         extract(emitter, value, others, 8 * (dimension - 1), UINT8_MAX);
         extract(emitter, value + 1, first, STEP_BITS * dimension, (1 << STEP_BITS) - 1);
         multiply_by_steps(emitter, bytes, value, value + 1, kind);
     }
+    emit_landing(emitter, done);
 }
 
 /* The instruction runs once for the warp, whichever lanes are active. */
 void bulk_bytes_detour(Emitter *emitter) {
-    unsigned bytes = emitter->x, lower = bytes + 1;
-    emit(emitter, sass_read_special(lower, SR_LOWER_LANES));
-    emit_lanes(emitter, bytes, emitter->on);
-    emit_first(emitter, emitter->leader, emitter->on, bytes, lower, lower);
-    bool is_tensor = emitter->operand->move == MOVE_TENSOR;
-    if (is_tensor) {
+    unsigned bytes = emitter->x;
+    emit_leader(emitter);
+    if (emitter->operand->move == MOVE_TENSOR) {
         read_box_bytes(emitter);
     } else {
         emit(emitter, sass_copy(bytes, UNIFORM_REGISTER(emitter->operand->address.uniform)));
         emit(emitter, sass_and(bytes, bytes, UINT16_MAX));
     }
     emit_row(emitter);
-    emit_answer(emitter, ANSWER_BYTES, bytes, is_tensor ? 1 : 16, 0);
+    emit_answers(emitter, (const unsigned[ANSWERS]){[ANSWER_BYTES] = bytes});
 }

@@ -38,7 +38,7 @@ static const Family families[] = {
 /* clang-format on */
 
 /* A probe's answers also hold for later instructions whose lanes' addresses are the same ones, all
- * moved by a whole number of sectors or words. */
+ * moved by a whole number of sectors or words, and for later copies by the same tensor map. */
 typedef struct {
     AccessProbe probe;
     unsigned asked; /* a bit for each answer */
@@ -55,8 +55,12 @@ static const Family *family_of(const MemoryOperand *operand) {
 
 static bool shares_pattern(const AccessProbe *first, const AccessProbe *later) {
     const MemoryOperand *a = &first->operand, *b = &later->operand;
-    if (a->space != b->space || a->space == SPACE_NONE || a->width != b->width ||
-        a->address.base != b->address.base || a->address.scale != b->address.scale ||
+    if (a->space == SPACE_NONE)
+        return a->move == MOVE_TENSOR && b->move == MOVE_TENSOR &&
+               a->address.uniform == b->address.uniform && first->condition.guard == PT &&
+               later->condition.guard == PT;
+    if (a->space != b->space || a->width != b->width || a->address.base != b->address.base ||
+        a->address.scale != b->address.scale ||
         a->address.base_is_pair != b->address.base_is_pair ||
         first->condition.guard != later->condition.guard ||
         first->condition.second != later->condition.second || first->condition.test ||
@@ -73,9 +77,22 @@ static bool shares_pattern(const AccessProbe *first, const AccessProbe *later) {
             ((uint32_t)a->address.offset - (uint32_t)b->address.offset) % unit == 0);
 }
 
-static bool spoils(const Instruction *instruction, const AccessProbe *probe) {
+/* Between the loads of one tile's boxes there is only uniform arithmetic. */
+static bool may_change_map(const Planner *planner, unsigned map) {
+    const Instruction *instruction = planner->instruction;
+    MemoryOperand operands[MAX_MEMORY_OPERANDS];
+    if (sass_memory_operands(planner->plan->graph->program->arch, instruction, operands))
+        return operands->move != MOVE_TENSOR || operands->effect != DOES_LOAD;
+    return instruction->opcode->thread_class != CLASS_UNIFORM ||
+           registers_has(&instruction->writes, FILE_UR + map) ||
+           registers_has(&instruction->writes, FILE_UR + map + 1);
+}
+
+static bool spoils(const Planner *planner, const AccessProbe *probe) {
     const Address *address = &probe->operand.address;
-    const RegisterSet *written = &instruction->writes;
+    const RegisterSet *written = &planner->instruction->writes;
+    if (probe->operand.space == SPACE_NONE)
+        return probe->operand.move != MOVE_TENSOR || may_change_map(planner, address->uniform);
     bool far = probe->operand.space == SPACE_GLOBAL;
     bool uniform_matters = address->uniform != NO_UNIFORM && (far || probe->operand.width < 4);
     return (address->base != RZ &&
@@ -91,21 +108,19 @@ static void forget_spoilt_patterns(Planner *planner) {
     bool last = planner->site + 1 == planner->plan->graph->segments[planner->segment].end;
     size_t kept = 0;
     for (size_t i = 0; !last && i < BUFFER_COUNT(&planner->patterns, Pattern); i++)
-        if (!spoils(planner->instruction, &patterns[i].probe))
+        if (!spoils(planner, &patterns[i].probe))
             patterns[kept++] = patterns[i];
     planner->patterns.size = kept * sizeof *patterns;
 }
 
-/* What a probe finds where it adds nothing. */
-static void find_baselines(const AccessProbe *probe, int32_t baselines[ANSWERS]) {
+/* What one of an answer adds to its tally. */
+static uint32_t weight_of(const AccessProbe *probe, int answer) {
     const MemoryOperand *operand = &probe->operand;
-    baselines[ANSWER_BYTES] =
-        probe->question == ASK_BULK_BYTES ? 0 : operand->lanes * operand->width;
-    baselines[ANSWER_CONFLICTS] = 0;
-    baselines[ANSWER_UNITS] =
-        (int32_t)(probe->question == ASK_BANKS ? operand->lanes / bank_group_lanes(operand)
-                  : probe->question == ASK_LOCAL_SECTORS ? 4 * local_words(operand)
-                                                         : operand->width);
+    if (answer == ANSWER_BYTES)
+        return operand->move == MOVE_BULK ? 16 : operand->move == MOVE_TENSOR ? 1 : operand->width;
+    if (answer == ANSWER_UNITS && probe->question == ASK_LOCAL_SECTORS)
+        return local_words(operand);
+    return answer == ANSWER_UNITS && probe->question == ASK_BANKS && operand->compares ? 2 : 1;
 }
 
 static Pattern measure(Planner *planner, AccessProbe probe, unsigned asked) {
@@ -116,16 +131,20 @@ static Pattern measure(Planner *planner, AccessProbe probe, unsigned asked) {
             return patterns[i];
     Pattern pattern = {.asked = asked};
     int32_t baselines[ANSWERS];
-    find_baselines(&probe, baselines);
+    access_baselines(&probe, baselines);
     for (int i = 0; i < ANSWERS; i++) {
         if (!(asked >> i & 1))
             continue;
         pattern.slots[i] = formula_new_slot(&plan->formula);
-        probe.counters[i] = (uint32_t)BUFFER_COUNT(&plan->access_slots, uint32_t);
-        BUFFER_PUSH(&plan->access_slots, uint32_t, pattern.slots[i]);
+        bool is_only_group = i == ANSWER_UNITS && probe.question == ASK_BANKS && baselines[i] == 1;
+        if (!is_only_group) {
+            probe.counters[i] = (uint32_t)BUFFER_COUNT(&plan->access_slots, uint32_t);
+            BUFFER_PUSH(&plan->access_slots, uint32_t, pattern.slots[i]);
+        }
         if (baselines[i])
             formula_add(&plan->formula, pattern.slots[i], baselines[i],
-                        planner_requests(planner, probe.condition));
+                        planner_requests(planner, answers_without_lanes(&probe) ? CONDITION_ALWAYS
+                                                                                : probe.condition));
     }
     if (probe.question == ASK_BANKS && asked >> ANSWER_UNITS & 1)
         formula_add(&plan->formula, pattern.slots[ANSWER_UNITS], 1,
@@ -177,8 +196,7 @@ static void add_measures(Planner *planner, AccessProbe access, const Family *fam
     Pattern pattern = measure(planner, access, wanted | (unsigned)wavefronts << ANSWER_CONFLICTS);
     for (int i = 0; i < ANSWERS; i++)
         if (wanted >> i & 1)
-            planner_add_term(planner, tallies[i], pattern.slots[i],
-                             i == ANSWER_UNITS && wavefronts && operand->compares ? 2 : 1);
+            planner_add_term(planner, tallies[i], pattern.slots[i], weight_of(&access, i));
 }
 
 static void add_samples(Planner *planner, AccessProbe access) {

@@ -1,7 +1,5 @@
 #include "sass/assembler.h"
 
-#include "sass/build.h"
-
 static bool overlap(const RegisterSet *a, const RegisterSet *b) {
     for (unsigned i = 0; i < REGISTER_SET_WORDS; i++)
         if (a->bits[i] & b->bits[i])
@@ -123,6 +121,13 @@ uint32_t assembler_branch(Assembler *assembler, unsigned guard) {
     await_everything(assembler);
     assembler->now += STALL_BRANCH;
     return writer_put_branch(assembler->writer, guard);
+}
+
+uint32_t assembler_warp_branch(Assembler *assembler, VoteMode mode, unsigned guard) {
+    await_everything(assembler);
+    assembler->now += STALL_BRANCH;
+    writer_put(assembler->writer, sass_guarded(guard, sass_warp_branch(mode)), STALL_BRANCH);
+    return writer_position(assembler->writer) - 1;
 }
 
 uint32_t assembler_label(Assembler *assembler) {

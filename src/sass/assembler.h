@@ -2,6 +2,7 @@
 #ifndef WARPMETER_SASS_ASSEMBLER_H
 #define WARPMETER_SASS_ASSEMBLER_H
 
+#include "sass/build.h"
 #include "sass/writer.h"
 
 #define ASSEMBLER_MEMORY 16 /* instructions; no result takes more cycles than this */
@@ -29,6 +30,7 @@ void assembler_settle(Assembler *assembler);
 
 /* Each gives a position. Nothing is left in flight across a branch or a label. */
 uint32_t assembler_branch(Assembler *assembler, unsigned guard);
+uint32_t assembler_warp_branch(Assembler *assembler, VoteMode mode, unsigned guard);
 uint32_t assembler_label(Assembler *assembler);
 
 /* Aims the branch here. */

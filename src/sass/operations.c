@@ -86,6 +86,14 @@ Word sass_from_lane(unsigned to, unsigned from, unsigned lane) {
     return encode(0x589, 0xe0000, to, from, 0x1f00 | lane);
 }
 
+Word sass_from_lane_before(unsigned to, unsigned from) {
+    return encode(0xf89, 0xe0000, to, from, 0x4200000);
+}
+
+Word sass_or_lanes_to_uniform(unsigned u_to, unsigned from) {
+    return encode(0x3c4, 0x4000, u_to, from, 0);
+}
+
 Word sass_read_cycles(unsigned to, bool is_pair) {
     return encode(0x805, is_pair ? 0x15000 : 0x5000, to, 0, 0);
 }

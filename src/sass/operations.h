@@ -63,6 +63,8 @@ Word sass_highest_bit(unsigned to, unsigned from); /* -1 if there is none */
 /* The lanes that hold this lane's value. With `all`: none, unless every active lane does. */
 Word sass_match_lanes(unsigned to, unsigned from, bool is_pair, bool all);
 Word sass_from_lane(unsigned to, unsigned from, unsigned lane);
+Word sass_from_lane_before(unsigned to, unsigned from); /* lane 0 gets its own */
+Word sass_or_lanes_to_uniform(unsigned u_to, unsigned from);
 
 Word sass_read_cycles(unsigned to, bool is_pair);
 Word sass_load_parameter(unsigned to, unsigned offset);

@@ -36,6 +36,8 @@ static void print_comparisons(void) {
     MEANS(sass_match_lanes(4, 6, true, false), "MATCH.ANY.U64 R4, R6");
     MEANS(sass_match_lanes(5, 4, true, true), "MATCH.ALL.U64 PT, R5, R4");
     MEANS(sass_from_lane(4, 5, 6), "SHFL.IDX PT, R4, R5, R6, 0x1f");
+    MEANS(sass_from_lane_before(4, 5), "SHFL.UP PT, R4, R5, 0x1, 0x0");
+    MEANS(sass_or_lanes_to_uniform(58, 5), "REDUX.OR UR58, R5");
 }
 
 static void print_moves(void) {
