@@ -15,9 +15,11 @@ typedef struct {
 
 /* Field by field: copying a struct just before or after its fields are used stalls the CPU. */
 static inline void decode(const uint8_t *record, Sizes sizes, Access *access) {
-#define READ(field)                                                                                \
-    __typeof__(((RingAccess *)NULL)->field) field;                                                 \
-    memcpy(&(field), record + offsetof(RingAccess, field), sizeof(field))
+    uint32_t what, mask, block_x, thread, place;
+    uint64_t time_ns, address;
+    uint16_t block_y, block_z;
+    int32_t stride;
+#define READ(field) memcpy(&(field), record + offsetof(RingAccess, field), sizeof(field))
     READ(what);
     READ(time_ns);
     READ(mask);

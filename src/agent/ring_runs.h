@@ -7,6 +7,6 @@
 
 /* Takes the next records for as long as they are whole, strided and of this ticket, and returns
  * how many. Writes anywhere in the room for `most`. Calls must not overlap. */
-size_t ring_take_run(RingReader *reader, uint32_t ticket, void *to, size_t most);
+size_t ring_take_run(RingReader *reader, uint32_t ticket, void *room, size_t most);
 
 #endif
