@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    OPEN_BATCHES = 32, /* with more launches running at once, blocks only get smaller */
+    OPEN_BATCHES = 16, /* with more launches running at once, blocks only get smaller */
     BATCH_ACCESSES = ACCESS_BATCH_CAPACITY / 2,
     ADDRESSES_PER_ACCESS = 4, /* of room in a batch */
     IDLE_NS = 2000000,

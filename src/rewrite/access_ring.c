@@ -7,6 +7,7 @@
 #define UNIT_BYTES 8
 #define WINDOW_BITS 0xffffffU /* the rest of a shared or local address names the window */
 #define LATENCY_SHIFT 10
+#define UNIT_SHIFT 26 /* a lane keeps the number of its unit above the latency */
 #define LINE_SHIFT 7
 #define SECTOR_SHIFT 5
 
@@ -15,15 +16,17 @@ static void load_constant(Emitter *emitter, unsigned pair, uint64_t value) {
     emit(emitter, sass_move(pair + 1, (uint32_t)(value >> 32)));
 }
 
-static void load_first_row(Emitter *emitter, unsigned pair) {
-    emit(emitter, sass_load_parameter_pair(pair, emitter->all->probes->table.parameter_offset));
+static void load_first_row(Emitter *emitter, unsigned guard, unsigned pair) {
+    emit_if(emitter, guard,
+            sass_load_parameter_pair(pair, emitter->all->probes->table.parameter_offset));
 }
 
 /* The high half of `value` becomes the ticket, and the low half the samples so far. */
-static void load_ticket(Emitter *emitter, Scope scope) {
-    load_first_row(emitter, emitter->value);
-    emit(emitter, sass_fetch_pair(emitter->value, emitter->value,
-                                  ring_counter_offset(emitter, RING_COUNTER_TICKET), scope));
+static void load_ticket(Emitter *emitter, unsigned guard, Scope scope) {
+    load_first_row(emitter, guard, emitter->value);
+    emit_if(emitter, guard,
+            sass_fetch_pair(emitter->value, emitter->value,
+                            ring_counter_offset(emitter, RING_COUNTER_TICKET), scope));
 }
 
 /* A graph's twins also run in replays that are not measured, and then have no ticket. */
@@ -78,11 +81,6 @@ static void reserve(Emitter *emitter, unsigned position, unsigned lanes) {
     emit(emitter, sass_add_product_to_pair(place, position, UNIT_BYTES));
 }
 
-static void send_value(Emitter *emitter, size_t offset) {
-    emit_if(emitter, emitter->leader,
-            sass_send_pair(emitter->place, (uint32_t)offset, emitter->value));
-}
-
 /* Each of the lanes, in which `guard` holds, sends `a` as one unit after `offset`. */
 static void send_by_lane(Emitter *emitter, unsigned guard, unsigned lanes, size_t offset) {
     unsigned rank = emitter->value;
@@ -128,7 +126,7 @@ static void apply_level(Emitter *emitter, unsigned level, unsigned line) {
     unsigned value = emitter->value, threshold = emitter->all->probes->placement->threshold;
     emit(emitter,
          sass_load_parameter(level, added_offset(emitter, offsetof(AddedParameter, first_level))));
-    load_ticket(emitter, SCOPE_GPU);
+    load_ticket(emitter, PT, SCOPE_GPU);
     exit_without_ticket(emitter);
     emit(emitter, sass_combine(value + 1, PT, IN_A | IN_B, value, IMMEDIATE(1 << LEVEL_LAG), RZ));
     emit(emitter, sass_highest_bit(value + 1, value + 1));
@@ -175,7 +173,7 @@ void samples_detour(Emitter *emitter) {
     describe_lines(emitter, lanes, sector);
     emit(emitter, sass_count_bits(count, lanes));
     elect_highest(emitter, lanes, value);
-    load_first_row(emitter, emitter->place);
+    load_first_row(emitter, PT, emitter->place);
     emit(emitter, sass_multiply_add_pair(value, count, IMMEDIATE(1), RZ, false));
     emit_if(emitter, emitter->leader,
             sass_add_to_memory(emitter->place, ring_counter_offset(emitter, RING_COUNTER_TICKET),
@@ -184,12 +182,12 @@ void samples_detour(Emitter *emitter) {
     reserve(emitter, position, lanes);
 
     emit(emitter, sass_read_special(position, SR_SM_ID));
-    load_ticket(emitter, SCOPE_NONE);
+    load_ticket(emitter, PT, SCOPE_NONE);
     emit(emitter, sass_move(value, RING_SAMPLES));
     emit(emitter, sass_multiply_add(value, count, IMMEDIATE(1 << 2), value));
     emit(emitter, sass_multiply_add(value, level, IMMEDIATE(1 << 8), value));
     emit(emitter, sass_multiply_add(value, position, IMMEDIATE(1 << 16), value));
-    send_value(emitter, 0);
+    emit_if(emitter, emitter->leader, sass_send_pair(emitter->place, 0, value));
     send_by_lane(emitter, emitter->q, lanes, sizeof(RingSamples));
 }
 
@@ -266,47 +264,93 @@ static void measure_latency(Emitter *emitter, unsigned latency, unsigned spare) 
     emit(emitter, sass_choose(latency, emitter->p, latency, most));
 }
 
-static void mark(Emitter *emitter, unsigned word) {
-    emit(emitter, sass_combine(word, PT, IN_A | IN_B, word, IMMEDIATE(RING_MARK_32), RZ));
+static void mark(Emitter *emitter, unsigned guard, unsigned word) {
+    emit_if(emitter, guard, sass_combine(word, PT, IN_A | IN_B, word, IMMEDIATE(RING_MARK_32), RZ));
 }
 
-static void send_access(Emitter *emitter, unsigned lanes, unsigned spare) {
-    unsigned value = emitter->value;
+/* Sets `p` in the lanes whose unit comes before this offset in the record. */
+static unsigned is_before(Emitter *emitter, unsigned unit, size_t offset) {
+    emit(emitter, sass_compare(emitter->p, unit, IS_BELOW,
+                               IMMEDIATE(offset / UNIT_BYTES << UNIT_SHIFT), PT));
+    return emitter->p;
+}
+
+/* Leaves each lane's unit of the RingAccess in `value`. The address comes first, since every lane
+ * must take part in passing it on; then the last unit, and the others from the top down. */
+static void make_units(Emitter *emitter, unsigned lanes, unsigned stride, unsigned unit) {
+    unsigned value = emitter->value, high = value + 1;
+    emit(emitter, sass_highest_bit(value, lanes));
+    emit(emitter, sass_from_lane(high, emitter->a + 1, value));
+    emit(emitter, sass_from_lane(value, emitter->a, value));
+
+    unsigned p = NOT(is_before(emitter, unit, offsetof(RingAccess, thread)));
+    emit_if(emitter, p, sass_read_special(value, SR_THREAD));
+    emit_if(emitter, p, sass_read_special(high, SR_SM_ID));
+    emit_if(emitter, p, sass_multiply_add(high, unit, IMMEDIATE(1 << LATENCY_SHIFT), high));
+    mark(emitter, p, high);
+
+    p = is_before(emitter, unit, offsetof(RingAccess, address));
+    emit_if(emitter, p, sass_read_special(value, (SpecialRegister)(SR_BLOCK_X + 2)));
+    emit_if(emitter, p, sass_read_special(high, (SpecialRegister)(SR_BLOCK_X + 1)));
+    emit_if(emitter, p, sass_multiply_add(high, value, IMMEDIATE(1 << 16), high));
+    emit_if(emitter, p, sass_read_special(value, SR_BLOCK_X));
+    mark(emitter, p, value);
+
+    p = is_before(emitter, unit, offsetof(RingAccess, block_x));
+    emit_if(emitter, p, sass_copy(value, REGISTER(lanes)));
+    emit_if(emitter, p, sass_copy(high, REGISTER(stride)));
+
+    p = is_before(emitter, unit, offsetof(RingAccess, mask));
+    emit_if(emitter, p, sass_read_timer(value));
+
     Space space = emitter->operand->space;
     uint32_t what = (space ? space - SPACE_GLOBAL : ACCESS_UNSEEN) << 2 | emitter->probe->number
                                                                               << 4;
-    emit_if(emitter, emitter->leader,
-            sass_send_pair(emitter->place, offsetof(RingAccess, mask), lanes));
-    mark(emitter, emitter->a + 1);
-    emit_if(emitter, emitter->leader,
-            sass_send_pair(emitter->place, offsetof(RingAccess, address), emitter->a));
-    load_ticket(emitter, SCOPE_NONE);
-    emit(emitter, sass_move(value, what | RING_STRIDED));
-    emit_if(emitter, emitter->q, sass_move(value, what | RING_LISTED));
-    send_value(emitter, offsetof(RingAccess, what));
+    p = is_before(emitter, unit, offsetof(RingAccess, time_ns));
+    load_ticket(emitter, p, SCOPE_NONE);
+    emit_if(emitter, p, sass_move(value, what | RING_LISTED));
+    emit_if(emitter, p, sass_choose(value, emitter->q, value, IMMEDIATE(what | RING_STRIDED)));
+}
 
-    emit(emitter, sass_read_special(value, SR_BLOCK_X));
-    emit(emitter, sass_read_special(value + 1, (SpecialRegister)(SR_BLOCK_X + 1)));
-    emit(emitter, sass_read_special(spare, (SpecialRegister)(SR_BLOCK_X + 2)));
-    mark(emitter, value);
-    emit(emitter, sass_multiply_add(value + 1, spare, IMMEDIATE(1 << 16), value + 1));
-    send_value(emitter, offsetof(RingAccess, block_x));
+/* Moves each lane on by as many units as `lanes` holds. */
+static void pass_units(Emitter *emitter, unsigned unit, unsigned lanes) {
+    emit(emitter, sass_count_bits(lanes, lanes));
+    emit(emitter, sass_add_product_to_pair(emitter->place, lanes, UNIT_BYTES));
+    emit(emitter, sass_multiply_add(unit, lanes, IMMEDIATE(1 << UNIT_SHIFT), unit));
+}
 
-    emit(emitter, sass_read_timer(value));
-    send_value(emitter, offsetof(RingAccess, time_ns));
-    measure_latency(emitter, spare, value);
-    emit(emitter, sass_read_special(value, SR_THREAD));
-    emit(emitter, sass_read_special(value + 1, SR_SM_ID));
-    emit(emitter, sass_multiply_add(value + 1, spare, IMMEDIATE(1 << LATENCY_SHIFT), value + 1));
-    mark(emitter, value + 1);
-    send_value(emitter, offsetof(RingAccess, thread));
+/* The bus carries a limited number of writes, whatever their size. So the active lanes make a unit
+ * each and send them in one, in several rounds only if they are too few. */
+static void send_access(Emitter *emitter, unsigned lanes, unsigned stride, unsigned unit) {
+    unsigned value = emitter->value;
+    measure_latency(emitter, unit, value);
+    mark(emitter, PT, emitter->a + 1);
+    emit(emitter, sass_read_special(value, SR_LOWER_LANES));
+    emit(emitter, sass_vote(VOTE_ANY, value + 1, PT, PT));
+    emit(emitter, sass_logic(value, PT, LOGIC_AND, value, value + 1));
+    pass_units(emitter, unit, value);
+    uint32_t round = assembler_label(&emitter->assembler);
+    make_units(emitter, lanes, stride, unit);
+    emit_if(emitter, is_before(emitter, unit, sizeof(RingAccess)),
+            sass_send_pair(emitter->place, 0, value));
+    emit(emitter, sass_vote(VOTE_ANY, value, PT, PT));
+    pass_units(emitter, unit, value);
+    emit_any(emitter, is_before(emitter, unit, sizeof(RingAccess)));
+    writer_aim(emitter->assembler.writer, emit_branch(emitter, emitter->p), round);
+
+    uint32_t strided = emit_branch(emitter, NOT(emitter->q));
+    emit(emitter, sass_shift_right(value, unit, IMMEDIATE(UNIT_SHIFT), false));
+    emit(emitter, sass_multiply_add_pair(emitter->place, value, IMMEDIATE(-UNIT_BYTES),
+                                         emitter->place, true));
+    send_by_lane(emitter, emitter->on, lanes, sizeof(RingAccess));
+    emit_landing(emitter, strided);
 }
 
 void record_detour(Emitter *emitter) {
     unsigned lanes = emitter->x, stride = lanes + 1, began = emitter->y, position = began + 1;
     unsigned value = emitter->value;
     emit(emitter, sass_read_cycles(began, false));
-    load_ticket(emitter, SCOPE_NONE);
+    load_ticket(emitter, PT, SCOPE_NONE);
     exit_without_ticket(emitter);
     emit(emitter, sass_vote(VOTE_ANY, lanes, PT, emitter->on));
     load_address(emitter);
@@ -316,10 +360,7 @@ void record_detour(Emitter *emitter) {
     emit(emitter, sass_choose(position, emitter->q, position, REGISTER(RZ)));
     emit(emitter, sass_add(position, position, IMMEDIATE(RING_ACCESS_UNITS), RZ));
     reserve(emitter, position, lanes);
-    send_access(emitter, lanes, position);
-    uint32_t strided = emit_branch(emitter, NOT(emitter->q));
-    send_by_lane(emitter, emitter->on, lanes, sizeof(RingAccess));
-    emit_landing(emitter, strided);
+    send_access(emitter, lanes, stride, position);
 
     emit_row(emitter);
     emit(emitter, sass_vote(VOTE_ANY, lanes, PT, PT));
@@ -347,7 +388,7 @@ void lifetime_detour(Emitter *emitter) {
     emit(emitter, sass_multiply_add_pair(value, a, REGISTER(lanes), RZ, false));
     emit(emitter, sass_multiply_add(value + 1, a + 1, REGISTER(lanes), value + 1));
     emit_ring_count(emitter, RING_COUNTER_THREAD_CYCLES);
-    load_first_row(emitter, emitter->x);
+    load_first_row(emitter, PT, emitter->x);
     emit(emitter, sass_read_timer(a));
     invert_if_start(emitter, a);
     unsigned counter =

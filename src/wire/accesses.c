@@ -11,7 +11,8 @@
 #define RUN_LANES (RUN_ACCESSES * (ACCESS_LANES - 1))
 #define STREAM_SLOTS 4096
 #define BLOCK_SLOTS 4096
-/* Slopes are fitted to this many accesses at the start of a batch. */
+/* Slopes are fitted to the start of a batch: to so many accesses for each stream, and in all. */
+#define FITTED_OF_STREAM 512
 #define FITTED_ACCESSES 3072
 #define FIT_SLOTS 4096
 
@@ -64,7 +65,7 @@ typedef struct {
 /* Finds the majority among the values offered, if there is one. */
 typedef struct {
     uint64_t value;
-    uint32_t lead;
+    uint32_t lead, offers;
 } Vote;
 
 typedef struct {
@@ -84,6 +85,7 @@ struct AccessCodec {
     Fit fits[STREAM_SLOTS];
     uint16_t last_of_block[FIT_SLOTS], last_of_warp[FIT_SLOTS];
     uint64_t fitted_addresses[FITTED_ACCESSES];
+    uint8_t last_warp; /* of a block, as far as the fit saw */
 };
 
 #define STREAM_BITS 35
@@ -169,6 +171,7 @@ static void offer_slope(Vote *vote, uint64_t rise, uint64_t run) {
     uint64_t slope = (uint64_t)((int64_t)rise / (int64_t)run);
     if (!vote->lead)
         vote->value = slope;
+    vote->offers++;
     vote->lead += vote->value == slope ? 1 : -1U;
 }
 
@@ -182,15 +185,20 @@ static void fit_slopes(AccessCodec *codec, const AccessBatch *batch) {
     const uint64_t *lanes = BUFFER_ITEMS(&batch->addresses, uint64_t);
     size_t count = BUFFER_COUNT(&batch->accesses, Access);
     uint64_t *addresses = codec->fitted_addresses;
-    for (size_t i = 0; i < count && i < FITTED_ACCESSES; i++) {
+    codec->last_warp = 0;
+    for (size_t i = 0, streams = 0;
+         i < count && i < FITTED_ACCESSES && i <= streams * FITTED_OF_STREAM; i++) {
         const Access *access = &accesses[i];
+        codec->last_warp = access->warp > codec->last_warp ? access->warp : codec->last_warp;
         uint64_t number = stream_number(access);
         addresses[i] = access->listed ? *lanes : access->base;
         if (access->listed)
             lanes += access_lane_count(access);
         Fit *fit = &codec->fits[stream_slot(number)];
-        if (fit->tag != (number | codec->batch_tag))
+        if (fit->tag != (number | codec->batch_tag)) {
             *fit = (Fit){.tag = number | codec->batch_tag};
+            streams++;
+        }
         uint16_t *last = &codec->last_of_block[fit_slot(number, access->block)];
         const Access *other = &accesses[*last < i ? *last : i];
         if (other->block == access->block && stream_number(other) == number)
@@ -206,14 +214,23 @@ static void fit_slopes(AccessCodec *codec, const AccessBatch *batch) {
     }
 }
 
+static uint64_t winner(Vote vote, uint64_t otherwise) {
+    return vote.lead > 1 && vote.lead > vote.offers / 8 ? vote.value : otherwise;
+}
+
+/* Warps that are in different turns of a loop agree on no slope. The best guess is then that the
+ * grid's threads go on as the lanes do. */
 static void write_opening(AccessCodec *codec, const Access *access, uint64_t address,
                           uint32_t stride) {
     uint64_t number = stream_number(access), tag = number | codec->batch_tag;
     const Fit *fit = &codec->fits[stream_slot(number)];
-    bool fitted = fit->tag == tag;
-    Opening opening = {address, fitted && fit->per_block.lead > 1 ? fit->per_block.value : 0,
-                       fitted && fit->per_warp.lead > 1 ? fit->per_warp.value : 0, access->mask,
-                       stride};
+    Opening opening = {.address = address, .mask = access->mask, .stride = stride};
+    if (fit->tag == tag) {
+        uint64_t in_line =
+            access->space == ACCESS_GLOBAL ? (uint64_t)(int32_t)stride * ACCESS_LANES : 0;
+        opening.per_warp = winner(fit->per_warp, in_line);
+        opening.per_block = winner(fit->per_block, in_line * (codec->last_warp + 1U));
+    }
     buffer_append(&codec->head, &opening, sizeof opening);
     codec->streams[stream_slot(number)] = open_stream(tag, &opening, access);
 }

@@ -95,7 +95,7 @@ TRAFFIC = Program(
     "traffic", (*kernels("memory bulk_copy"), "traffic/global.cu", "traffic/shared.cu")
 )
 DRAM = Program("dram", kernels("dram", "traffic"), SM_90)
-PATTERNS = Program("patterns", kernels("patterns", "traffic"), SM_90)
+PATTERNS = Program("patterns", kernels("patterns", "traffic"), (*SM_90, "-O2"))
 ALL_PROGRAMS = (*PROGRAMS, TIMELINE, GRAPHS, ACCESSES, *HARD, TRAFFIC, DRAM, PATTERNS)
 
 DRIVER_IMAGES = {

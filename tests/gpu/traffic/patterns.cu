@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <random>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "../kernels/harness.h"
 
-constexpr unsigned WARPS = 4096, THREADS = 128, ELEMENTS = 2048, WIDEST = 16;
+constexpr unsigned WARPS = 2048, THREADS = 128, ELEMENTS = 2048, WIDEST = 16;
 
 // A lane's entry in the table is its element, with these.
 constexpr unsigned GUARDED_OFF = 1 << 30, GONE = 1u << 31;
@@ -121,12 +120,19 @@ struct Request {
         return warp[lane] % ELEMENTS * width;
     }
 
+    // Whether no lane from `first` on comes before it with an address in the same unit.
+    bool is_first(unsigned lane, unsigned first, unsigned unit) const {
+        for (unsigned other = first; other < lane; other++)
+            if (has(other) && address(other) / unit == address(lane) / unit)
+                return false;
+        return has(lane);
+    }
+
     uint64_t distinct(unsigned unit) const {
-        std::set<unsigned> units;
+        unsigned count = 0;
         for (unsigned lane = 0; lane < 32; lane++)
-            if (has(lane))
-                units.insert(address(lane) / unit);
-        return units.size();
+            count += is_first(lane, 0, unit);
+        return count;
     }
 
     bool pairs_up(unsigned distance) const {
@@ -148,14 +154,10 @@ struct Counts {
         if (may_merge && size < 32 && (request.pairs_up(1) || request.pairs_up(2)))
             size *= 2;
         for (unsigned first = 0; first < 32; first += size) {
-            std::set<unsigned> words[32];
-            size_t passes = 0;
-            for (unsigned lane = first; lane < first + size; lane++) {
-                unsigned word = request.address(lane) / 4;
-                if (request.has(lane))
-                    words[word % 32].insert(serial ? lane : word);
-                passes = std::max(passes, words[word % 32].size());
-            }
+            unsigned turns[32] = {}, passes = 0;
+            for (unsigned lane = first; lane < first + size; lane++)
+                if (serial ? request.has(lane) : request.is_first(lane, first, 4))
+                    passes = std::max(passes, ++turns[request.address(lane) / 4 % 32]);
             wavefronts += passes;
             conflicts += passes - (passes != 0);
         }
