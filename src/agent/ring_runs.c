@@ -10,9 +10,9 @@ enum {
     SLICE_RECORDS = 1024,
     SLICE_UNITS = SLICE_RECORDS * RING_ACCESS_UNITS,
     LEAST_SHARED_SLICES = 4,
-    MAX_HELPERS = 3,
+    MAX_HELPERS = 2,
     PREFETCH_UNITS = 512,
-    WAKEFUL_NS = 500000, /* waking up takes as long as a helper's whole share */
+    WAKEFUL_NS = 100000, /* waking up takes as long as a helper's whole share */
 };
 
 /* Only the slices before it tell whether a slice starts at a record at all. So it is copied on
