@@ -125,8 +125,8 @@ CACHE_SECTORS = {
     "l2_read_hit": "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
 }
 
-# Only what patched code gives, and in few passes, as there are hundreds of kernels.
-PATCHED = {
+# Few, as there are hundreds of kernels. Only the first is for the code without any patch.
+FEW = {"hw_inst": "smsp__inst_executed.sum"} | {
     name: (INSTRUCTIONS | MEMORY)[name]
     for name in (
         *("inst", "threads", "threads_on", "fp16", "fp32", "fp64", "integer", "conversion"),
@@ -142,7 +142,7 @@ USUAL_REQUEST = Request((INSTRUCTIONS,), ("--cache-control=none", "--section=Occ
 REQUESTS = {
     TRAFFIC.name: Request((MEMORY,), ("--cache-control=none",)),
     DRAM.name: Request((DRAM_SECTORS, CACHE_SECTORS), ("--cache-control=all",), any_gpu=False),
-    GENERATED.name: Request((PATCHED,), ("--cache-control=none",)),
+    GENERATED.name: Request((FEW,), ("--cache-control=none",)),
 }
 
 

@@ -6,15 +6,23 @@ from functools import partial
 
 import compare
 import traffic_checks
+from counters import THREAD_NAMES
 from generated_programs import GENERATED
-from nsight import Launches
+from nsight import Figures, Launches
 from profiler import Profiler
 from results import Results
 from suite import Batch
 from transcript import Case
 
 STYLES = (None, "plain", "spilling")
+THREAD_COLUMNS = {"threads", "threads_on", *THREAD_NAMES}
 COLUMNS = {"count": compare.COLUMNS, "all_metrics": compare.COLUMNS | traffic_checks.COLUMNS}
+
+
+def has_fixed_warps(figures: Figures) -> bool:
+    """Timing can decide which lanes go on together, and with that every count of warps. Where it
+    does, Nsight Compute's own patches change the count."""
+    return figures["inst"] == figures["hw_inst"]
 
 
 def check_counts(mode: str, case: Case, recorded: list[dict], oracle: Launches | None) -> list[str]:
@@ -22,7 +30,8 @@ def check_counts(mode: str, case: Case, recorded: list[dict], oracle: Launches |
     if record["skipped"] is not None:
         return [f"not counted: {record['skipped']}"]
     figures = oracle[0][1] if oracle else {}
-    expected = {name: figures[key] for name, key in COLUMNS[mode].items() if key in figures}
+    held = figures if figures and has_fixed_warps(figures) else THREAD_COLUMNS & figures.keys()
+    expected = {name: figures[key] for name, key in COLUMNS[mode].items() if key in held}
     wrong = compare.differences(case.name, record["metrics"], expected)
     return ["; ".join(wrong)] if wrong else []
 

@@ -33,8 +33,11 @@ SUBROUTINES = (
     "$f = sqrtf($g * $g + $k);",
     "$v += fold(1.0 / ($w + 1.0));",
     "$v += wide / ($w | 1);",
-    "$v += recurse($w, $v % 3);",
 )
+
+# Only for separate compilation. In a whole program, ptxas 13.0 counts on lanes being together after
+# a recursion, though they need not be: one such kernel hung, and one's shuffle depended on timing.
+RECURSION = ("$v += recurse($w, $v % 3);",)
 
 GLOBAL_MEMORY = (
     "$v += in[$w % WORDS];",

@@ -255,6 +255,7 @@ def kernel(seed: int, separate: bool) -> str:
         statements.SHARED_MEMORY * has_shared,
         statements.LOCAL_MEMORY * has_local,
         statements.SUBROUTINES * has_subroutines,
+        statements.RECURSION * (has_subroutines and separate),
     )
     body = Body(chance, integers, [*EVERYWHERE, *filter(None, optional)])
 

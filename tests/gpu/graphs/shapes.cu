@@ -13,6 +13,31 @@ CASE(captured) {
     CHECK(cudaGraphExecDestroy(exec));
 }
 
+// Asking the driver for the id of such a stream would end the capture with an error.
+CASE(stream_destroyed_in_capture) {
+    GraphTest test;
+    Step step = STEP(stir, 2, 10), aside = STEP(shake, 3, 20);
+    cudaStream_t branch;
+    cudaEvent_t event;
+    CHECK(cudaStreamCreateWithFlags(&branch, cudaStreamNonBlocking));
+    CHECK(cudaEventCreate(&event));
+    // The last of these have yet to be fetched when the capture begins.
+    for (int i = 0; i < 20; i++)
+        aside.announce_and_launch(branch);
+    CHECK(cudaEventRecord(event, branch));
+    CHECK(cudaStreamWaitEvent(test.stream, event));
+    cudaGraph_t graph = test.capture([&] {
+        step.launch(test.stream);
+        CHECK(cudaEventRecord(event, test.stream));
+        CHECK(cudaStreamWaitEvent(branch, event));
+        aside.launch(branch);
+        CHECK(cudaEventRecord(event, branch));
+        CHECK(cudaStreamWaitEvent(test.stream, event));
+        CHECK(cudaStreamDestroy(branch));
+    });
+    test.replay(instantiate(graph), {step, aside});
+}
+
 // The results of one replay must leave before those of a later one take their place.
 CASE(many_replays) {
     GraphTest test;

@@ -46,6 +46,11 @@ static void announce(const Step &step) {
     expect("rounds", step.rounds);
 }
 
+void Step::announce_and_launch(cudaStream_t stream) const {
+    announce(*this);
+    launch(stream);
+}
+
 GraphTest::GraphTest() {
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     CHECK(cudaStreamCreateWithFlags(&other_stream, cudaStreamNonBlocking));
@@ -61,8 +66,7 @@ GraphTest::~GraphTest() {
             continue;
         step.out = data.out;
         set_constant_rounds(&step.rounds, stream);
-        announce(step);
-        step.launch(stream);
+        step.announce_and_launch(stream);
         CHECK(cudaStreamSynchronize(stream));
     }
     CHECK(cudaStreamDestroy(stream));

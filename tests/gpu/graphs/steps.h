@@ -42,6 +42,7 @@ struct Step {
     void *arguments[3];
 
     void launch(cudaStream_t stream) const;
+    void announce_and_launch(cudaStream_t stream) const;
     // Points into this step.
     cudaKernelNodeParams parameters();
     cudaGraphNode_t add_to(cudaGraph_t graph, const std::vector<cudaGraphNode_t> &after = {});
