@@ -126,6 +126,7 @@ void increments_start(Increments *increments, const Probe *probe, CountKind kind
     if (kind != COUNT_WARPS) {
         VoteMode mode = vote_for(kind, &guard);
         guard += placement->uniform_predicate;
+        delay(increments, cycles_short(increments, increments->last_added_at, READ_TO_VOTE));
         put(increments, sass_uniform_vote(mode, URZ, placement->uniform_predicate, holds));
         delay(increments, VOTE_TO_GUARD - STALL_NONE);
     }
