@@ -21,10 +21,16 @@ typedef struct {
     bool announced;
 } Device;
 
+typedef struct {
+    CUgreenCtx handle;
+    CUdevice device;
+} Green;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Context *contexts;
 static _Atomic uint64_t epoch;
 static Device devices[MAX_DEVICES];
+static Buffer greens;
 
 static bool is_device(CUdevice device) {
     return device >= 0 && device < MAX_DEVICES;
@@ -168,4 +174,25 @@ bool context_releasing_primary(CUdevice device) {
     bool last = is_device(device) && devices[device].references == 0;
     pthread_mutex_unlock(&lock);
     return last;
+}
+
+void context_add_green(CUgreenCtx green, CUdevice device) {
+    pthread_mutex_lock(&lock);
+    BUFFER_PUSH(&greens, Green, green, device);
+    pthread_mutex_unlock(&lock);
+}
+
+bool context_take_green(CUgreenCtx green, CUdevice *device) {
+    pthread_mutex_lock(&lock);
+    Green *all = BUFFER_ITEMS(&greens, Green);
+    size_t count = BUFFER_COUNT(&greens, Green), at = 0;
+    while (at < count && all[at].handle != green)
+        at++;
+    if (at < count) {
+        *device = all[at].device;
+        all[at] = all[count - 1];
+        greens.size -= sizeof *all;
+    }
+    pthread_mutex_unlock(&lock);
+    return at < count;
 }

@@ -37,4 +37,8 @@ CUcontext context_primary(CUdevice device);
 /* Returns whether this may be the last reference. */
 bool context_releasing_primary(CUdevice device);
 
+void context_add_green(CUgreenCtx green, CUdevice device);
+/* Forgets it, and gives its device. False if it was never added. */
+bool context_take_green(CUgreenCtx green, CUdevice *device);
+
 #endif

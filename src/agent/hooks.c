@@ -108,15 +108,16 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     return result;
 }
 
-static CUresult end_primary(const Hook *hook, CUresult (*end)(CUdevice), CUdevice device,
-                            bool resets) {
-    if (!hook->active)
-        return end(device);
+static CUcontext before_primary_ends(CUdevice device, bool resets) {
     CUcontext context = context_primary(device);
     if (resets || context_releasing_primary(device))
         context_drain(context);
     calls_restart_clock();
-    CUresult result = end(device);
+    return context;
+}
+
+static CUresult after_primary_ended(CUresult result, CUcontext context, CUdevice device,
+                                    bool resets) {
     calls_stop_clock();
     unsigned flags;
     int alive = 1;
@@ -125,6 +126,14 @@ static CUresult end_primary(const Hook *hook, CUresult (*end)(CUdevice), CUdevic
     if (result == CUDA_SUCCESS && (resets || !alive))
         context_forget(context);
     return result;
+}
+
+static CUresult end_primary(const Hook *hook, CUresult (*end)(CUdevice), CUdevice device,
+                            bool resets) {
+    if (!hook->active)
+        return end(device);
+    CUcontext context = before_primary_ends(device, resets);
+    return after_primary_ended(end(device), context, device, resets);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
@@ -145,4 +154,27 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
     HOOK(hook);
     return end_primary(&hook, driver.cuDevicePrimaryCtxReset_v2, device, true);
+}
+
+/* A green context holds a reference to the primary one, and it may be the only one. */
+CUresult cuGreenCtxCreate(CUgreenCtx *green, void *resources, CUdevice device, unsigned flags) {
+    HOOK(hook);
+    CUresult result = driver.cuGreenCtxCreate(green, resources, device, flags);
+    CUcontext primary;
+    if (hook.active && result == CUDA_SUCCESS &&
+        driver.cuDevicePrimaryCtxRetain(&primary, device) == CUDA_SUCCESS) {
+        driver.cuDevicePrimaryCtxRelease_v2(device);
+        context_retained_primary(device, primary);
+        context_add_green(*green, device);
+    }
+    return result;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx green) {
+    HOOK(hook);
+    CUdevice device;
+    if (!hook.active || !context_take_green(green, &device))
+        return driver.cuGreenCtxDestroy(green);
+    CUcontext context = before_primary_ends(device, false);
+    return after_primary_ended(driver.cuGreenCtxDestroy(green), context, device, false);
 }

@@ -46,6 +46,9 @@
     X(cuDevicePrimaryCtxRelease_v2, cuDevicePrimaryCtxRelease, 11000, LEGACY, (CUdevice device))   \
     X(cuDevicePrimaryCtxReset, cuDevicePrimaryCtxReset, 7000, LEGACY, (CUdevice device))           \
     X(cuDevicePrimaryCtxReset_v2, cuDevicePrimaryCtxReset, 11000, LEGACY, (CUdevice device))       \
+    X(cuGreenCtxCreate, cuGreenCtxCreate, 12040, LEGACY,                                           \
+      (CUgreenCtx *green, void *resources, CUdevice device, unsigned flags))                       \
+    X(cuGreenCtxDestroy, cuGreenCtxDestroy, 12040, LEGACY, (CUgreenCtx green))                     \
     X(cuModuleLoad, cuModuleLoad, 2000, LEGACY, (CUmodule *module, const char *path))              \
     X(cuModuleLoadData, cuModuleLoadData, 2000, LEGACY, (CUmodule *module, const void *image))     \
     X(cuModuleLoadDataEx, cuModuleLoadDataEx, 2010, LEGACY,                                        \

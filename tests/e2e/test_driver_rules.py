@@ -27,6 +27,10 @@ def test_a_context_may_end_by_being_detached(machine, mode):
     assert len(client(machine, mode, "detached_context").counted) == 20
 
 
+def test_the_primary_context_may_end_with_a_green_one(machine, mode):
+    assert len(client(machine, mode, "only_green_contexts").counted) == 40
+
+
 def test_constants_may_change_while_a_graph_waits_for_the_host(machine, mode):
     run = client(machine, mode, "constant_behind_host_node")
     assert [node["twin"] for node in run.events("node")] == [False]

@@ -131,6 +131,16 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
     return contexts[device].live ? destroy(&contexts[device]) : CUDA_SUCCESS;
 }
 
+/* The fake's green contexts are the primary one under another name. */
+CUresult cuGreenCtxCreate(CUgreenCtx *green, void *resources, CUdevice device, unsigned flags) {
+    (void)resources;
+    return flags ? cuDevicePrimaryCtxRetain((CUcontext *)green, device) : ERROR_INVALID_VALUE;
+}
+
+CUresult cuGreenCtxDestroy(CUgreenCtx green) {
+    return cuDevicePrimaryCtxRelease_v2(((CUcontext)green)->device);
+}
+
 CUresult cuCtxDestroy(CUcontext context) {
     return cuCtxDestroy_v2(context);
 }

@@ -44,6 +44,7 @@ NCCL_LAUNCHES = {"nccl_send_to_self": 2, "nccl_two_ranks": 4}
 FEWER_MODES = {
     "nccl_send_to_self": ("all_metrics", "trace"),
     "nccl_two_ranks": ("count", "time"),
+    "only_green_contexts": ("count", "time"),
     "store_to_null_in_graph": ("count", "time"),
     "store_to_null_blocking": ("count", "time"),
 }
@@ -88,7 +89,7 @@ def group_cases(program: Program, cases: list[str], results: Results) -> Iterato
     """The driver makes only two or three contexts a second, so there are few groups."""
     own = [case for case in programs.case_names(program) if case in cases]
     late = [case for case in own if case.startswith("late_")]
-    apart = [case for case in own if case in CULPRITS or case == "full_gpu"]
+    apart = [case for case in own if case in (*CULPRITS, "full_gpu", "only_green_contexts")]
     if ordinary := [case for case in own if case not in (*late, *apart, *NCCL_LAUNCHES)]:
         yield Group(program, ordinary)
     if late:

@@ -68,6 +68,18 @@ def detached_context(cu, image):
     cu.cuCtxDetach(context)
 
 
+def only_green_contexts(cu, image):
+    cu.cuInit(0)
+    for _ in range(2):
+        green = cu.make("cuGreenCtxCreate", 0, 0, 1)
+        cu.cuCtxSetCurrent(green)
+        kernels = Kernels(cu, image)
+        for _ in range(20):
+            kernels.launch("fill")
+        cu.cuCtxSetCurrent(0)
+        cu.cuGreenCtxDestroy(green)
+
+
 def deprecated_launches(cu, image):
     kernels = start(cu, image)
     nothing, stream = kernels.function("_ZN5quiet7nothingEv"), cu.make("cuStreamCreate", 1)

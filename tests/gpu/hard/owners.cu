@@ -141,15 +141,20 @@ KERNEL in_green_default(uint32_t *out) {
     out[thread_index()] *= 3;
 }
 
-// A green context has a share of the SMs, and the primary context's modules and memory.
-CASE(green_contexts) {
-    Buffers data;
+static CUdevResourceDesc share_of_sms() {
     CUdevResource all, share;
     CUdevResourceDesc description;
     unsigned groups = 1;
     DRIVER(cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM));
     DRIVER(cuDevSmResourceSplitByCount(&share, &groups, &all, nullptr, 0, 16));
     DRIVER(cuDevResourceGenerateDesc(&description, &share, 1));
+    return description;
+}
+
+// A green context has a share of the SMs, and the primary context's modules and memory.
+CASE(green_contexts) {
+    Buffers data;
+    CUdevResourceDesc description = share_of_sms();
     for (int round = 0; round < 2; round++) {
         CUgreenCtx green;
         CUcontext context;
@@ -169,6 +174,36 @@ CASE(green_contexts) {
         DRIVER(cuGreenCtxDestroy(green));
         LAUNCH(in_green_context, 42, 64, data.out);
         data.print();
+    }
+}
+
+// Nothing else holds the primary context, so that ends with each green one.
+CASE(only_green_contexts) {
+    DRIVER(cuInit(0));
+    for (unsigned products = 1; products <= 2; products++) {
+        CUgreenCtx green;
+        CUcontext context;
+        CUmodule module;
+        CUfunction function;
+        CUdeviceptr out;
+        uint32_t result;
+        DRIVER(cuGreenCtxCreate(&green, share_of_sms(), 0, CU_GREEN_CTX_DEFAULT_STREAM));
+        DRIVER(cuCtxFromGreenCtx(&context, green));
+        DRIVER(cuCtxPushCurrent(context));
+        DRIVER(cuModuleLoadData(&module, reloaded_source(products).c_str()));
+        DRIVER(cuModuleGetFunction(&function, module, "reloaded"));
+        DRIVER(cuMemAlloc(&out, sizeof result));
+        DRIVER(cuMemsetD32(out, 0, 1));
+        void *arguments[] = {&out};
+        for (int i = 0; i < 4; i++) {
+            announce_launch("reloaded");
+            expect("flop_count_sp_fma", products);
+            DRIVER(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
+        }
+        DRIVER(cuMemcpyDtoH(&result, out, sizeof result));
+        printf("result %x\n", result);
+        DRIVER(cuCtxPopCurrent(&context));
+        DRIVER(cuGreenCtxDestroy(green));
     }
 }
 
