@@ -150,7 +150,7 @@ def refresh_oracle(selection: Selection, sandbox: Sandbox, gpu: str, results: Re
         table = {case: known[case] for case in programs.case_names(program) if case in known}
         oracle.save(program.name, table, compiler, nsight.version(ncu), gpu)
         results.judge(f"{program.name} oracle", [])
-        results.note(f"wrote {oracle.path_of(program.name)}")
+        results.note(f"wrote {oracle.path_of(program.name, gpu)}")
 
 
 def run_suite(
