@@ -52,7 +52,7 @@ uint32_t plan_count(Plan *plan, CountKind kind, Condition condition, uint32_t fi
 void plan_set_odds(Plan *plan, float odds) {
     if (!plan->counters.failed)
         BUFFER_ITEMS(&plan->counters, Counter)
-        [BUFFER_COUNT(&plan->counters, Counter) - 1].odds = odds;
+    [BUFFER_COUNT(&plan->counters, Counter) - 1].odds = odds;
 }
 
 uint32_t plan_warps(Plan *plan, uint32_t segment) {

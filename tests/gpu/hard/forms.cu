@@ -17,7 +17,8 @@ KERNEL dependent_with_constant(uint32_t *out, unsigned link) {
     cudaTriggerProgrammaticLaunchCompletion();
     uint32_t salt = link_salt;
     cudaGridDependencySynchronize();
-    out[(link + 1) * 256 + thread_index()] = scramble(out[link * 256 + 255 - thread_index()] + salt);
+    out[(link + 1) * 256 + thread_index()] =
+        scramble(out[link * 256 + 255 - thread_index()] + salt);
 }
 
 constexpr unsigned LINKS = 24;

@@ -1,4 +1,5 @@
-// A kernel of some 50,000 instructions, with 512 divergent loops. As C++ it takes minutes to compile.
+// A kernel of some 50,000 instructions, with 512 divergent loops. As C++ it takes minutes to
+// compile.
 #include "hard.h"
 
 #define TWICE(code) code code
@@ -8,8 +9,9 @@
 #define LOAD "and.b32 t, %0, 0xffff; mad.wide.u32 a, t, 4, %2; ld.global.u32 t, [a];"
 #define LOOP                                                                                       \
     "{ .reg .b32 t; .reg .b64 a; .reg .pred p; again: .pragma \"nounroll\";" LOAD                  \
-    "add.u32 %0, %0, t;" TWICE(TIMES_8(SCRAMBLE)) TIMES_8(SCRAMBLE)                                \
-    "setp.lt.u32 p, %0, 0x20000000; @p bra again; }" TIMES_8("fma.rn.f32 %1, %1, %3, %3;")
+    "add.u32 %0, %0, t;" TWICE(TIMES_8(SCRAMBLE))                                                  \
+        TIMES_8(SCRAMBLE) "setp.lt.u32 p, %0, 0x20000000; @p bra again; }" TIMES_8(                \
+            "fma.rn.f32 %1, %1, %3, %3;")
 
 KERNEL very_large(uint32_t *out, const uint32_t *in) {
     uint32_t x = in[thread_index()];

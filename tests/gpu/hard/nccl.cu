@@ -30,7 +30,8 @@ CASE(nccl_send_to_self) {
     nccl("ncclCommInitRank", &communicator, 1, id, 0);
     for (size_t words : {WORDS, WORDS / 2}) {
         nccl("ncclGroupStart");
-        nccl("ncclSend", data.in + WORDS - words, words, NCCL_UINT32, 0, communicator, stream.handle);
+        nccl("ncclSend", data.in + WORDS - words, words, NCCL_UINT32, 0, communicator,
+             stream.handle);
         nccl("ncclRecv", data.out, words, NCCL_UINT32, 0, communicator, stream.handle);
         nccl("ncclGroupEnd");
         data.print();
