@@ -21,8 +21,11 @@ static _Atomic uint64_t run_stream, run_length;
  * kernel may fill the GPU and wait for that stream's copies, and the legacy stream waits for it. */
 void batches_before_launch(uint64_t stream_id) {
     static _Thread_local uint64_t last_stream;
-    if (stream_id != last_stream)
-        outboxes_fetch(&(OutboxFilter){.used_by_this_thread = true, .but_stream = &stream_id});
+    if (stream_id != last_stream) {
+        OutboxFilter others = {.used_by_this_thread = true, .but_stream = &stream_id};
+        outboxes_fetch(&others);
+        outboxes_await_loose_collectors(&others);
+    }
     last_stream = stream_id;
     atomic_store_explicit(&run_length, run_stream == stream_id ? run_length + 1 : 0,
                           memory_order_relaxed);

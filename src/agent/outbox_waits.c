@@ -1,5 +1,6 @@
-/* The few times that the agent waits for the GPU: before a load, and at a context's end. A kernel
- * may never end, and the program would not have waited for it, so each wait has a limit. */
+/* The few times that the agent waits for the GPU: before a load, before a launch that could overtake
+ * a collector, and at a context's end. A kernel may never end, and the program would not have waited
+ * for it, so each wait has a limit. */
 #include "agent/faults.h"
 #include "agent/history.h"
 #include "agent/markers.h"
@@ -17,6 +18,8 @@ enum {
     END_PATIENCE_SECONDS = 10,
     OTHER_STREAM_PATIENCE_SECONDS = 2,
     OWN_STREAM_PATIENCE_SECONDS = 10,
+    COLLECTOR_PATIENCE_NS = 100000000, /* other processes may have their turns on the GPU first */
+    COLLECTOR_SPIN_NS = 100000,
     POLL_MICROSECONDS = 100
 };
 
@@ -73,6 +76,14 @@ bool outboxes_await_idle(const Context *context, CUstream stream, Status *status
     seconds = load_patience(OWN_STREAM_PATIENCE_SECONDS);
     return markers_await(context->handle, NULL, seconds) ||
            fail_behind("earlier work in its stream", seconds, status);
+}
+
+void outboxes_await_loose_collectors(const OutboxFilter *filter) {
+    for (uint64_t began = background_now_ns(), waited = 0;
+         outboxes_have_loose_collector(filter, waited > COLLECTOR_PATIENCE_NS);
+         waited = background_now_ns() - began)
+        if (waited > COLLECTOR_SPIN_NS)
+            background_sleep(POLL_MICROSECONDS);
 }
 
 void outboxes_drain(CUcontext context) {

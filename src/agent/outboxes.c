@@ -39,6 +39,7 @@ struct Outbox {
     unsigned holders;
     bool cleared; /* known to be, since a launch has come back */
     bool spoilt;  /* something may still write to its table */
+    bool collector_is_loose; /* the last one went into an idle stream */
     /* Parcels, in stream order, are first expected, then fetched, then delivered. */
     Buffer parcels;
     size_t fetched, delivered;
@@ -364,7 +365,7 @@ void outbox_expect(Outbox *outbox, Parcel parcel, CUdeviceptr table) {
         outbox_fetch(outbox);
 }
 
-static void fetch_in(Outbox *outbox, CUstream stream) {
+static void fetch_in(Outbox *outbox, CUstream stream, bool is_idle) {
     size_t count = outbox_unfetched(outbox);
     outbox->table_bytes_used = 0;
     if (!count)
@@ -383,6 +384,7 @@ static void fetch_in(Outbox *outbox, CUstream stream) {
         outbox->fetched = expected(outbox);
         outbox->words_fetched = outbox->words_expected;
         outbox->fetched_at_ns = background_now_ns();
+        outbox->collector_is_loose = is_idle;
         has_work = true;
         pthread_cond_signal(&work);
     } else {
@@ -399,7 +401,7 @@ static void fetch_in(Outbox *outbox, CUstream stream) {
 }
 
 void outbox_fetch(Outbox *outbox) {
-    fetch_in(outbox, outbox->stream);
+    fetch_in(outbox, outbox->stream, false);
 }
 
 static bool matches(const Outbox *outbox, const OutboxFilter *filter) {
@@ -417,7 +419,7 @@ static void fetch_from_outside(Outbox *outbox, bool is_others, bool ending) {
     if ((is_others && !ending) || driver.cuCtxPushCurrent_v2(outbox->handle) != CUDA_SUCCESS)
         return;
     if (stream_runs_now(stream))
-        fetch_in(outbox, stream);
+        fetch_in(outbox, stream, !ending && stream_is_idle(stream));
     driver.cuCtxPopCurrent_v2(&popped);
 }
 
@@ -438,6 +440,22 @@ void outboxes_fetch(const OutboxFilter *filter) {
         outbox->holders--;
     }
     pthread_mutex_unlock(&lock);
+}
+
+bool outboxes_have_loose_collector(const OutboxFilter *filter, bool forget) {
+    bool any = false;
+    pthread_mutex_lock(&lock);
+    for (Outbox *outbox = outboxes; outbox; outbox = outbox->next) {
+        if (!outbox->collector_is_loose || !matches(outbox, filter))
+            continue;
+        outbox->collector_is_loose =
+            !forget && outbox->delivered < outbox->fetched && outbox->words_fetched &&
+            __atomic_load_n(&outbox->words[outbox->words_fetched - 1], __ATOMIC_RELAXED) ==
+                NOT_ARRIVED;
+        any |= outbox->collector_is_loose;
+    }
+    pthread_mutex_unlock(&lock);
+    return any;
 }
 
 bool outboxes_need_stream(CUstream stream) {

@@ -41,6 +41,11 @@ typedef struct {
 } OutboxFilter;
 
 void outboxes_fetch(const OutboxFilter *filter);
+/* A collector in an idle stream is loose until it has run: nothing keeps a later kernel of another
+ * stream from starting first. */
+bool outboxes_have_loose_collector(const OutboxFilter *filter, bool forget);
+/* Waits, within a limit, until none is. */
+void outboxes_await_loose_collectors(const OutboxFilter *filter);
 /* Whether some parcels have yet to be fetched in this stream. */
 bool outboxes_need_stream(CUstream stream);
 

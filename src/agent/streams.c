@@ -19,6 +19,11 @@ bool stream_runs_now(CUstream stream) {
     return driver.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
 }
 
+bool stream_is_idle(CUstream stream) {
+    RELAXED_CAPTURE;
+    return driver.cuStreamQuery(stream) == CUDA_SUCCESS;
+}
+
 static bool launches_block;
 
 static void read_environment(void) {

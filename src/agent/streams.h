@@ -16,6 +16,8 @@ uint64_t stream_id(CUstream stream);
 
 /* Work that is being captured into a graph does not run now. */
 bool stream_runs_now(CUstream stream);
+/* Only for one that runs now. */
+bool stream_is_idle(CUstream stream);
 
 /* With CUDA_LAUNCH_BLOCKING=1, a launch returns when its kernel has ended. */
 bool stream_launches_block(void);

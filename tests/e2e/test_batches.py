@@ -46,3 +46,18 @@ def test_no_collector_comes_after_a_kernel_of_another_stream(machine, mode):
     run = machine.profile(machine.load(), *steps, "function=raise_flag", "launch", mode=mode)
     assert 1 not in order(run)[order(run).index("raise_flag") :]
     assert len(run.counted) == 100
+
+
+def test_no_kernel_overtakes_the_collector_of_a_stream_that_was_waited_for(machine):
+    turn = ["stream=new", "launches=3", "show"]
+    steps = [machine.load(), "function=fill", *turn * 10]
+    run = machine.profile(*steps, mode="time", env={"FAKE_CUDA_LATE": "1"})
+    waiting, stream, overtaken = 0, None, 0
+    for event in run.journal:
+        if "collect" in event.get("kernel", ""):
+            waiting += 1 if event["event"] == "launch" else -1
+        elif event["event"] == "launch" and event["kernel"] == "fill":
+            overtaken += waiting > 0 and event["stream"] != stream
+            stream = event["stream"]
+    assert len(run.counted) == 30
+    assert overtaken <= 1  # A busy machine may outlast the agent's patience.

@@ -11,6 +11,7 @@
  *   FAKE_CUDA_LACKS    the same, as a list with spaces, for what an old driver does not support
  *   FAKE_CUDA_SM       another architecture to claim; or two, with a comma, one for each GPU
  *   FAKE_CUDA_DRIFT    the percentage by which the GPU's timer outruns the host's clock
+ *   FAKE_CUDA_LATE     if set, collectors start late, and the journal says when
  *   FAKE_CUDA_LOOK_UPS if set, the journal also lists what cuGetProcAddress is asked for
  */
 #ifndef WARPMETER_FAKE_DRIVER_FAKE_H

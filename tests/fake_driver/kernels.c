@@ -1,6 +1,8 @@
 /* Running a launch: what each kernel of tests/e2e/kernels.cu would do, in C. */
 #include "fake.h"
 
+#include <stdlib.h>
+
 typedef struct {
     CUmodule module;
     unsigned threads;
@@ -81,6 +83,10 @@ void launch_parameter(const Launch *launch, unsigned index, void *value, size_t 
 
 static void run_agents_kernel(const Launch *launch) {
     const char *name = launch->function->name;
+    if (strstr(name, "warpmeter_collect") && getenv("FAKE_CUDA_LATE")) {
+        take_time(3000000);
+        journal("collecting", "\"kernel\": \"%s\"", name);
+    }
     if (strcmp(name, "warpmeter_collect") == 0)
         counters_collect(launch);
     else if (strcmp(name, "warpmeter_collect_residence") == 0)
