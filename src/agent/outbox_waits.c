@@ -1,6 +1,6 @@
-/* The few times that the agent waits for the GPU: before a load, before a launch that could overtake
- * a collector, and at a context's end. A kernel may never end, and the program would not have waited
- * for it, so each wait has a limit. */
+/* The few times that the agent waits for the GPU: before a load, before a launch that could
+ * overtake a collector, and at a context's end. A kernel may never end, and the program would not
+ * have waited for it, so each wait has a limit. */
 #include "agent/faults.h"
 #include "agent/history.h"
 #include "agent/markers.h"

@@ -37,8 +37,8 @@ struct Outbox {
     uint64_t stream_id;
     uint64_t thread;
     unsigned holders;
-    bool cleared; /* known to be, since a launch has come back */
-    bool spoilt;  /* something may still write to its table */
+    bool cleared;            /* known to be, since a launch has come back */
+    bool spoilt;             /* something may still write to its table */
     bool collector_is_loose; /* the last one went into an idle stream */
     /* Parcels, in stream order, are first expected, then fetched, then delivered. */
     Buffer parcels;

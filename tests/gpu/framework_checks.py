@@ -19,6 +19,7 @@ SCRIPTS = {
     "torch_arithmetic": ("torch",),
     "torch_indexing": ("torch",),
     "torch_layers": ("torch",),
+    "convolutions": ("torch",),
     "fft": ("torch",),
     "triton_kernels": ("torch", "triton"),
     "cupy_kernels": ("cupy",),
