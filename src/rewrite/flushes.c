@@ -173,8 +173,10 @@ static void write_last(Flusher *flusher, Buffer *exits) {
 }
 
 static void go_back(Flusher *flusher, uint32_t back) {
-    if (flusher->flush->borrowed)
+    if (flusher->flush->borrowed) {
+        writer_wait(flusher->assembler.writer, flusher->flush->restore_wait);
         emit(flusher, sass_restore_predicates(flusher->flush->borrowed, flusher->saved));
+    }
     writer_aim(flusher->assembler.writer, assembler_branch(&flusher->assembler, PT), back);
 }
 

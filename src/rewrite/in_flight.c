@@ -152,6 +152,10 @@ static void merge(Flights *into, const Flights *from) {
     into->stale |= registers_add_all(&into->access_reads, &from->access_reads);
 }
 
+static bool has_predicate(const RegisterSet *set) {
+    return set->bits[FILE_P / 64] >> FILE_P % 64 & ((1U << PT) - 1);
+}
+
 static void describe(const Flights *flights, Room *room) {
     room->untracked = flights->untracked_reads;
     registers_add_all(&room->untracked, &flights->untracked_writes);
@@ -164,8 +168,11 @@ static void describe(const Flights *flights, Room *room) {
     registers_add_all(&room->untracked, &flights->tensor_reads);
     registers_add_all(&room->untracked, &flights->tensor_writes);
     room->in_flight = room->untracked;
-    for (unsigned i = 0; i < SCOREBOARDS; i++)
+    room->predicate_scoreboards = 0;
+    for (unsigned i = 0; i < SCOREBOARDS; i++) {
         registers_add_all(&room->in_flight, &flights->tracked[i]);
+        room->predicate_scoreboards |= (uint8_t)(has_predicate(&flights->tracked[i]) << i);
+    }
     room->busy_scoreboards = flights->busy;
     room->slow_scoreboards = flights->slow;
 }

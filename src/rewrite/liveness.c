@@ -80,6 +80,7 @@ static void pool_collectives(const Program *program, Room *rooms) {
             registers_add_all(&pooled.in_flight, &rooms[i].in_flight);
             registers_add_all(&pooled.untracked, &rooms[i].untracked);
             registers_add_all(&pooled.unspillable, &rooms[i].unspillable);
+            pooled.predicate_scoreboards |= rooms[i].predicate_scoreboards;
         }
     }
     for (uint32_t i = 0; i < program->site_count; i++)

@@ -6,7 +6,7 @@
 /* What is left to lend, from the cheapest to the dearest. */
 typedef struct {
     RegisterSet not_free, not_at_rest, not_lent;
-    const RegisterSet *untracked;
+    const Room *room;
     unsigned limit;
     bool can_spill, pretend_full;
 } Lender;
@@ -25,8 +25,9 @@ static bool lend_pair(Lender *lender, Loan *loan) {
         loan->drains |= pair == RZ;
         if (pair == RZ)
             pair = scratch_find_pair(&lender->not_lent, lender->limit);
-        loan->waits_for_tensors |= pair != RZ && (registers_has(lender->untracked, pair) ||
-                                                  registers_has(lender->untracked, pair + 1U));
+        loan->waits_for_tensors |=
+            pair != RZ && (registers_has(&lender->room->untracked, pair) ||
+                           registers_has(&lender->room->untracked, pair + 1U));
     }
     if (pair == RZ)
         return false;
@@ -37,7 +38,7 @@ static bool lend_pair(Lender *lender, Loan *loan) {
 }
 
 static bool lend(Lender *lender, unsigned pairs, unsigned predicates, Loan *loan) {
-    *loan = (Loan){.predicates = {PT, PT}};
+    *loan = (Loan){.predicates = {PT, PT}, .restore_wait = lender->room->predicate_scoreboards};
     for (unsigned i = 0; i < predicates; i++) {
         uint8_t predicate = lender->pretend_full ? PT : scratch_find_predicate(&lender->not_free);
         if (predicate == PT) {
@@ -62,7 +63,7 @@ bool loans_find(const Workspace *workspace, const AccessProbe *probe, Loans *loa
     Lender lender = {room->live,
                      room->in_flight,
                      room->unspillable,
-                     &room->untracked,
+                     room,
                      .limit = workspace->register_limits[graph->segment_of[probe->site]],
                      .can_spill = workspace->has_stack && probe->site > 0};
     if (probe->site == 0 && graph->segments[0].first_in == graph->segments[0].end_in)
@@ -101,9 +102,11 @@ void loan_open(Assembler *assembler, const Loan *loan, const Loan *outer) {
 }
 
 void loan_close(Assembler *assembler, const Loan *loan, const Loan *outer) {
-    if (loan->borrowed)
+    if (loan->borrowed) {
+        writer_wait(assembler->writer, loan->restore_wait);
         assemble(assembler,
                  sass_restore_predicates(loan->borrowed, loan->pairs[loan->pair_count - 1]));
+    }
     for (unsigned i = 0; i < loan->pair_count; i++)
         if (loan->spilled >> i & 1)
             assemble(assembler, sass_load_pair_from_stack(loan->pairs[i], spill_offset(i, outer)));

@@ -19,6 +19,7 @@ typedef struct {
     uint8_t pair_count;
     uint8_t spilled;        /* a bit for each pair that holds something of the program's */
     uint8_t borrowed;       /* the predicates that do; the last pair keeps them */
+    uint8_t restore_wait;   /* the scoreboards to wait for before they go back */
     bool drains;            /* a spilled pair is in flight until every scoreboard is free */
     bool waits_for_tensors; /* or no scoreboard says when it has landed */
 } Loan;

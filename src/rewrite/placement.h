@@ -28,7 +28,8 @@ typedef struct {
     uint8_t spilled;           /* a bit for each pair that holds something of the program's */
     uint8_t predicate;         /* PT if not needed; borrowed if PAIR_SAVED_PREDICATE is set */
     uint8_t scoreboard;
-    uint8_t lead_in; /* cycles to let the program's last results land */
+    uint8_t lead_in;      /* cycles to let the program's last results land */
+    uint8_t restore_wait; /* the scoreboards to wait for before a borrowed predicate goes back */
 } Scratch;
 
 typedef struct {
@@ -68,7 +69,7 @@ typedef struct {
     uint64_t reached; /* a bit for each uniform pair that may hold anything to flush */
     uint8_t pairs[PAIR_KINDS], predicates[FLUSH_PREDICATES];
     uint8_t borrowed; /* a bit for each predicate that holds something of the program's */
-    uint8_t scoreboard;
+    uint8_t scoreboard, restore_wait;
     uint8_t leaving; /* a dead predicate, for an exit that has two */
 } Flush;
 

@@ -73,10 +73,12 @@ static void save_registers(const Emitter *emitter) {
 
 static void restore_predicate(const Emitter *emitter) {
     const Scratch *scratch = &emitter->probe->scratch;
-    if (emitter->probe->restores && scratch->pairs[PAIR_SAVED_PREDICATE] != RZ)
-        writer_put(emitter->writer,
-                   sass_restore_predicate(scratch->predicate, scratch->pairs[PAIR_SAVED_PREDICATE]),
-                   STALL_PREDICATE);
+    if (!emitter->probe->restores || scratch->pairs[PAIR_SAVED_PREDICATE] == RZ)
+        return;
+    writer_wait(emitter->writer, scratch->restore_wait);
+    writer_put(emitter->writer,
+               sass_restore_predicate(scratch->predicate, scratch->pairs[PAIR_SAVED_PREDICATE]),
+               STALL_PREDICATE);
 }
 
 static void restore_registers(const Emitter *emitter) {

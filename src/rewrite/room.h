@@ -16,6 +16,9 @@ typedef struct {
     RegisterSet unspillable;
     uint8_t busy_scoreboards; /* waiting for one of these waits for the program too */
     uint8_t slow_scoreboards; /* and for these, for its loads from global memory */
+    /* These await a predicate, which an R2P of other predicates seems able to undo. The compiler
+     * never lets the two overlap, so a probe waits for them before it gives a predicate back. */
+    uint8_t predicate_scoreboards;
 } Room;
 
 /* One Room a site, to be freed; NULL if out of memory. */

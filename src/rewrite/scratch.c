@@ -226,6 +226,7 @@ uint32_t scratch_find(const Workspace *workspace, uint32_t site, Needs needs, Sc
         if (scratch->predicate == PT || needs.own_predicate)
             return NO_FIT;
         wanted[PAIR_SAVED_PREDICATE] = true;
+        scratch->restore_wait = room->predicate_scoreboards;
         cost += COST_BORROWED_PREDICATE;
     }
     unsigned limit = workspace->register_limits[graph->segment_of[site]];
@@ -294,6 +295,7 @@ bool scratch_find_for_flush(const Workspace *workspace, Flush *flush) {
         Scratch scratch;
         scratch_choose_scoreboard(room, &scratch);
         flush->scoreboard = scratch.scoreboard;
+        flush->restore_wait = room->predicate_scoreboards;
     }
     for (int i = 0; i < PAIR_KINDS; i++) {
         flush->pairs[i] = scratch_find_pair(

@@ -1,8 +1,11 @@
 """The hazard checker must accept the compiler's code and reject planted faults. Then every kind of
 twin must pass it, on every target."""
 
+from pathlib import Path
+
 import pytest
 from commands import decode, evenly_spaced, in_parallel
+from corpus import assemble, ptx_of
 from elf import WORD, Cubin, bytes_of, field, with_field
 from targets import DEEP_TARGETS, EVERY_TARGET, THOROUGH
 from twins import hazards_in, make_twins, try_style
@@ -178,3 +181,25 @@ def test_a_vote_that_overwrites_what_is_still_being_read_is_found(own, tmp_path)
 
     assert "UR62 is overwritten too few cycles after it was read" in findings(2)
     assert "after it was read" not in findings(3)
+
+
+def test_a_restore_that_overlaps_a_late_predicate_is_found(corpus, tmp_path):
+    shuffle_to_p1 = 0x20000 << 64 | 0x0420000000FF7F89  # SHFL.UP P1, RZ, R0, 0x1, RZ
+    restore_p6, leave = 0x4004007804, 7 << 87 | 0x794D  # R2P PR, R4, 0x40
+
+    def findings(waits):
+        body = [scheduled(shuffle_to_p1, 2, scoreboard=0), scheduled(restore_p6, 15, waits=waits)]
+        return program_of(corpus, 90, [*body, scheduled(leave, 5)], tmp_path)
+
+    assert "P1 is on its way while other predicates are restored" in findings(0)
+    assert findings(1) == ""
+
+
+@pytest.mark.parametrize("style", ["best", "plain", "memory"])
+def test_a_borrowed_predicate_goes_back_only_after_a_barrier_has_answered(style, tmp_path):
+    source = ptx_of(Path(__file__).with_name("crowded_wait.cu"))
+    original = assemble(source, 90, tmp_path / "original.cubin")
+    (twin,) = make_twins(original, ["crowded_wait"], tmp_path / "twin", style)
+    (function,) = twin.functions
+    assert any(it.name == "R2P" for it in decode(function.new, 90).values())
+    assert hazards_in([twin.cubin.path], original.path) == ([], 1)

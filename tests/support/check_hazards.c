@@ -127,12 +127,27 @@ static void check_uses(Checker *checker, Flight *flight, uint32_t site, const Re
     }
 }
 
+/* R2P is taken to write back the predicates outside its mask, over any that lands meanwhile. */
+static bool loses_predicate(Checker *checker, const Flight *flight, uint32_t site) {
+    if (checker->subject != FOLLOW_RESULT || has_fixed_latency(&checker->steps[checker->origin]) ||
+        !is_named(checker->steps[site].instruction, "R2P"))
+        return false;
+    for (unsigned reg = FILE_P; reg < FILE_P + PT; reg++) {
+        if (registers_has(&flight->registers, reg)) {
+            report(checker, site, "is on its way while other predicates are restored", reg);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Takes the flight past one instruction. False once nothing is outstanding. */
 static bool pass(Checker *checker, Flight *flight, uint32_t site) {
     const Step *origin = &checker->steps[checker->origin], *step = &checker->steps[site];
     if (checker->subject == FOLLOW_SCRATCH && site == checker->entry)
         return false;
-    if (is_released(flight, step) || drains(checker, step))
+    if (is_released(flight, step) || drains(checker, step) ||
+        loses_predicate(checker, flight, site))
         return false;
     bool same_predicate = flight->same_guard && step->guard == origin->guard;
     bool same_lanes = same_predicate && instruction_guard(step->instruction) ==

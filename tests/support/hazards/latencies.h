@@ -7,6 +7,7 @@
 enum {
     SCOREBOARD_LATENCY = 2, /* before a scoreboard that was taken can be waited for */
     UNIFORM_READ_CYCLES = 3,
+    IMAD_HI = 0x027, /* writes one register, but takes its time as a wide product does */
     LONGEST_LATENCY = 32
 };
 
@@ -42,8 +43,9 @@ static inline Latency register_latency(const Arch *arch, const Step *producer, c
     const Opcode *opcode = producer->instruction->opcode;
     bool early = user->queue == QUEUE_MEMORY || user->queue == QUEUE_MATH ||
                  user->instruction->opcode->thread_class == CLASS_CONTROL;
-    bool wide =
-        registers_count(&producer->sure.writes) > 1 || registers_count(&user->sure.writes) > 1;
+    bool wide = registers_count(&producer->sure.writes) > 1 ||
+                registers_count(&user->sure.writes) > 1 ||
+                user->instruction->opcode->operation == IMAD_HI;
     Latency latency = {arch->sm < 80                      ? (early ? 6 : 4)
                        : arch->sm >= 90 && wide && !early ? 2
                                                           : 4,
