@@ -30,6 +30,7 @@ static const AttributeLayout layouts[256] = {
     [0x39] = {LAYOUT_OFFSETS, 4, 0}, /* MBARRIER_INSTR_OFFSETS */
     [0x3d] = {LAYOUT_PLAIN, 0, 0},   /* CTA_PER_CLUSTER */
     [0x3f] = {LAYOUT_PLAIN, 0, 0},   /* MAX_CLUSTER_RANK */
+    [0x40] = {LAYOUT_OFFSETS, 3, 0}, /* INSTR_REG_MAP */
     [0x44] = {LAYOUT_OFFSETS, 2, 0}, /* UNUSED_LOAD_BYTE_OFFSET */
     [ATTRIBUTE_LARGE_PARAMETER] = {LAYOUT_PLAIN, 0, 0},
     [ATTRIBUTE_SYSCALL_OFFSETS] = {LAYOUT_OFFSETS, 1, 0},

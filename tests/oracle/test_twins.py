@@ -1,9 +1,11 @@
 """What must hold of every twin, wherever its probes stand and whatever they are made of."""
 
 import re
+from pathlib import Path
 
 import pytest
 from commands import in_parallel
+from corpus import assemble, ptx_of
 from elf import EXIT_OFFSETS, R_CUDA_CALLS, WORD, Cubin, bytes_of, field, with_field
 from nvdisasm import complaints_about, disassemble
 from targets import DEEP_TARGETS, THOROUGH
@@ -228,6 +230,22 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
             exits = {i * WORD for i, word in enumerate(function.new) if word in exit_words}
             expected = {moved[at] for at in twin.original.attribute(name, EXIT_OFFSETS)}
             assert listed == expected | (exits - set(moved.values())), name
+
+
+@pytest.mark.parametrize("sm", [80, 87])
+def test_the_list_of_barrier_tests_moves_with_them(sm, tmp_path):
+    instr_reg_map, record_words = 0x40, 3
+    source = ptx_of(Path(__file__).with_name("barrier_tests.cu"))
+    original = assemble(source, sm, tmp_path / "original.cubin", "ptxas")
+    (twin,) = make_twins(original, ["barrier_tests"], tmp_path / "twin", "memory")
+    (function,) = twin.functions
+    listed = list(original.attribute(function.name, instr_reg_map))
+    offsets = listed[::record_words]
+    texts = disassemble(function.old, sm)
+    assert [texts[function.old[at // WORD]].split()[0] for at in offsets] == ["LDS"] * 3
+    listed[::record_words] = [function.places[at // WORD] * WORD for at in offsets]
+    assert listed[::record_words] != offsets
+    assert list(twin.cubin.attribute(function.name, instr_reg_map)) == listed
 
 
 def warps_per_scheduler(registers, sm):
