@@ -3,6 +3,7 @@
 #include "base/span.h"
 
 #define WARPGROUP_SIZE 128
+#define FIRST_WITH_NARROW_FLOATS 120
 
 /* Narrow floats take a byte each. */
 static unsigned input_bits(Effect effect, MmaType type) {
@@ -13,7 +14,8 @@ static unsigned input_bits(Effect effect, MmaType type) {
 }
 
 /* A k of 0 marks an unknown shape. */
-static MmaShape warp_shape(Effect effect, Word word) {
+static MmaShape warp_shape(const Opcode *opcode, Word word) {
+    Effect effect = opcode->effect;
     MmaShape shape = {.m = 16, .n = 8, .threads = WARP_SIZE};
     if (effect == DOES_HMMA) {
         static const unsigned depths[] = {8, 16, 4, 32};
@@ -31,7 +33,8 @@ static MmaShape warp_shape(Effect effect, Word word) {
         shape.sparse = word_bit(word, 72);
     } else if (effect == DOES_QMMA) {
         static const unsigned depths[] = {16, 32, 64, 0};
-        shape.type = word_get(word, FIELD(82, 4)) ? MMA_NARROW : MMA_FP8;
+        bool narrow = opcode->since >= FIRST_WITH_NARROW_FLOATS && word_get(word, FIELD(82, 4));
+        shape.type = narrow ? MMA_NARROW : MMA_FP8;
         shape.k = depths[word_get(word, FIELD(75, 2))];
         shape.sparse = word_bit(word, 80);
     } else if (effect == DOES_BMMA) {
@@ -99,7 +102,7 @@ bool mma_shape(const Opcode *opcode, Word word, MmaShape *shape) {
         *shape = (MmaShape){MMA_FP16, 8, word_bit(word, 76) ? 2 : 4, 4, 8, false, 2, 2, 2};
         return true;
     }
-    *shape = effect >= DOES_HGMMA ? warpgroup_shape(effect, word) : warp_shape(effect, word);
+    *shape = effect >= DOES_HGMMA ? warpgroup_shape(effect, word) : warp_shape(opcode, word);
     if (!shape->k || shape->n > 256)
         return false;
     unsigned bits_per_register = 32 * shape->threads;

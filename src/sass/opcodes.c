@@ -207,8 +207,8 @@ static const Opcode opcodes[] = {
     {ROW(0x1e9, U(1), UTCBAR, MISC, UNIFORM | VAGUE, UR(24, 1), UR(32, 1), UR(64, 1)), ONLY(100, 110)},
     {ROW(0x1ea, U(2) | U(4) | U(6) | U(7), UTCMMA, UNIFORM, UNIFORM | VAGUE, UR(24, 2), UR(32, 2), UR(40, 2),
          UR(48, 8), UR(64, 1), UP(87)), .effect = DOES_UNSIZED_MMA, ONLY(100, 110)},
-    {ROW(0x1ed, U(4), STTM, MEMORY, LATE, R(32, SPAN_TENSOR_MEMORY), UR(64, 1)), ONLY(100, 110)},
-    {ROW(0x1ee, U(4), LDTM, MEMORY, LATE, D(SPAN_TENSOR_MEMORY), UR(32, 1)), ONLY(100, 110)},
+    {ROW(0x1ed, U(4), STTM, MEMORY, UNIFORM | LATE, R(32, SPAN_TENSOR_MEMORY), UR(64, 1)), ONLY(100, 110)},
+    {ROW(0x1ee, U(4), LDTM, MEMORY, UNIFORM | LATE, D(SPAN_TENSOR_MEMORY), UR(32, 1)), ONLY(100, 110)},
 
     /* Between lanes. */
     {ROW(0x006, F(4), VOTE, INTER_THREAD, 0, D(1), POUT, PIN)},
