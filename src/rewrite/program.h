@@ -25,6 +25,7 @@ enum {
     SITE_PINNED = 64,       /* reads its own address, so it must run at its old offset */
     SITE_REPEATED = 128,    /* a workaround that does nothing, but must come just before the next */
     SITE_ATTACHED = 256,    /* no probe may stand before it */
+    SITE_PARKED = 512,      /* runs while a register's value is parked */
 };
 
 /* An instruction in its place. */

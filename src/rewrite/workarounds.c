@@ -56,6 +56,44 @@ static bool can_pin(const Program *program, uint32_t index) {
            !((program->sites[index].marks | program->sites[index + 1].marks) & SITE_ENTRY);
 }
 
+static bool needs_no_probe(const Instruction *instruction) {
+    const Opcode *opcode = instruction->opcode;
+    return opcode->flow == FLOW_NEXT && instruction_guard(instruction) == PT &&
+           opcode->thread_class != CLASS_MEMORY && opcode->thread_class != CLASS_CONTROL;
+}
+
+/* Blackwell code frees a register for a few instructions by parking its value. A probe's branch
+ * could overwrite that, so none may come until it is back. */
+static bool attach_until_unparked(Program *program, uint32_t index) {
+    Site *sites = program->sites;
+    uint32_t end = program->functions[sites[index].function].end;
+    while (needs_no_probe(&sites[index].instruction)) {
+        if (sites[index].instruction.opcode->effect == DOES_UNPARK_VALUE)
+            return true;
+        if (++index == end || sites[index].marks & (SITE_ENTRY | SITE_PARKED))
+            break;
+        sites[index].marks |= SITE_ATTACHED | SITE_PARKED;
+    }
+    return false;
+}
+
+/* Otherwise what comes back could be an address, which differs in a twin. */
+static bool mark_parked_values(Program *program, Status *status) {
+    const Site *sites = program->sites;
+    for (uint32_t i = 0; i < program->site_count; i++)
+        if (sites[i].instruction.opcode->effect == DOES_PARK_VALUE &&
+            !attach_until_unparked(program, i))
+            return status_fail(status, "it sets a return address at offset 0x%x",
+                               program_offset_of(program, i));
+    for (uint32_t i = 0; i < program->site_count; i++)
+        if (sites[i].instruction.opcode->effect == DOES_UNPARK_VALUE
+                ? !(sites[i].marks & SITE_PARKED)
+                : sites[i].target != NO_SITE && sites[sites[i].target].marks & SITE_PARKED)
+            return status_fail(status, "it reads a return address, by way of offset 0x%x",
+                               program_offset_of(program, i));
+    return true;
+}
+
 bool workarounds_mark(Program *program, Status *status) {
     for (uint32_t i = 0; i < program->site_count; i++) {
         Site *site = &program->sites[i];
@@ -77,5 +115,5 @@ bool workarounds_mark(Program *program, Status *status) {
             site[-1].instruction.opcode->effect == DOES_HMMA_STEP)
             site->marks |= SITE_ATTACHED;
     }
-    return true;
+    return mark_parked_values(program, status);
 }

@@ -9,7 +9,7 @@
  * must run only once, and else to 0: then they run again after the twin's own prologue. */
 Span workarounds_find_preamble(const Arch *arch, Span code, uint32_t *skipped);
 
-/* Sets SITE_PINNED, SITE_REPEATED and SITE_ATTACHED. */
+/* Sets SITE_PINNED, SITE_REPEATED, SITE_ATTACHED and SITE_PARKED. */
 bool workarounds_mark(Program *program, Status *status);
 
 #endif

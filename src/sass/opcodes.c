@@ -101,6 +101,8 @@ static const Opcode opcodes[] = {
     {ROW(0x118, F(4), NOP, MISC, 0, {0})},
     {ROW(0x119, F(4), S2R, MISC, LATE, D(1))},
     {ROW(0x11c, F(1), B2R, MISC, VAGUE, D(1), POUT)},
+    {ROW(0x152, F(1), RPCMOV, MISC, 0, R(32, 1)), .effect = DOES_PARK_VALUE, .unless = 31, SINCE(100)},
+    {ROW(0x153, F(1), RPCMOV, MISC, 0, D(1)), .effect = DOES_UNPARK_VALUE, .unless = 31, SINCE(100)},
 
     /* Integers. */
     {ROW(0x00c, FORMS_B, ISETP, INTEGER, 0, POUT2, A(PAIR_IF(80)), SECOND(PAIR_IF(80)), PIN, P(68)),
@@ -369,6 +371,7 @@ static const Opcode opcodes[] = {
 
     /* Caches, fences and asynchronous barriers. */
     {ROW(0x18f, F(4) | U(6), CCTL, MEMORY, VAGUE, A(2), UR(32, SPAN_UNIFORM_ADDRESS))},
+    {ROW(0x140, U(2), CCTL, MEMORY, VAGUE, UR(24, 2)), SINCE(100)},
     {ROW(0x190, F(4) | U(6), CCTLL, MEMORY, VAGUE, NEAR(32))},
     {ROW(0x191, F(5) | U(6), CCTLT, MEMORY, VAGUE, UR(32, SPAN_UNIFORM_ADDRESS))},
     {ROW(0x192, F(4), MEMBAR, MEMORY, 0, {0})},
@@ -449,7 +452,7 @@ static const Opcode opcodes[] = {
     {ROW(0x1b3, FORMS_SURFACE, SUQUERY, MEMORY, VAGUE, SURFACE, D(4), POUT), SINCE(86)},
     {ROW(0x1b3, F(4), SUQUERY, MEMORY, VAGUE, SURFACE, D(4), POUT, R(64, 1)), SINCE(86)},
 
-    /* Control. Absent on purpose, since they cannot be moved: JMP, JMX and RPCMOV. */
+    /* Control. Absent on purpose, since they cannot be moved: JMP, JMX and other RPCMOVs. */
     {ROW(0x147, F(4), BRA, CONTROL, CONDITIONAL, PIN), .flow = FLOW_BRANCH, .target = TARGET_WORDS},
     {ROW(0x147, U(4), BRA, CONTROL, CONDITIONAL, PIN, UR(24, 1)),
      .flow = FLOW_BRANCH, .target = TARGET_WORDS},

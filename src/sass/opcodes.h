@@ -80,6 +80,8 @@ typedef enum {
     DOES_MOVE_REGIONS, /* saves or restores what the others name */
     DOES_BARRIER,      /* waits for other warps */
     DOES_COMPARE_FLOATS,
+    DOES_PARK_VALUE, /* in the register where a waiting lane keeps its address */
+    DOES_UNPARK_VALUE,
 } Effect;
 
 typedef enum {

@@ -9,7 +9,7 @@ from corpus import assemble, ptx_of
 from elf import EXIT_OFFSETS, R_CUDA_CALLS, WORD, Cubin, bytes_of, field, with_field
 from nvdisasm import complaints_about, disassemble
 from targets import DEEP_TARGETS, THOROUGH
-from twins import make_twins
+from twins import hazards_in, make_twins
 
 REUSE = 15 << 122
 SCHEDULING = (1 << 23) - 1 << 105
@@ -246,6 +246,41 @@ def test_the_list_of_barrier_tests_moves_with_them(sm, tmp_path):
     listed[::record_words] = [function.places[at // WORD] * WORD for at in offsets]
     assert listed[::record_words] != offsets
     assert list(twin.cubin.attribute(function.name, instr_reg_map)) == listed
+
+
+PARK, UNPARK, NOP = 0x352, 0x353, 0x7918
+
+
+def cluster_size_for(sm, folder):
+    return assemble(ptx_of(Path(__file__).with_name("cluster_size.cu")), sm, folder / "own.cubin")
+
+
+def indexes_of(form, words):
+    return [index for index, word in enumerate(words) if field(word, 0, 12) == form]
+
+
+@pytest.mark.parametrize("sm", [100, 120])
+@pytest.mark.parametrize("style", ["best", "spilling", "stamps", "memory", "trace"])
+def test_no_probe_comes_while_a_value_is_parked(sm, style, tmp_path):
+    original = cluster_size_for(sm, tmp_path)
+    (twin,) = make_twins(original, ["cluster_size"], tmp_path / "twin", style)
+    (function,) = twin.functions
+    pairs = list(zip(indexes_of(PARK, function.old), indexes_of(UNPARK, function.old)))
+    assert pairs
+    for first, last in pairs:
+        assert function.places[last] - function.places[first] == last - first
+    assert hazards_in([twin.cubin.path], original.path) == ([], 1)
+
+
+@pytest.mark.parametrize(("removed", "why"), [(PARK, "reads a return"), (UNPARK, "sets a return")])
+def test_a_return_address_that_is_not_just_borrowed_is_refused(removed, why, tmp_path):
+    original = cluster_size_for(120, tmp_path)
+    name, image = ".text.cluster_size", bytearray(original.path.read_bytes())
+    at = original.sections[name].offset + indexes_of(removed, original.words(name))[-1] * WORD
+    image[at : at + 8] = NOP.to_bytes(8, "little")
+    original.path.write_bytes(image)
+    (twin,) = make_twins(Cubin(original.path), ["cluster_size"], tmp_path / "twin")
+    assert why in twin.refusal
 
 
 def warps_per_scheduler(registers, sm):
