@@ -168,6 +168,29 @@ def test_a_probe_that_overwrites_a_live_register_is_found(own, tmp_path):
     assert f"R{live} is the program's" in " ".join(hazards_in([path], original.path)[0])
 
 
+def test_a_probes_value_is_followed_past_branches(own, tmp_path):
+    original = own["control"].cubin
+    (twin,) = make_twins(original, ["uneven_loops"], tmp_path / "twin", "plain")
+    (function,) = twin.functions
+    by_word = decode(function.new, 90)
+    decoded = [by_word[word] for word in function.new]
+
+    def first_uses_past_a_branch(vote):
+        """The registers that the program reads next, but only after a branch."""
+        touched, branched = set(), False
+        for index in range(vote + 1, function.places[-1]):
+            if branched and index in function.places:
+                yield from (it for it in decoded[index].reads if it[0] == "R" and it not in touched)
+            touched |= {*decoded[index].reads, *decoded[index].writes}
+            branched |= decoded[index].name == "BRA"
+
+    votes = (i for i, it in enumerate(decoded) if it.name == "VOTE" and i not in function.places)
+    vote, live = next((vote, name) for vote in votes for name in first_uses_past_a_branch(vote))
+    word = with_field(function.new[vote], 16, 8, int(live[1:]))
+    path = with_change(twin.cubin, function.name, vote, word, tmp_path / "planted.cubin")
+    assert f"{live} is the program's" in " ".join(hazards_in([path], original.path)[0])
+
+
 def test_a_vote_that_overwrites_what_is_still_being_read_is_found(own, tmp_path):
     original = own["control"].cubin
     (twin,) = make_twins(original, ["uneven_loops"], tmp_path / "twin")

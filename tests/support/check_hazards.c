@@ -6,6 +6,7 @@
  * the register count, and to leaving the program's values alone. Prints a line for each hazard and
  * a summary; exits 1 if there is any, and 2 if a file or a twin cannot be read. */
 #include "hazards/latencies.h"
+#include "hazards/wanted.h"
 #include "os/file.h"
 
 #include <stdio.h>
@@ -42,6 +43,7 @@ typedef struct {
     Step *steps;
     Flight *starts;    /* by segment */
     uint32_t *visited; /* by segment: the number of the last walk that reached it */
+    RegisterSet *wanted; /* by segment */
     Buffer todo;
     Buffer returns; /* Edge: from each return to the points that it can return to */
     uint32_t entry; /* the program's first instruction: before it, no value is the program's */
@@ -258,6 +260,10 @@ static void go_through(Checker *checker, Flight flight, uint32_t index, uint32_t
     for (uint32_t i = segment->first_out; i < segment->end_out; i++) {
         const Edge *edge = &graph->out[i];
         Flight on = flight;
+        if (checker->subject == FOLLOW_SCRATCH)
+            on.registers = registers_shared(&flight.registers, &checker->wanted[edge->to]);
+        if (registers_first(&on.registers) < 0)
+            continue;
         if (edge->kind == EDGE_CALL && on.depth == DEEPEST)
             continue;
         if (edge->kind == EDGE_CALL)
@@ -446,12 +452,14 @@ static bool check_graph(const Graph *graph, const Cubin *original, const char *n
     for (uint32_t i = 0; ready && original && i < program->function_count; i++)
         ready = mark_probes(program, &program->functions[i], original, checker.steps) ||
                 status_fail(status, "it is no twin of the original");
-    ready = ready && (find_returns(&checker) || status_no_memory(status));
+    checker.wanted = ready ? find_wanted(graph, checker.steps) : NULL;
+    ready = ready && ((checker.wanted && find_returns(&checker)) || status_no_memory(status));
     if (ready)
         check_steps(&checker);
     free(checker.steps);
     free(checker.starts);
     free(checker.visited);
+    free(checker.wanted);
     buffer_clear(&checker.todo);
     buffer_clear(&checker.returns);
     return ready;
