@@ -1,6 +1,7 @@
 """The hazard checker must accept the compiler's code and reject planted faults. Then every kind of
 twin must pass it, on every target."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -226,3 +227,17 @@ def test_a_borrowed_predicate_goes_back_only_after_a_barrier_has_answered(style,
     (function,) = twin.functions
     assert any(it.name == "R2P" for it in decode(function.new, 90).values())
     assert hazards_in([twin.cubin.path], original.path) == ([], 1)
+
+
+def test_a_predicate_that_is_not_given_back_is_found(tmp_path):
+    source = ptx_of(Path(__file__).with_name("crowded_wait.cu"))
+    original = assemble(source, 90, tmp_path / "original.cubin")
+    (twin,) = make_twins(original, ["crowded_wait"], tmp_path / "twin", "plain")
+    (function,) = twin.functions
+    decoded, cubin = decode(function.new, 90), twin.cubin
+    for index, word in enumerate(function.new):
+        if decoded[word].name == "R2P" and index not in function.places:
+            nop = scheduled(0x7918, 15, waits=field(word, *WAITS))
+            cubin = Cubin(with_change(cubin, function.name, index, nop, tmp_path / "planted"))
+    findings = " ".join(hazards_in([cubin.path], original.path)[0])
+    assert re.search(r"P\d is the program's, but holds a probe's value", findings)

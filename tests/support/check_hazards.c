@@ -35,14 +35,15 @@ typedef struct {
     uint8_t behind[SCOREBOARDS];    /* how many instructions have taken each of those since */
     uint32_t calls[DEEPEST], depth; /* the segments of the calls that it is inside */
     bool same_guard;                /* its guard has not been written since */
+    bool same_for_program; /* or only by probes, which FOLLOW_SCRATCH holds to restore it */
 } Flight;
 
 typedef struct {
     const Graph *graph;
     const char *name;
     Step *steps;
-    Flight *starts;    /* by segment */
-    uint32_t *visited; /* by segment: the number of the last walk that reached it */
+    Flight *starts;      /* by segment */
+    uint32_t *visited;   /* by segment: the number of the last walk that reached it */
     RegisterSet *wanted; /* by segment */
     Buffer todo;
     Buffer returns; /* Edge: from each return to the points that it can return to */
@@ -151,7 +152,9 @@ static bool pass(Checker *checker, Flight *flight, uint32_t site) {
     if (is_released(flight, step) || drains(checker, step) ||
         loses_predicate(checker, flight, site))
         return false;
-    bool same_predicate = flight->same_guard && step->guard == origin->guard;
+    bool same_predicate =
+        step->guard == origin->guard &&
+        (step->is_probe || origin->is_probe ? flight->same_guard : flight->same_for_program);
     bool same_lanes = same_predicate && instruction_guard(step->instruction) ==
                                             instruction_guard(origin->instruction);
     if (!same_predicate || same_lanes) {
@@ -170,7 +173,10 @@ static bool pass(Checker *checker, Flight *flight, uint32_t site) {
         if (same_lanes || instruction_guard(step->instruction) == PT)
             registers_remove_all(&flight->registers, &step->sure.writes);
     }
-    flight->same_guard &= !registers_has(&step->possible.writes, origin->guard);
+    if (registers_has(&step->possible.writes, origin->guard)) {
+        flight->same_guard = false;
+        flight->same_for_program &= step->is_probe;
+    }
     note_scoreboards(checker, flight, step);
     flight->age += step->stall;
     if (flight->age >= LONGEST_LATENCY) {
@@ -184,10 +190,12 @@ static bool pass(Checker *checker, Flight *flight, uint32_t site) {
 /* Keeps the worse of the two in every respect. Returns whether that changed anything. */
 static bool merge(Flight *into, const Flight *from) {
     bool changed = registers_add_all(&into->registers, &from->registers) || from->age < into->age ||
-                   into->covers & ~from->covers || into->same_guard > from->same_guard;
+                   into->covers & ~from->covers || into->same_guard > from->same_guard ||
+                   into->same_for_program > from->same_for_program;
     into->age = from->age < into->age ? from->age : into->age;
     into->covers &= from->covers;
     into->same_guard &= from->same_guard;
+    into->same_for_program &= from->same_for_program;
     for (unsigned i = 0; i < SCOREBOARDS; i++) {
         changed |= from->behind[i] < into->behind[i];
         into->behind[i] = from->behind[i] < into->behind[i] ? from->behind[i] : into->behind[i];
@@ -287,6 +295,7 @@ static void follow(Checker *checker, Subject subject, RegisterSet registers, uns
                      .age = origin->stall,
                      .covers = covers,
                      .same_guard = !registers_has(&origin->possible.writes, origin->guard)};
+    flight.same_for_program = flight.same_guard;
     go_through(checker, flight, checker->graph->segment_of[checker->origin], checker->origin + 1);
     while (checker->todo.size && *checker->hazards == before) {
         checker->todo.size -= sizeof(uint32_t);

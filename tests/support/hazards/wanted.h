@@ -33,7 +33,8 @@ static inline RegisterSet *find_wanted(const Graph *graph, const Step *steps) {
         uint32_t index = BUFFER_ITEMS(&todo, uint32_t)[BUFFER_COUNT(&todo, uint32_t)];
         RegisterSet set = wanted_before(graph, steps, wanted, index);
         if (registers_add_all(&wanted[index], &set))
-            for (uint32_t i = graph->segments[index].first_in; i < graph->segments[index].end_in; i++)
+            for (uint32_t i = graph->segments[index].first_in; i < graph->segments[index].end_in;
+                 i++)
                 BUFFER_PUSH(&todo, uint32_t, graph->in[i].from);
     }
     if (todo.failed) {
