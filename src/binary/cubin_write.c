@@ -141,7 +141,7 @@ static void write_symbols(Writer *writer) {
     Buffer table = {0};
     for (uint32_t i = 0; i < writer->symbol_count; i++) {
         EditedSymbol symbol = *cubin_edit_symbol(edit, i);
-        if (symbol.entry.st_shndx && !writer->new_section[symbol.entry.st_shndx])
+        if (i && symbol.entry.st_shndx && !writer->new_section[symbol.entry.st_shndx])
             continue;
         writer->new_symbol[i] = (uint32_t)BUFFER_COUNT(&table, Elf64_Sym);
         first_global += i < header->sh_info || ELF64_ST_BIND(symbol.entry.st_info) == STB_LOCAL;

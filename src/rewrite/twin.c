@@ -107,6 +107,14 @@ static bool place_probes(Builder *builder, Status *status) {
            placement_build(&builder->plan, request->style, &builder->placement, status);
 }
 
+/* A damaged name or type can pass code off as something that twins leave out. */
+static bool kept_all_code(Builder *builder, Status *status) {
+    for (uint32_t i = 0; i < builder->program.function_count; i++)
+        if (!cubin_edit_section(&builder->edit, builder->program.functions[i].section)->kept)
+            return status_fail(status, "the section that holds its code is damaged");
+    return true;
+}
+
 static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status *status) {
     const TwinRequest *request = builder->request;
     Twin *twin = builder->twin;
@@ -127,7 +135,8 @@ static bool build(Builder *builder, const Cubin *cubin, uint32_t kernel, Status 
            sharing_redirect_constants(edit, &builder->program, &request->original, status) &&
            rewrite_functions(builder, status) &&
            sharing_bind(edit, &builder->program, &request->original, status) &&
-           cubin_edit_write(edit, &twin->cubin, status) && describe(builder, status);
+           cubin_edit_write(edit, &twin->cubin, status) && kept_all_code(builder, status) &&
+           describe(builder, status);
 }
 
 static bool build_once(const Cubin *cubin, uint32_t kernel_symbol, const TwinRequest *request,

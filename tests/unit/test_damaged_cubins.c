@@ -31,6 +31,14 @@ static bool find_anywhere(void *context, const char *name, uint64_t *address) {
     return true;
 }
 
+static void assert_holds_kernel(const Twin *twin, const char *name) {
+    Cubin cubin;
+    Status status;
+    assert_true(cubin_open(buffer_span(&twin->cubin), &cubin, &status));
+    assert_true(cubin_find_kernel(&cubin, name));
+    cubin_close(&cubin);
+}
+
 static Outcome build_twins(const Cubin *cubin) {
     const TwinRequest request = {.tallies = TALLY_DEFAULT,
                                  .style = PLACE_BEST,
@@ -43,6 +51,8 @@ static Outcome build_twins(const Cubin *cubin) {
         Status status = {0};
         bool built = twin_build(cubin, symbol, &request, &twin, &status);
         assert_true(built ? twin.cubin.size > 0 : status.message[0] != 0);
+        if (built)
+            assert_holds_kernel(&twin, cubin_symbol_name(cubin, symbol));
         outcome = built ? BUILT : outcome;
         twin_clear(&twin);
     }
@@ -130,6 +140,19 @@ static void code_that_a_twin_would_leave_out_is_no_kernel(void **state) {
     (void)state;
     Buffer cubin = sound_cubin(1);
     section_of(&cubin, SMALL_CODE)->sh_flags |= SHF_CUDA_MERCURY;
+    assert_int_equal(rewrite(cubin.data, cubin.size), REFUSED);
+    buffer_clear(&cubin);
+}
+
+static void code_that_is_named_like_variables_is_refused(void **state) {
+    (void)state;
+    Buffer cubin = sound_cubin(1);
+    memcpy(cubin.data + section_of(&cubin, SMALL_NAMES)->sh_offset +
+               section_of(&cubin, SMALL_ADDRESSES)->sh_name,
+           ".nv.global", sizeof ".nv.global");
+    uint32_t code_name = section_of(&cubin, SMALL_CODE)->sh_name;
+    section_of(&cubin, SMALL_CODE)->sh_name = section_of(&cubin, SMALL_ADDRESSES)->sh_name;
+    section_of(&cubin, SMALL_ADDRESSES)->sh_name = code_name;
     assert_int_equal(rewrite(cubin.data, cubin.size), REFUSED);
     buffer_clear(&cubin);
 }
@@ -227,6 +250,7 @@ int main(void) {
         cmocka_unit_test(a_corrupted_cubin_gives_a_twin_or_a_reason),
         cmocka_unit_test(a_cubin_whose_twin_would_lack_its_tables_is_refused),
         cmocka_unit_test(code_that_a_twin_would_leave_out_is_no_kernel),
+        cmocka_unit_test(code_that_is_named_like_variables_is_refused),
         cmocka_unit_test(a_cubin_over_a_limit_is_refused_by_name),
         cmocka_unit_test(a_kernel_over_the_limit_is_refused_by_name),
         cmocka_unit_test(a_line_table_over_the_limit_is_not_read),
