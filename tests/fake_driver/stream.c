@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef struct Item {
     struct Item *next;
@@ -45,9 +46,17 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+/* No thread can start while another is in exec, which then ends this one too. */
+static bool start_thread(pthread_t *thread, CUstream stream) {
+    for (int milliseconds = 0; milliseconds < 5000; milliseconds++, usleep(1000))
+        if (!pthread_create(thread, NULL, serve, stream))
+            return true;
+    return false;
+}
+
 static CUstream start(CUstream stream) {
     pthread_t thread;
-    if (stream == streams + COUNT_OF(streams) || pthread_create(&thread, NULL, serve, stream))
+    if (stream == streams + COUNT_OF(streams) || !start_thread(&thread, stream))
         abort();
     pthread_detach(thread);
     stream->live = true;
