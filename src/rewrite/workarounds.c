@@ -77,7 +77,13 @@ static bool attach_until_unparked(Program *program, uint32_t index) {
     return false;
 }
 
-/* Otherwise what comes back could be an address, which differs in a twin. */
+/* Without a value parked just before, what comes back is an address, which differs in a twin. */
+static bool bypasses_parking(const Site *sites, const Site *site) {
+    if (site->instruction.opcode->effect == DOES_UNPARK_VALUE)
+        return !(site->marks & SITE_PARKED);
+    return site->target != NO_SITE && sites[site->target].marks & SITE_PARKED;
+}
+
 static bool mark_parked_values(Program *program, Status *status) {
     const Site *sites = program->sites;
     for (uint32_t i = 0; i < program->site_count; i++)
@@ -86,9 +92,7 @@ static bool mark_parked_values(Program *program, Status *status) {
             return status_fail(status, "it sets a return address at offset 0x%x",
                                program_offset_of(program, i));
     for (uint32_t i = 0; i < program->site_count; i++)
-        if (sites[i].instruction.opcode->effect == DOES_UNPARK_VALUE
-                ? !(sites[i].marks & SITE_PARKED)
-                : sites[i].target != NO_SITE && sites[sites[i].target].marks & SITE_PARKED)
+        if (bypasses_parking(sites, &sites[i]))
             return status_fail(status, "it reads a return address, by way of offset 0x%x",
                                program_offset_of(program, i));
     return true;

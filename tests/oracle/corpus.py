@@ -106,6 +106,11 @@ def assemble(ptx, sm, path, ptxas=None):
     raise AssertionError(result.stderr)
 
 
+def assemble_local(name, sm, path, ptxas=None):
+    """One of the kernels beside these tests."""
+    return assemble(ptx_of(Path(__file__).with_name(f"{name}.cu")), sm, path, ptxas)
+
+
 def ported_samples(folder, sm, ptxas=None):
     """Our own kernels for another target, or by another compiler."""
     names = BASIC_SOURCES + (MORE_SOURCES if sm in DEEP_TARGETS and not ptxas else ())

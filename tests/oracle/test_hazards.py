@@ -2,11 +2,10 @@
 twin must pass it, on every target."""
 
 import re
-from pathlib import Path
 
 import pytest
 from commands import decode, evenly_spaced, in_parallel
-from corpus import assemble, ptx_of
+from corpus import assemble_local
 from elf import WORD, Cubin, bytes_of, field, with_field
 from targets import DEEP_TARGETS, EVERY_TARGET, THOROUGH
 from twins import hazards_in, make_twins, try_style
@@ -221,8 +220,7 @@ def test_a_restore_that_overlaps_a_late_predicate_is_found(corpus, tmp_path):
 
 @pytest.mark.parametrize("style", ["best", "plain", "memory"])
 def test_a_borrowed_predicate_goes_back_only_after_a_barrier_has_answered(style, tmp_path):
-    source = ptx_of(Path(__file__).with_name("crowded_wait.cu"))
-    original = assemble(source, 90, tmp_path / "original.cubin")
+    original = assemble_local("crowded_wait", 90, tmp_path / "original.cubin")
     (twin,) = make_twins(original, ["crowded_wait"], tmp_path / "twin", style)
     (function,) = twin.functions
     assert any(it.name == "R2P" for it in decode(function.new, 90).values())
@@ -230,8 +228,7 @@ def test_a_borrowed_predicate_goes_back_only_after_a_barrier_has_answered(style,
 
 
 def test_a_predicate_that_is_not_given_back_is_found(tmp_path):
-    source = ptx_of(Path(__file__).with_name("crowded_wait.cu"))
-    original = assemble(source, 90, tmp_path / "original.cubin")
+    original = assemble_local("crowded_wait", 90, tmp_path / "original.cubin")
     (twin,) = make_twins(original, ["crowded_wait"], tmp_path / "twin", "plain")
     (function,) = twin.functions
     decoded, cubin = decode(function.new, 90), twin.cubin

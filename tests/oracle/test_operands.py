@@ -1,11 +1,10 @@
 """The registers that each instruction reads and writes, against nvdisasm's life ranges."""
 
 import re
-from pathlib import Path
 
 import pytest
 from commands import decode
-from corpus import assemble, distinct_words, ptx_of
+from corpus import assemble_local, distinct_words
 from elf import with_field
 from nvdisasm import disassemble, life_ranges
 from synthetic import UNGUARDED, form_of, legal_table_words, with_each_modifier_flipped
@@ -29,7 +28,7 @@ def sm(request):
 @pytest.fixture(scope="module")
 def carrier(sm, tmp_path_factory):
     path = tmp_path_factory.mktemp("carrier") / "carrier.cubin"
-    return assemble(ptx_of(Path(__file__).with_name("carrier.cu")), sm, path)
+    return assemble_local("carrier", sm, path)
 
 
 def one_of_each_kind(words, sm):

@@ -1,11 +1,10 @@
 """What must hold of every twin, wherever its probes stand and whatever they are made of."""
 
 import re
-from pathlib import Path
 
 import pytest
 from commands import in_parallel
-from corpus import assemble, ptx_of
+from corpus import assemble_local
 from elf import EXIT_OFFSETS, R_CUDA_CALLS, WORD, Cubin, bytes_of, field, with_field
 from nvdisasm import complaints_about, disassemble
 from targets import DEEP_TARGETS, THOROUGH
@@ -235,8 +234,7 @@ def test_relocations_and_lists_move_with_their_instructions(functions, texts):
 @pytest.mark.parametrize("sm", [80, 87])
 def test_the_list_of_barrier_tests_moves_with_them(sm, tmp_path):
     instr_reg_map, record_words = 0x40, 3
-    source = ptx_of(Path(__file__).with_name("barrier_tests.cu"))
-    original = assemble(source, sm, tmp_path / "original.cubin", "ptxas")
+    original = assemble_local("barrier_tests", sm, tmp_path / "original.cubin", "ptxas")
     (twin,) = make_twins(original, ["barrier_tests"], tmp_path / "twin", "memory")
     (function,) = twin.functions
     listed = list(original.attribute(function.name, instr_reg_map))
@@ -251,10 +249,6 @@ def test_the_list_of_barrier_tests_moves_with_them(sm, tmp_path):
 PARK, UNPARK, NOP = 0x352, 0x353, 0x7918
 
 
-def cluster_size_for(sm, folder):
-    return assemble(ptx_of(Path(__file__).with_name("cluster_size.cu")), sm, folder / "own.cubin")
-
-
 def indexes_of(form, words):
     return [index for index, word in enumerate(words) if field(word, 0, 12) == form]
 
@@ -262,7 +256,7 @@ def indexes_of(form, words):
 @pytest.mark.parametrize("sm", [100, 120])
 @pytest.mark.parametrize("style", ["best", "spilling", "stamps", "memory", "trace"])
 def test_no_probe_comes_while_a_value_is_parked(sm, style, tmp_path):
-    original = cluster_size_for(sm, tmp_path)
+    original = assemble_local("cluster_size", sm, tmp_path / "original.cubin")
     (twin,) = make_twins(original, ["cluster_size"], tmp_path / "twin", style)
     (function,) = twin.functions
     pairs = list(zip(indexes_of(PARK, function.old), indexes_of(UNPARK, function.old)))
@@ -274,7 +268,7 @@ def test_no_probe_comes_while_a_value_is_parked(sm, style, tmp_path):
 
 @pytest.mark.parametrize(("removed", "why"), [(PARK, "reads a return"), (UNPARK, "sets a return")])
 def test_a_return_address_that_is_not_just_borrowed_is_refused(removed, why, tmp_path):
-    original = cluster_size_for(120, tmp_path)
+    original = assemble_local("cluster_size", 120, tmp_path / "original.cubin")
     name, image = ".text.cluster_size", bytearray(original.path.read_bytes())
     at = original.sections[name].offset + indexes_of(removed, original.words(name))[-1] * WORD
     image[at : at + 8] = NOP.to_bytes(8, "little")

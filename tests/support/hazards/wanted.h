@@ -13,7 +13,7 @@ static inline RegisterSet wanted_before(const Graph *graph, const Step *steps,
     RegisterSet set = {0};
     for (uint32_t i = segment->first_out; i < segment->end_out; i++)
         registers_add_all(&set, &wanted[graph->out[i].to]);
-    for (uint32_t site = segment->end; index < graph->segment_count && site-- > segment->first;) {
+    for (uint32_t site = segment->end; site-- > segment->first;) {
         if (instruction_guard(steps[site].instruction) == PT)
             registers_remove_all(&set, &steps[site].sure.writes);
         if (!steps[site].is_probe)
