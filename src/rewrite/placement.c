@@ -14,6 +14,10 @@ void placer_use_pair(Placer *placer, unsigned pair) {
 static bool place_probe(Placer *placer, Probe *probe) {
     const Counter *counter = &BUFFER_ITEMS(&placer->plan->counters, Counter)[probe->counter];
     const Site *sites = placer->plan->graph->program->sites;
+    const Graph *graph = placer->plan->graph;
+    probe->detours = !probe->resident && placer->placement->quick && counter_can_detour(counter) &&
+                     !graph->segments[graph->segment_of[counter->first]].collective &&
+                     !(sites[counter->last].marks & SITE_IN_COLLECTIVE);
     bool in_memory = !probe->resident, compound = probe_needs_predicate(probe, counter);
     Needs needs = {.value = in_memory || counter->condition.test >= TEST_FIRST_WITH_TARGET,
                    .address = in_memory && !placer->placement->uniform,
@@ -77,7 +81,7 @@ static int compare_probes(const void *left, const void *right) {
 
 static bool is_inline_and_plain(const Plan *plan, const Probe *probe) {
     const Counter *counter = &BUFFER_ITEMS(&plan->counters, Counter)[probe->counter];
-    return !probe->resident && counter->kind != COUNT_ESCAPES &&
+    return !probe->resident && !probe->detours && counter->kind != COUNT_ESCAPES &&
            !condition_is_compound(counter->condition);
 }
 

@@ -35,8 +35,9 @@ typedef struct {
 typedef struct {
     uint32_t counter, site;
     uint8_t resident;     /* the uniform register that holds its count, or 0 */
-    uint8_t shift, bits;  /* where there; 64 bits take a pair */
+    bool detours;         /* only a test stands at the site, and the rest after the function */
     bool saves, restores; /* neighbours that borrow the same registers do each only once */
+    uint8_t shift, bits;  /* where there; 64 bits take a pair */
     Scratch scratch;
 } Probe;
 
@@ -127,10 +128,18 @@ static inline bool condition_is_compound(Condition condition) {
     return condition.second != PT || condition.uniform_guard || condition.test != TEST_NONE;
 }
 
+/* Whether a branch alone can tell that the counter has nothing to add. */
+static inline bool counter_can_detour(const Counter *counter) {
+    Condition condition = counter->condition;
+    return counter->kind >= COUNT_LANES && counter->kind <= COUNT_NONE && condition.guard != PT &&
+           condition.second == PT && condition.test == TEST_NONE;
+}
+
 /* Whether the probe must work its condition out in a predicate of its own. */
 static inline bool probe_needs_predicate(const Probe *probe, const Counter *counter) {
     Condition condition = counter->condition;
-    condition.uniform_guard &= !probe->resident || counter->kind > COUNT_FAILED;
+    condition.uniform_guard &=
+        !probe->detours && (!probe->resident || counter->kind > COUNT_FAILED);
     return condition_is_compound(condition);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const Counter *counter;
     const Site *site;
     unsigned value, predicate, scoreboard;
+    bool tested; /* it is only reached if it has something to add */
 } Emitter;
 
 static uint32_t counter_offset(const Probe *probe) {
@@ -143,12 +144,15 @@ static uint32_t find_amount(const Emitter *emitter, unsigned condition) {
     if (kind == COUNT_ABSENT) {
         writer_put(writer, sass_vote(VOTE_ANY, value, PT, PT), STALL_REGISTER);
         writer_put(writer, sass_logic(value, some, LOGIC_NOT_A, value, RZ), STALL_PREDICATE);
+    } else if (emitter->tested) {
+        if (kind <= COUNT_FAILED)
+            writer_put(writer, sass_vote(VOTE_ANY, value, PT, condition), STALL_TO_MEMORY);
     } else if (kind != COUNT_WARPS) {
         VoteMode mode = vote_for(kind, &negation);
         writer_put(writer, sass_vote(mode, value, some, condition), STALL_PREDICATE);
     }
     uint32_t skip = NO_BRANCH;
-    if (kind != COUNT_WARPS && !(emitter->site->marks & SITE_IN_COLLECTIVE))
+    if (kind != COUNT_WARPS && !emitter->tested && !(emitter->site->marks & SITE_IN_COLLECTIVE))
         skip = writer_put_branch(writer, (some + negation) ^ PREDICATE_NOT);
     if (kind == COUNT_WARPS || kind > COUNT_FAILED)
         writer_put(writer, sass_move(value, 1), STALL_NONE);
@@ -241,7 +245,20 @@ static Emitter emitter_for(const Probes *probes, const Probe *probe, Writer *wri
                      .scoreboard = probe->scratch.scoreboard};
 }
 
-void probes_write(const Probes *probes, const Probe *probe, Increments *increments) {
+/* One branch tells that such a probe has nothing to add, which spares it a vote. */
+static uint32_t write_test(const Emitter *emitter) {
+    CountKind kind = emitter->counter->kind;
+    Condition condition = emitter->counter->condition;
+    unsigned adds =
+        condition.guard ^ (kind == COUNT_FAILED || kind == COUNT_NONE ? PREDICATE_NOT : 0);
+    if (!condition.uniform_guard)
+        return writer_put_warp_branch(emitter->writer, kind == COUNT_NONE ? VOTE_ALL : VOTE_ANY,
+                                      adds);
+    writer_put(emitter->writer, sass_uniform_branch(adds), STALL_BRANCH);
+    return writer_position(emitter->writer) - 1;
+}
+
+uint32_t probes_write(const Probes *probes, const Probe *probe, Increments *increments) {
     Emitter emitter = emitter_for(probes, probe, increments->writer);
     Condition condition = emitter.counter->condition;
     bool needs_predicate = probe_needs_predicate(probe, emitter.counter);
@@ -250,6 +267,8 @@ void probes_write(const Probes *probes, const Probe *probe, Increments *incremen
     if (condition.guard != PT || condition_is_compound(condition))
         writer_wait(emitter.writer,
                     (unsigned)word_get(emitter.site->instruction.word, FIELD_WAIT_MASK));
+    if (probe->detours)
+        return write_test(&emitter);
     save_registers(&emitter);
     unsigned holds = evaluate_condition(&emitter);
     if (emitter.counter->kind == COUNT_FAILED)
@@ -262,4 +281,17 @@ void probes_write(const Probes *probes, const Probe *probe, Increments *incremen
         count_in_memory(&emitter, holds);
     }
     restore_registers(&emitter);
+    return NO_BRANCH;
+}
+
+void probes_write_detour(const Probes *probes, ProbeDetour detour, Writer *writer) {
+    Emitter emitter = emitter_for(probes, detour.probe, writer);
+    Condition condition = emitter.counter->condition;
+    emitter.tested = true;
+    writer_aim(writer, detour.branch, writer_position(writer));
+    save_registers(&emitter);
+    unsigned negation = emitter.counter->kind == COUNT_FAILED ? PREDICATE_NOT : 0;
+    count_in_memory(&emitter, condition.uniform_guard ? PT : condition.guard ^ negation);
+    restore_registers(&emitter);
+    writer_aim(writer, writer_put_branch(writer, PT), detour.branch + 1);
 }

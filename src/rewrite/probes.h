@@ -24,6 +24,13 @@ typedef struct {
 /* What a warp runs before the kernel's first instruction. */
 void probes_write_prologue(const Probes *probes, Writer *writer);
 
-void probes_write(const Probes *probes, const Probe *probe, Increments *increments);
+typedef struct {
+    const Probe *probe;
+    uint32_t branch;
+} ProbeDetour;
+
+/* Returns NO_BRANCH, or for a probe that detours, the branch that does so. */
+uint32_t probes_write(const Probes *probes, const Probe *probe, Increments *increments);
+void probes_write_detour(const Probes *probes, ProbeDetour detour, Writer *writer);
 
 #endif

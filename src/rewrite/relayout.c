@@ -14,7 +14,7 @@ typedef struct {
     NewFunction *result;
     Writer writer;
     Increments increments;
-    Buffer flush_detours, access_detours;
+    Buffer probe_detours, flush_detours, access_detours;
 } Layout;
 
 /* A return address that a LEPC makes is aimed anew, and needs no landing. */
@@ -138,7 +138,9 @@ static void write_body(Layout *layout) {
                 increments_finish(&layout->increments);
                 redirect_pointer_call(layout, probe);
             }
-            probes_write(probes, probe, &layout->increments);
+            uint32_t branch = probes_write(probes, probe, &layout->increments);
+            if (branch != NO_BRANCH)
+                BUFFER_PUSH(&layout->probe_detours, ProbeDetour, probe, branch);
         }
         for (; access < access_count && accesses[access].site <= site; access++) {
             if (accesses[access].site < site)
@@ -191,6 +193,9 @@ bool relayout_function(const AccessProbes *all, const Function *function, const 
     layout.increments = (Increments){.placement = probes->placement, .writer = &layout.writer};
     write_body(&layout);
     flush_write_detours(probes, &layout.flush_detours, &layout.writer, &result->exits);
+    for (size_t i = 0; i < BUFFER_COUNT(&layout.probe_detours, ProbeDetour); i++)
+        probes_write_detour(probes, BUFFER_ITEMS(&layout.probe_detours, ProbeDetour)[i],
+                            &layout.writer);
     for (size_t i = 0; i < BUFFER_COUNT(&layout.access_detours, AccessDetour); i++)
         access_write_detour(all, BUFFER_ITEMS(&layout.access_detours, AccessDetour)[i],
                             &layout.writer);
@@ -199,8 +204,10 @@ bool relayout_function(const AccessProbes *all, const Function *function, const 
     writer_finish(&layout.writer);
     aim_all(&layout);
     result->code = layout.writer.words;
-    bool failed = layout.flush_detours.failed || layout.access_detours.failed ||
-                  result->code.failed || result->exits.failed || result->calls.failed;
+    bool failed = layout.probe_detours.failed || layout.flush_detours.failed ||
+                  layout.access_detours.failed || result->code.failed || result->exits.failed ||
+                  result->calls.failed;
+    buffer_clear(&layout.probe_detours);
     buffer_clear(&layout.flush_detours);
     buffer_clear(&layout.access_detours);
     return !failed;

@@ -36,7 +36,7 @@ static float gain_of(const Placement *placement, const Counter *counter) {
     if (counter->kind == COUNT_ESCAPES ||
         (counter->kind > COUNT_FAILED && placement->uniform_predicate == PT))
         return 0;
-    bool votes = counter->kind != COUNT_WARPS;
+    bool votes = counter->kind != COUNT_WARPS && !counter_can_detour(counter);
     float gain = cost_in_memory(counter->odds) + (votes ? vote_cost : 0) - COST_IN_REGISTER;
     return gain > 0 ? gain : 0;
 }

@@ -81,8 +81,10 @@ static void find_footprints(Check *check) {
         if (probe->saves)
             writer.words.size = 0;
         Increments increments = {.placement = placement, .writer = &writer};
-        probes_write(&probes, probe, &increments);
+        uint32_t branch = probes_write(&probes, probe, &increments);
         increments_finish(&increments);
+        if (branch != NO_BRANCH)
+            probes_write_detour(&probes, (ProbeDetour){probe, branch}, &writer);
         if (probe->restores)
             add_footprint(&check->footprints[probe->site], &writer.words);
     }
