@@ -9,6 +9,17 @@ uint32_t formula_rest(Formula *formula, int32_t factor, uint32_t whole, uint32_t
     return rest;
 }
 
+uint32_t formula_undo_rest(Formula *formula, uint32_t part) {
+    FormulaStep *steps = BUFFER_ITEMS(&formula->steps, FormulaStep);
+    for (size_t i = 1; i < BUFFER_COUNT(&formula->steps, FormulaStep); i++) {
+        if (steps[i].from == part) {
+            steps[i - 1].factor = steps[i].factor = 0;
+            return steps[i].to;
+        }
+    }
+    return SLOT_NONE;
+}
+
 bool formula_evaluate(const Formula *formula, const uint64_t *counters, uint64_t blocks,
                       uint64_t threads_per_block, uint64_t *values, Status *status) {
     memset(values, 0, formula->slot_count * sizeof *values);

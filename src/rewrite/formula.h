@@ -41,6 +41,8 @@ static inline void formula_add(Formula *formula, uint32_t to, int32_t factor, ui
 
 /* A new slot that holds `factor * whole - part`. */
 uint32_t formula_rest(Formula *formula, int32_t factor, uint32_t whole, uint32_t part);
+/* Returns the slot that formula_rest made from this part, for a counter to add to instead. */
+uint32_t formula_undo_rest(Formula *formula, uint32_t part);
 
 /* Fills `values`, or fails with the reason why these counters cannot be trusted. */
 bool formula_evaluate(const Formula *formula, const uint64_t *counters, uint64_t blocks,

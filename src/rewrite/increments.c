@@ -87,7 +87,7 @@ static void step(Increments *increments) {
                      addition_of(increments->unfinished, amount));
         increments->unfinished = NULL;
     } else {
-        put(increments, sass_uniform_count_bits(amount, amount, increments->counts_zeros));
+        put(increments, sass_uniform_count_bits(amount, amount));
     }
     increments->counted = !increments->counted;
     increments->stepped_at = increments->last_at;
@@ -120,7 +120,6 @@ void increments_start(Increments *increments, const Probe *probe, CountKind kind
     if (kind != COUNT_WARPS && kind <= COUNT_FAILED) {
         start_lanes(increments, holds, is_uniform);
         increments->unfinished = probe;
-        increments->counts_zeros = kind == COUNT_ABSENT;
         return;
     }
     if (kind != COUNT_WARPS) {

@@ -12,7 +12,7 @@ typedef struct {
     const Placement *placement;
     Writer *writer;
     const Probe *unfinished;
-    bool counts_zeros, counted;
+    bool counted;
     uint32_t stepped_at; /* the last use of the temporary register */
     uint32_t added_at[URZ], last_added_at, burnt_at;
     uint32_t last_at; /* of any of these */

@@ -94,6 +94,8 @@ static void find_candidates(Chooser *chooser) {
 
 static TierKind tier_of(const Chooser *chooser, const Candidate *candidate, unsigned looped_bits) {
     const Segment *segment = &chooser->graph->segments[candidate->segment];
+    if (segment->collective) /* it also counts lanes that wait in other regions */
+        return TIER_WIDE;
     if (!segment->in_callee && segment->loop == NO_LOOP)
         return TIER_ONCE;
     return candidate->fuelled && looped_bits < PAIR_BITS ? TIER_LOOPED : TIER_WIDE;
@@ -186,6 +188,18 @@ static void assign_registers(Chooser *chooser, Probe *probes) {
     }
 }
 
+/* The tiers rely on each lane adding at most 1. Lanes that pass one by one are each absent 31
+ * times, so a resident counts those that are there. */
+static void count_present_lanes(Plan *plan, const Probe *probes) {
+    Counter *counters = BUFFER_ITEMS(&plan->counters, Counter);
+    for (size_t i = 0; i < BUFFER_COUNT(&plan->counters, Counter); i++) {
+        if (probes[i].resident && counters[i].kind == COUNT_ABSENT) {
+            counters[i].kind = COUNT_LANES;
+            counters[i].slot = formula_undo_rest(&plan->formula, counters[i].slot);
+        }
+    }
+}
+
 static bool renumber(Plan *plan, const Probe *probes) {
     Buffer old = {0};
     buffer_append(&old, plan->counters.data, plan->counters.size);
@@ -216,8 +230,10 @@ static bool choose(Chooser *chooser, Plan *plan) {
         for (uint32_t i = 0; i < chooser->graph->segment_count; i++)
             if (chooser->burns[i])
                 buffer_append(&placement->flushes, &chooser->refuels[i], sizeof(Flush));
-        if (placer_add_exit_flushes(placer, chooser->written))
+        if (placer_add_exit_flushes(placer, chooser->written)) {
+            count_present_lanes(plan, probes);
             return !placement->flushes.failed && renumber(plan, probes);
+        }
     }
     for (uint32_t i = 0; i < chooser->counter_count; i++)
         probes[i] = (Probe){.counter = i};

@@ -205,8 +205,8 @@ Word sass_uniform_add(unsigned u_to, unsigned up_carry, unsigned u_a, uint32_t v
     return word_with(make(0x890, 0xfffe000 | URZ, u_to, u_a, value), FIELD_PREDICATE_OUT, up_carry);
 }
 
-Word sass_uniform_count_bits(unsigned u_to, unsigned u_from, bool zeros) {
-    return make(0x2bf, 0x8000000, u_to, 0, u_from | (uint32_t)zeros << 31);
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from) {
+    return make(0x2bf, 0x8000000, u_to, 0, u_from);
 }
 
 Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p) {

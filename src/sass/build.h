@@ -92,7 +92,7 @@ Word sass_uniform_multiply_add(unsigned u_to, unsigned u_a, uint32_t factor, uns
 /* u_sum += u_a * factor, in 32 bits. */
 Word sass_uniform_accumulate(unsigned u_sum, unsigned u_a, uint32_t factor);
 Word sass_uniform_add(unsigned u_to, unsigned up_carry, unsigned u_a, uint32_t value);
-Word sass_uniform_count_bits(unsigned u_to, unsigned u_from, bool zeros);
+Word sass_uniform_count_bits(unsigned u_to, unsigned u_from);
 Word sass_uniform_vote(VoteMode mode, unsigned u_ballot, unsigned up_result, unsigned p);
 
 #endif

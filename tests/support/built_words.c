@@ -78,8 +78,7 @@ static void print_uniform(void) {
     MEANS(sass_uniform_accumulate(8, 5, 0x100), "UIMAD UR8, UR5, 0x100, UR8");
     MEANS(sass_uniform_add(8, PT, 5, 0x100), "UIADD3 UR8, UR5, 0x100, URZ");
     MEANS(sass_uniform_add(8, 3, URZ, (uint32_t)-5), "UIADD3 UR8, UP3, URZ, -0x5, URZ");
-    MEANS(sass_uniform_count_bits(5, 6, false), "UPOPC UR5, UR6");
-    MEANS(sass_uniform_count_bits(5, 6, true), "UPOPC UR5, ~UR6");
+    MEANS(sass_uniform_count_bits(5, 6), "UPOPC UR5, UR6");
     MEANS(sass_uniform_branch(3), "BRA.U UP3, .+0");
     MEANS(sass_warp_branch(VOTE_ALL), "BRA.U .+0");
     MEANS(sass_warp_branch(VOTE_ANY), "BRA.U.ANY .+0");

@@ -31,11 +31,12 @@ static bool is_in_tier(const Probe *probe, const Tier *tier) {
     return probe->counter >= tier->first && probe->counter < tier->first + tier->count;
 }
 
-/* The most that any kind of counter could add. */
+/* The most that its kind of counter could add. */
 static void add_to(Check *check, const Probe *probe, const Warp *warp) {
     const Placement *placement = &check->planned.placement;
     uint64_t *held = &check->held[probe->resident][probe->shift / 8];
-    *held += lanes_count(warp->active);
+    CountKind kind = BUFFER_ITEMS(&check->planned.plan.counters, Counter)[probe->counter].kind;
+    *held += lanes_count(kind == COUNT_ABSENT ? ~warp->active : warp->active);
     uint64_t most = is_in_tier(probe, &placement->tiers[TIER_ONCE]) ? WARP_SIZE
                     : probe->bits < 64 ? (uint64_t)WARP_SIZE * (check->burnt + 1)
                                        : UINT64_MAX;
