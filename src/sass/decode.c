@@ -60,6 +60,8 @@ static int span_of(const Arch *arch, const Instruction *instruction, unsigned ru
         return word_get(word, FIELD(84, 2)) == 3 ? 2 : 1;
     case SPAN_MATRICES:
         return matrices[word_get(word, FIELD(72, 2))];
+    case SPAN_TEXELS:
+        return __builtin_popcountll(word_get(word, FIELD(72, 4))) == 1 ? 1 : 2;
     case SPAN_TENSOR_MEMORY:
         return tensor_memory_span(word);
     case SPAN_LEA_HIGH:

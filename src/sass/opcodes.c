@@ -72,7 +72,8 @@
     READ(FILE_UP, 87, SPAN_INVERTED)
 #define MMA GMMA, A(SPAN_MMA_A), R(32, SPAN_MMA_B)
 #define BULK UR(24, 2), UR(32, 8), UR(40, 2), UR(64, 2)
-#define TEXTURE D(2), WRITE(FILE_R, 64, 2), POUT, A(4), R(32, 4), UR(40, SPAN_UNIFORM_ADDRESS)
+#define TEXTURE D(SPAN_TEXELS), WRITE(FILE_R, 64, 2), POUT, A(4), R(32, 4), \
+    UR(40, SPAN_UNIFORM_ADDRESS)
 #define SURFACE A(4), UR(40, SPAN_UNIFORM_ADDRESS)
 
 #define ROW(code, known_forms, mnemonic, class, traits, ...)                                       \

@@ -104,6 +104,7 @@ typedef enum {
     SPAN_CONVERT_TO,
     SPAN_CONVERT_FROM,
     SPAN_MATRICES,
+    SPAN_TEXELS, /* a pair, unless one component is asked for */
     SPAN_TENSOR_MEMORY,
     SPAN_LEA_HIGH,
     SPAN_INVERTED, /* one predicate, stored as 7 - n */

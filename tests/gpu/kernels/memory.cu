@@ -110,6 +110,23 @@ CASE(textures) {
     data.print();
 }
 
+// Probes must spill here, next to a result that stops short of the stack pointer.
+// SASS: REG:32; TEX\S* RZ, R0,
+KERNEL crowded_texels(uint32_t *out, cudaTextureObject_t texture) {
+    float x = threadIdx.x + 0.5f, y = blockIdx.x + 0.5f, sum = 0;
+#pragma unroll
+    for (int tap = 0; tap < 17; tap++)
+        sum = sum * 0.75f + tex2D<float>(texture, x, y + tap);
+    out[thread_index()] = __float_as_uint(sum);
+}
+
+CASE(crowded_texels) {
+    Buffers data;
+    Image image;
+    LAUNCH(crowded_texels, 8, 64, data.out, image.texture);
+    data.print();
+}
+
 // SASS: SULD; SUST
 KERNEL surfaces(cudaSurfaceObject_t surface) {
     int x = threadIdx.x * sizeof(float), y = blockIdx.x;
