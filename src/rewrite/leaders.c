@@ -1,7 +1,8 @@
 /* Segments that always run as often as another, and so need no count of warps.
  *
  * The lanes that open a convergence region all go on together from its end, if nothing inside lets
- * one of them leave, or give up its turn. */
+ * one of them leave, or give up its turn. But two groups of a warp that are inside at once can come
+ * out as one, so the opening must be a place where groups cannot catch up with each other. */
 #include "rewrite/plan.h"
 
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 typedef struct {
     const Graph *graph;
     uint32_t *seen; /* by segment: one more than the last opening site to reach it */
+    bool *crowded;  /* by segment: a group of lanes may get there before the last has moved on */
     bool calls_upset;
 } Finder;
 
@@ -99,29 +101,81 @@ static void follow_opening(Plan *plan, const Finder *finder, uint32_t opening) {
     const Segment *follower = &graph->segments[graph->segment_of[after]];
     if (follower->first == after && follower->end_in - follower->first_in == 1 &&
         stays_together(finder, opening, after - 1))
-        plan->segments[graph->segment_of[after]].leader =
-            plan->segments[graph->segment_of[opening]].leader;
+        plan->segments[graph->segment_of[after]].leader = graph->segment_of[opening];
 }
 
-/* The probes that feed the cache model sleep when their ring is full. A callee's own regions are
- * others than those that its callers have open. */
+/* A callee's own regions are others than those that its callers have open. */
+static void follow_openings(Plan *plan, Finder *finder) {
+    const Graph *graph = plan->graph;
+    const Program *program = graph->program;
+    for (const Segment *segment = graph->segments; segment->first < segment->end; segment++)
+        if (segment->in_callee)
+            finder->calls_upset |=
+                segment->loop != NO_LOOP ||
+                regions_upset_within(finder, segment->first, segment->end) == EVERY_REGION;
+    for (uint32_t site = 0; site < program->site_count; site++)
+        if (is_unconditional(&program->sites[site].instruction, DOES_OPEN_REGION) &&
+            graph->segments[graph->segment_of[site]].reachable)
+            follow_opening(plan, finder, site);
+}
+
+/* Lanes leave a loop, a call or a wait in as many groups as they like. */
+static bool is_one_group(const Finder *finder, const Edge *edge) {
+    const Segment *from = &finder->graph->segments[edge->from];
+    const Segment *to = &finder->graph->segments[edge->to];
+    if (edge->kind > EDGE_TAKEN || finder->crowded[edge->from])
+        return false;
+    Flow flow = segment_last(finder->graph, from)->opcode->flow;
+    return (flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_EXIT) &&
+           (from->loop == to->loop || (to->loop == edge->to && from->loop == to->outer_loop));
+}
+
+/* One way in is not crowded, nor is one more that comes back round a loop. */
+static bool is_crowded(const Plan *plan, const Finder *finder, uint32_t index) {
+    const Graph *graph = plan->graph;
+    const Segment *segment = &graph->segments[index];
+    if (plan->segments[index].leader != index)
+        return finder->crowded[plan->segments[index].leader];
+    unsigned entries = index == 0, turns = 0;
+    for (const Edge *edge = &graph->in[segment->first_in]; edge < &graph->in[segment->end_in];
+         edge++) {
+        if (!is_one_group(finder, edge))
+            return true;
+        if (graph->segments[edge->from].loop == index)
+            turns++;
+        else
+            entries++;
+    }
+    return entries != 1 || turns > 1;
+}
+
+static void drop_crowded_regions(Plan *plan, const Finder *finder) {
+    uint32_t count = plan->graph->segment_count;
+    for (bool again = true; again;) {
+        again = false;
+        for (uint32_t i = 0; i < count; i++)
+            if (!finder->crowded[i] && is_crowded(plan, finder, i))
+                again = finder->crowded[i] = true;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        plan->segments[i].leader =
+            finder->crowded[i] ? i : plan->segments[plan->segments[i].leader].leader;
+}
+
+/* The probes that feed the cache model sleep when their ring is full. */
 bool plan_find_leaders(Plan *plan) {
     const Graph *graph = plan->graph;
     const Program *program = graph->program;
     if (!program->arch->run_on_hardware || !plan->tallies || plan->tallies & TALLY_MODELLED)
         return true;
-    Finder finder = {graph, calloc(graph->segment_count + 1, sizeof(uint32_t)), false};
-    if (!finder.seen)
-        return false;
-    for (const Segment *segment = graph->segments; segment->first < segment->end; segment++)
-        if (segment->in_callee)
-            finder.calls_upset |=
-                segment->loop != NO_LOOP ||
-                regions_upset_within(&finder, segment->first, segment->end) == EVERY_REGION;
-    for (uint32_t site = 0; site < program->site_count; site++)
-        if (is_unconditional(&program->sites[site].instruction, DOES_OPEN_REGION) &&
-            graph->segments[graph->segment_of[site]].reachable)
-            follow_opening(plan, &finder, site);
+    Finder finder = {graph, calloc(graph->segment_count + 1, sizeof(uint32_t)),
+                     calloc(graph->segment_count + 1, sizeof(bool)), false};
+    bool allocated = finder.seen && finder.crowded;
+    if (allocated) {
+        follow_openings(plan, &finder);
+        drop_crowded_regions(plan, &finder);
+    }
     free(finder.seen);
-    return true;
+    free(finder.crowded);
+    return allocated;
 }

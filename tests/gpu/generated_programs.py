@@ -17,12 +17,15 @@ KERNELS_PER_FILE = 32
 FLAGS = (*SM_90, "--disable-warnings", "--jump-table-density=0")
 # Those of each file. One program holds them all, since a process takes longer than its kernels.
 MORE_FLAGS = (*[()] * 8, ("-rdc=true",), ("-G",))
+# More seeds for some files. In these, two groups of a warp meet inside a convergence region.
+MORE_SEEDS = {7: (1069, 1818), 8: (2039,)}
 
 GENERATED = Program("generated", ("kernels/harness.cpp",), FLAGS)
 
 
 def write_source(index: int) -> str:
-    seeds = range(index * KERNELS_PER_FILE, (index + 1) * KERNELS_PER_FILE)
+    first = index * KERNELS_PER_FILE
+    seeds = (*range(first, first + KERNELS_PER_FILE), *MORE_SEEDS.get(index, ()))
     kernels = (generator.kernel(seed, separate=bool(MORE_FLAGS[index])) for seed in seeds)
     path = SOURCES / f"generated_{index}.cu"
     path.write_text("\n".join(['#include "generated.h"\n', *kernels]))

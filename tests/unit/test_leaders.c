@@ -47,14 +47,14 @@ static Line plain(Word word) {
     return (Line){word, NO_TARGET};
 }
 
-static bool shares(Line before, Line inside, TallySet tallies) {
+static bool shares_in(Line before, Line inside, Line after, TallySet tallies) {
     const Line lines[LENGTH] = {plain(sass_move(STACK_POINTER, 0)),
                                 before,
                                 {control(BSSY, 3), AFTER},
                                 {sass_guarded(0, sass_branch()), CLOSING},
                                 inside,
                                 plain(control(BSYNC, 3)),
-                                plain(sass_nop()),
+                                after,
                                 plain(sass_exit())};
     const Arch *arch = arch_find(90);
     Word words[LENGTH];
@@ -82,6 +82,14 @@ static bool shares(Line before, Line inside, TallySet tallies) {
     cubin_close(&cubin);
     buffer_clear(&bytes);
     return shared;
+}
+
+static bool shares(Line before, Line inside, TallySet tallies) {
+    return shares_in(before, inside, plain(sass_nop()), tallies);
+}
+
+static bool shares_between(Line before, Line after) {
+    return shares_in(before, plain(sass_nop()), after, TALLY_DEFAULT);
 }
 
 static bool shares_around(Line inside) {
@@ -113,11 +121,23 @@ static void nor_do_lanes_that_come_in_from_elsewhere(void **state) {
         assert_false(shares(jump_to(target), plain(sass_nop()), TALLY_DEFAULT));
 }
 
+static void one_group_at_a_time_must_open_it(void **state) {
+    (void)state;
+    const Line nothing = plain(sass_nop()), yield = plain(control(YIELD, 0));
+    assert_true(shares_between(plain(sass_guarded(1, sass_exit())), nothing));
+    assert_true(shares_between(nothing, jump_to(BEFORE)));
+    assert_false(shares_between(yield, jump_to(BEFORE)));
+    assert_false(shares_between(jump_to(OPENING), nothing));
+    assert_false(shares_between(jump_to(BEFORE), nothing));
+    assert_false(shares_between(jump_to(BEFORE), jump_to(BEFORE)));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_work_and_other_regions_keep_lanes_together),
         cmocka_unit_test(lanes_that_may_leave_or_yield_do_not),
         cmocka_unit_test(nor_do_lanes_that_come_in_from_elsewhere),
+        cmocka_unit_test(one_group_at_a_time_must_open_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
