@@ -80,9 +80,10 @@ static void *keep_helping(void *unused) {
     return unused;
 }
 
-/* The caller works too, so it does not matter if none starts. */
+/* Copying gets one core in eight, since the packers need the rest. The caller's is the first, so it
+ * does not matter if no helper starts. */
 static void start_helpers(void) {
-    for (unsigned i = 1; i < background_worker_count(2 * (MAX_HELPERS + 1)) / 2; i++)
+    for (unsigned i = 1; i < background_worker_count(4 * (MAX_HELPERS + 1)) / 4; i++)
         background_start(keep_helping, "warpmeter-copy");
 }
 
