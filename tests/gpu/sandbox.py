@@ -24,8 +24,10 @@ class Outcome:
     seconds: float
 
     def describe(self) -> str:
+        """With the first lines too, since a program's last words come before the summary."""
         how = "timed out" if self.status is None else f"exited {self.status}"
-        return " | ".join([how, *(line[:200] for line in self.stderr.strip().splitlines()[-3:])])
+        lines = [line[:200] for line in self.stderr.strip().splitlines()]
+        return " | ".join([how, *lines[:3], *lines[3:][-3:]])
 
 
 class Sandbox:
