@@ -130,14 +130,25 @@ static bool is_one_group(const Finder *finder, const Edge *edge) {
            (from->loop == to->loop || (to->loop == edge->to && from->loop == to->outer_loop));
 }
 
+static bool needs_whole_warp(const Graph *graph, const Segment *segment) {
+    for (uint32_t site = segment->first; site < segment->end && !segment->collective; site++) {
+        const Instruction *instruction = &graph->program->sites[site].instruction;
+        if (instruction->opcode->flags & OPCODE_WHOLE_WARP && instruction_guard(instruction) == PT)
+            return true;
+    }
+    return false;
+}
+
 /* One way in is not crowded, nor is one more that comes back round a loop. */
 static bool is_crowded(const Plan *plan, const Finder *finder, uint32_t index) {
     const Graph *graph = plan->graph;
     const Segment *segment = &graph->segments[index];
+    if (needs_whole_warp(graph, segment))
+        return false;
     if (plan->segments[index].leader != index)
         return finder->crowded[plan->segments[index].leader];
     unsigned entries = index == 0, turns = 0;
-    for (const Edge *edge = &graph->in[segment->first_in]; edge < &graph->in[segment->end_in];
+    for (const Edge *edge = &graph->in [segment->first_in]; edge < &graph->in[segment->end_in];
          edge++) {
         if (!is_one_group(finder, edge))
             return true;
@@ -157,9 +168,10 @@ static void drop_crowded_regions(Plan *plan, const Finder *finder) {
             if (!finder->crowded[i] && is_crowded(plan, finder, i))
                 again = finder->crowded[i] = true;
     }
-    for (uint32_t i = 0; i < count; i++)
-        plan->segments[i].leader =
-            finder->crowded[i] ? i : plan->segments[plan->segments[i].leader].leader;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t opening = plan->segments[i].leader;
+        plan->segments[i].leader = finder->crowded[opening] ? i : plan->segments[opening].leader;
+    }
 }
 
 /* The probes that feed the cache model sleep when their ring is full. */

@@ -490,7 +490,7 @@ static const Opcode opcodes[] = {
      .effect = DOES_WARP_SYNC, .flow = FLOW_REGROUP, UNTIL(89)},
     {ROW(0x11b, F(4), ENDCOLLECTIVE, CONTROL, 0, PIN), .effect = DOES_END_COLLECTIVE, .flow = FLOW_REGROUP,
      SINCE(90)},
-    {ROW(0x11d, F(5), BAR, MISC, 0, PIN), .effect = DOES_BARRIER},
+    {ROW(0x11d, F(5), BAR, MISC, OPCODE_WHOLE_WARP, PIN), .effect = DOES_BARRIER},
     {ROW(0x11d, F(1) | F(2) | F(4), BAR, MISC, VAGUE, PIN, R(32, 1)), .effect = DOES_BARRIER},
     {ROW(0x155, F(1), BMOV, MISC, LATE, D(1)), .effect = DOES_MOVE_REGIONS},
     {ROW(0x155, F(7), BMOV, MISC, 0, {0}), .effect = DOES_MOVE_REGIONS},

@@ -139,6 +139,7 @@ enum {
     OPCODE_UNIFORM_GUARD = 4, /* the guard is a uniform predicate */
     OPCODE_CONDITIONAL = 8,   /* acts only where the source predicate is also true */
     OPCODE_TWICE = 16,        /* does two operations of its kind in each lane */
+    OPCODE_WHOLE_WARP = 32,   /* all lanes that have not exited must run it together */
 };
 
 #define MAX_OPERANDS 9

@@ -11,6 +11,7 @@
 #include "rewrite/plan.h"
 
 enum {
+    BAR = 0xb1d,
     BSYNC = 0x941,
     BREAK = 0x942,
     BSSY = 0x945,
@@ -20,7 +21,8 @@ enum {
 
 /* The positions of `if (P0) inside;` in a region. */
 enum {
-    BEFORE = 1,
+    EARLIER = 1,
+    BEFORE,
     OPENING,
     SKIP,
     INSIDE,
@@ -47,8 +49,9 @@ static Line plain(Word word) {
     return (Line){word, NO_TARGET};
 }
 
-static bool shares_in(Line before, Line inside, Line after, TallySet tallies) {
+static bool shares_in(Line earlier, Line before, Line inside, Line after, TallySet tallies) {
     const Line lines[LENGTH] = {plain(sass_move(STACK_POINTER, 0)),
+                                earlier,
                                 before,
                                 {control(BSSY, 3), AFTER},
                                 {sass_guarded(0, sass_branch()), CLOSING},
@@ -85,11 +88,11 @@ static bool shares_in(Line before, Line inside, Line after, TallySet tallies) {
 }
 
 static bool shares(Line before, Line inside, TallySet tallies) {
-    return shares_in(before, inside, plain(sass_nop()), tallies);
+    return shares_in(plain(sass_nop()), before, inside, plain(sass_nop()), tallies);
 }
 
-static bool shares_between(Line before, Line after) {
-    return shares_in(before, plain(sass_nop()), after, TALLY_DEFAULT);
+static bool shares_between(Line earlier, Line before, Line after) {
+    return shares_in(earlier, before, plain(sass_nop()), after, TALLY_DEFAULT);
 }
 
 static bool shares_around(Line inside) {
@@ -124,12 +127,15 @@ static void nor_do_lanes_that_come_in_from_elsewhere(void **state) {
 static void one_group_at_a_time_must_open_it(void **state) {
     (void)state;
     const Line nothing = plain(sass_nop()), yield = plain(control(YIELD, 0));
-    assert_true(shares_between(plain(sass_guarded(1, sass_exit())), nothing));
-    assert_true(shares_between(nothing, jump_to(BEFORE)));
-    assert_false(shares_between(yield, jump_to(BEFORE)));
-    assert_false(shares_between(jump_to(OPENING), nothing));
-    assert_false(shares_between(jump_to(BEFORE), nothing));
-    assert_false(shares_between(jump_to(BEFORE), jump_to(BEFORE)));
+    const Line barrier = plain(control(BAR, 0)), again = jump_to(EARLIER);
+    assert_true(shares_between(nothing, plain(sass_guarded(1, sass_exit())), nothing));
+    assert_true(shares_between(nothing, nothing, again));
+    assert_false(shares_between(yield, nothing, again));
+    assert_false(shares_between(jump_to(OPENING), nothing, nothing));
+    assert_false(shares_between(again, nothing, nothing));
+    assert_false(shares_between(again, nothing, again));
+    assert_true(shares_between(again, barrier, again));
+    assert_false(shares_between(again, plain(sass_guarded(1, barrier.word)), again));
 }
 
 int main(void) {

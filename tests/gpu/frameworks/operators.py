@@ -70,6 +70,8 @@ def bytes_of(tensor: torch.Tensor, rounded: bool):
 
 def run(*tables: Table) -> None:
     torch.set_num_threads(1)
+    # Or the program aborts when autograd's thread frees its last tensor while Python shuts down.
+    torch.autograd.set_multithreading_enabled(False)
     for table in tables:
         for name, operator in table.operators.items():
             for kind in table.types:
